@@ -1,0 +1,97 @@
+"""The row format: what swift trains on and what eval_client sends."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+
+from data_prep.criteria import Label
+from data_prep.errors import DataError, in_plain_words
+
+__all__ = ["IMAGE_TAG", "DataError", "Label", "Message", "Meta", "Row", "Shot", "locate_image", "read_rows"]
+
+ROW_FORMAT = 1
+IMAGE_TAG = "<image>"
+MAX_LINE_BYTES = 1_000_000
+
+
+class _Frozen(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Message(_Frozen):
+    role: Literal["user", "assistant"]
+    content: str
+
+
+class Shot(_Frozen):
+    subcategory: str
+    label: Label
+
+
+class Meta(_Frozen):
+    format: int = ROW_FORMAT
+    episode: str
+    criterion: str
+    category: str
+    subcategory: str
+    tier: str | None = None
+    shots: list[Shot]
+
+    @field_validator("format")
+    @classmethod
+    def _known_format(cls, value: int) -> int:
+        if value != ROW_FORMAT:
+            raise ValueError(f"this release reads format {ROW_FORMAT}, not {value}; upgrade ccicl")
+        return value
+
+
+class Row(_Frozen):
+    messages: list[Message]
+    images: list[str]
+    meta: Meta
+
+    @property
+    def prompt(self) -> str:
+        return self.messages[0].content
+
+    @property
+    def answer(self) -> Label:
+        return "Yes" if self.messages[1].content == "Yes" else "No"
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if [message.role for message in self.messages] != ["user", "assistant"]:
+            raise ValueError("messages must be one user turn and one assistant turn")
+        if self.messages[1].content not in ("Yes", "No"):
+            raise ValueError("the assistant's answer must be Yes or No")
+        if (tags := self.prompt.count(IMAGE_TAG)) != len(self.images):
+            raise ValueError(f"{tags} {IMAGE_TAG} tags, but {len(self.images)} images")
+        return self
+
+
+def read_rows(path: Path) -> Iterator[Row]:
+    try:
+        with path.open("rb") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
+                if len(line) == MAX_LINE_BYTES:
+                    raise DataError(f"{path}, line {number}: too long for a row ({MAX_LINE_BYTES:,} bytes or more)")
+                if text := line.removeprefix(codecs.BOM_UTF8).strip():
+                    try:
+                        yield Row.model_validate_json(text)
+                    except ValidationError as error:
+                        problems = "; ".join(in_plain_words(error))
+                        raise DataError(f"{path}, line {number}: not a row: {problems}") from error
+    except OSError as error:
+        raise DataError(f"{path}: {error.strerror}") from error
+
+
+def locate_image(image: str, rows_file: Path) -> Path:
+    """Find a row's image as swift does, from the working directory, or else beside a file that was moved."""
+    folder = rows_file.resolve().parent
+    for path in (Path(image), folder / image, folder.joinpath(*PurePosixPath(image).parts[-2:])):
+        if path.is_file():
+            return path
+    raise DataError(f"{rows_file}: the image {image} is missing, both from here and beside that file")
