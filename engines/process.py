@@ -1,0 +1,72 @@
+"""An engine's process, with its output in a log file."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from engines import supervisor
+from engines.environments import NO_USAGE_REPORTS
+from engines.errors import EngineError
+
+_EXCEPTION = re.compile(r"\b[\w.]*(Error|Exception): .+|^error: .+")
+
+
+@dataclass(frozen=True)
+class Process:
+    name: str
+    log: Path
+    _supervisor: subprocess.Popen[bytes]
+
+    def wait(self, seconds: float | None = None) -> int | None:
+        """The exit status, or None if it still runs after that long."""
+        try:
+            return self._supervisor.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return None
+
+    def failure(self, what: str) -> EngineError:
+        """An error that quotes the exceptions in the log, or else its end. The last line is seldom the cause."""
+        lines = [line for line in self.log.read_text(errors="replace").splitlines() if line.strip()]
+        exceptions = dict.fromkeys(match[0] for line in lines if (match := _EXCEPTION.search(line)))
+        quoted = [f"  {line[:500]}" for line in list(exceptions or lines)[-5:]]
+        return EngineError("\n".join([f"{self.name} {what}:", *quoted, f"The whole log is in {self.log}"]))
+
+
+@contextmanager
+def running(
+    name: str, command: Sequence[str | Path], log: Path, variables: Mapping[str, str] | None = None
+) -> Iterator[Process]:
+    """Run `command`, with `variables` as defaults. On leaving, every process that it started is gone."""
+    environment = {**NO_USAGE_REPORTS, "PYTHONUNBUFFERED": "1", **(variables or {}), **os.environ}
+    # Engines call tools of their own environment, such as ninja, by name.
+    environment["PATH"] = os.pathsep.join([str(Path(command[0]).parent), *os.get_exec_path()])
+    # Many container images set this, and an engine then compiles thousands of modules again at every start.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
+    log.parent.mkdir(parents=True, exist_ok=True)
+    with log.open("wb") as output:
+        process = subprocess.Popen(
+            [sys.executable, "-P", supervisor.__file__, *command],
+            stdin=subprocess.PIPE,
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            env=environment,
+            start_new_session=True,
+        )
+    try:
+        yield Process(name, log, process)
+    finally:
+        process.communicate()  # closes the supervisor's standard input, and waits for it
+
+
+def interrupt_on_termination() -> None:
+    """Make `kill` and a closed terminal unwind the stack as Ctrl-C does, so that we exit only after the engine."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)

@@ -1,0 +1,26 @@
+# SmolVLM-256M and its adapters on vLLM. From the repository's root:
+#
+#   vllm serve --config serve/smolvlm.yaml --lora-modules mct=output/mct_smolvlm/v0-<time>/checkpoint-<step>
+#
+# Without a GPU, `python -m serve smolvlm --adapter mct=PATH` needs no vLLM.
+model: HuggingFaceTB/SmolVLM-256M-Instruct
+dtype: float32  # As in training.
+host: 127.0.0.1  # vLLM would listen on every interface.
+port: 8000
+
+# The same text as swift's. In the `string` format, vLLM would move all images to the front of the prompt.
+chat-template: serve/templates/smolvlm.jinja
+chat-template-content-format: openai
+generation-config: vllm
+
+max-model-len: 2048
+limit-mm-per-prompt: {image: 16}
+# Must agree with smolvlm_image_size in swift_configs/mct_smolvlm.yaml. An image takes (size / 64)^2 tokens.
+mm-processor-kwargs:
+  do_image_splitting: false
+  size: {longest_edge: 256}
+  max_image_size: {longest_edge: 256}
+  image_seq_len: 16
+
+enable-lora: true
+max-lora-rank: 8  # vLLM refuses 4; a rank-4 adapter loads under 8.
