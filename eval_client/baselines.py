@@ -1,0 +1,18 @@
+"""Policies that see no image. The protocol can be passed blind, so a score means little without them beside it."""
+
+from collections.abc import Callable
+
+from data_prep.rows import Label, Row
+
+
+def majority_label(row: Row) -> Label:
+    """The shots read Yes, Yes, No under A and Yes, No, No under B, so this is right on every sensitive query."""
+    labels = [shot.label for shot in row.meta.shots]
+    return "Yes" if labels.count("Yes") > labels.count("No") else "No"
+
+
+BLIND_POLICIES: dict[str, Callable[[Row], Label]] = {
+    "majority label": majority_label,
+    "always Yes": lambda row: "Yes",
+    "always No": lambda row: "No",
+}

@@ -1,0 +1,61 @@
+"""Scores a model's logged replies, beside what the blind policies get on the same episodes."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from data_prep.rows import Label, Row
+from eval_client.baselines import BLIND_POLICIES
+from eval_client.log import AnswerLog, Subject
+from eval_client.parse import parse_answer
+from eval_client.questions import Question, RowFile
+from eval_client.scores import Outcome, Scores, score
+
+
+@dataclass(frozen=True)
+class Result:
+    model: str
+    data: Path
+    scores: Scores
+    baselines: dict[str, Scores]  # on the episodes that were scored
+    agreement: dict[str, int]  # how many replies equal each blind policy's answer
+    replies: int
+    unparsed: int
+    refused: int
+    failed: int
+
+    def as_json(self) -> dict[str, Any]:
+        counts = {"unparsed": self.unparsed, "refused": self.refused, "failed": self.failed}
+        return {"model": self.model, "data": str(self.data), **asdict(self.scores), **counts}
+
+
+def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
+    """An unparsed or refused reply is wrong. A failed request is no answer, so its episode is not scored."""
+    replies = [(question, reply) for question in rows.questions if (reply := log.get(subject, question))]
+    labels = {question.digest: None if reply.refused else parse_answer(reply.text) for question, reply in replies}
+    whole = [episode for episode in rows.episodes if all(question.digest in labels for question in episode)]
+
+    def scores(predict: Callable[[Question], Label | None]) -> Scores:
+        return score(
+            Outcome(tuple(question.row.answer for question in episode), tuple(map(predict, episode)))
+            for episode in whole
+        )
+
+    def blind_scores(policy: Callable[[Row], Label]) -> Scores:
+        return scores(lambda question: policy(question.row))
+
+    return Result(
+        model=subject.name,
+        data=rows.path,
+        scores=scores(lambda question: labels[question.digest]),
+        baselines={name: blind_scores(policy) for name, policy in BLIND_POLICIES.items()},
+        agreement={
+            name: sum(labels[question.digest] == policy(question.row) for question, _ in replies)
+            for name, policy in BLIND_POLICIES.items()
+        },
+        replies=len(replies),
+        unparsed=sum(labels[question.digest] is None and not reply.refused for question, reply in replies),
+        refused=sum(reply.refused for _, reply in replies),
+        failed=len(rows.questions) - len(replies),
+    )

@@ -1,0 +1,36 @@
+"""Says in plain words what a result does and does not show."""
+
+from eval_client.results import Result
+
+MOSTLY = 0.9  # of replies; a model that is always right agrees with each blind policy on about three in four at most
+
+
+def plain_words(result: Result) -> str:
+    if result.scores.overall is None:
+        return f"{result.model} has no score: {result.failed:,} rows got no reply. The same command asks again."
+    sentences = [_against_blind(result, result.scores.overall)]
+    if unreadable := result.unparsed + result.refused:
+        sentences.append(f"{unreadable:,} of its {result.replies:,} replies gave no Yes or No, and count as wrong.")
+    if result.failed:
+        sentences.append(f"Its scores are partial: {result.failed:,} rows got no reply. The same command asks again.")
+    return " ".join(sentences)
+
+
+def _against_blind(result: Result, overall: float) -> str:
+    best = max(result.baselines, key=lambda name: result.baselines[name].overall or 0)
+    blind = result.baselines[best].overall or 0
+    nearest = max(result.agreement, key=result.agreement.__getitem__)
+    count = f"{result.agreement[nearest]:,} of {result.replies:,} rows"
+    if result.agreement[nearest] >= MOSTLY * result.replies and overall < 100:
+        if nearest == "majority label":
+            return (
+                f"{result.model} gave the examples' majority label on {count}. Counting labels needs no look at the "
+                "images and scores CS 100, CI 0, so its CS is no sign that it reads the examples."
+            )
+        return (
+            f"{result.model} answered {nearest.removeprefix('always ')} on {count}. It gives one answer nearly "
+            "whatever it is shown, and does not follow the criterion."
+        )
+    if overall <= blind:
+        return f"{result.model} does no better than a policy that sees no image ({best}, Overall {blind:.2f})."
+    return f"{result.model} is {overall - blind:.2f} points of Overall above the best blind policy ({best})."
