@@ -1,0 +1,1 @@
+"""The `ccicl` command, which chains the parts: build, train, serve and score."""

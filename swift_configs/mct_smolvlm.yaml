@@ -15,6 +15,7 @@ model_kwargs:
 external_plugins:
   - swift_configs/plugins/flag_guard.py
   - swift_configs/plugins/smolvlm.py
+  - swift_configs/plugins/smolvlm_cache.py  # Only saves time.
 
 dataset: data/train.jsonl
 split_dataset_ratio: 0

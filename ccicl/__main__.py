@@ -1,0 +1,95 @@
+"""The `ccicl` command, also `python -m ccicl`."""
+
+import argparse
+import sys
+import time
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import get_args
+
+from ccicl.loop import Loop
+from data_prep import DataError
+from data_prep.builder import DEFAULT_SEED
+from data_prep.spec import BUILT_IN
+from engines.environments import TRAIN, has_gpu
+from engines.errors import EngineError
+from engines.models import MODEL_NAMES, load_model
+from engines.process import interrupt_on_termination
+from eval_client.errors import EvalError
+from eval_client.terminal import say
+from serve.commands import Engine
+
+DEMO_EPISODES = 48
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "ccicl", description="Train, serve and measure models whose decision boundary is set by a few examples."
+    )
+    parser.add_argument("--version", action="version", version=version("ccicl"))
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    demo = commands.add_parser("demo", help="the whole loop on solar cells, with a small model", allow_abbrev=False)
+    demo.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR", help="default: %(default)s")
+
+    run = commands.add_parser("run", help="the whole loop on your own images", allow_abbrev=False)
+    add = run.add_argument
+    add("spec", metavar="SPEC", help=f"a YAML file, or one of {', '.join(BUILT_IN)}")
+    add("--root", type=Path, metavar="DIR", help="a tree of <category>/<sub-category>/ (solar downloads its own)")
+    add("--out", type=Path, metavar="DIR", help="default: runs/ and the spec's file name")
+    add("--model", choices=MODEL_NAMES, help="default: qwen25 with a GPU, smolvlm without")
+    add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")
+    add("--episodes", type=int, metavar="N", help="at most N episodes in each split")
+    add("--image-size", type=int, metavar="PX", help="default: 256 for smolvlm, else 448")
+    add("--seed", type=int, default=DEFAULT_SEED, help="of the episodes; default: %(default)s")
+
+    for command in (demo, run):
+        command.add_argument("--engine", choices=get_args(Engine), default="auto", help="as for python -m serve")
+    return parser
+
+
+def _demo(options: argparse.Namespace) -> Loop:
+    say(
+        f"The demo trains SmolVLM-256M on {DEMO_EPISODES} episodes of solar cells, then scores it and the base model "
+        f"on {DEMO_EPISODES} others.\nThe first run takes about 20 minutes on 2 cores, and needs about "
+        f"{TRAIN.gigabytes + 1} GB of disk. Later runs skip the steps that are finished."
+    )
+    return Loop("solar", load_model("smolvlm"), options.out, episodes=DEMO_EPISODES, engine=options.engine)
+
+
+def _run(options: argparse.Namespace) -> Loop:
+    model = load_model(options.model or ("qwen25" if has_gpu() else "smolvlm"), options.weights)
+    if model.name != "smolvlm" and not options.weights and not has_gpu():
+        say(f"Warning: no GPU found, and {model.weights} is too large to train on most CPUs. Try --model smolvlm.")
+    return Loop(
+        options.spec,
+        model,
+        options.out or Path("runs", Path(options.spec).stem),
+        root=options.root,
+        seed=options.seed,
+        image_size=options.image_size,
+        episodes=options.episodes,
+        engine=options.engine,
+    )
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    options = _parser().parse_args(argv)
+    interrupt_on_termination()
+    start = time.monotonic()
+    try:
+        results = (_demo if options.command == "demo" else _run)(options).run()
+    except (DataError, EngineError, EvalError, OSError) as error:
+        say(f"error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        say("Stopped. The same command goes on after the last finished step.")
+        return 130
+    minutes, seconds = divmod(round(time.monotonic() - start), 60)
+    say(f"Took {minutes} min {seconds} s.")
+    return 1 if any(result.failed for result in results) else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
