@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +12,10 @@ from ccicl.training import Training
 from data_prep import DataError, build
 from data_prep.builder import DEFAULT_IMAGE_SIZE, DEFAULT_SEED
 from engines.environments import TRAIN, has_gpu
-from engines.models import Model
+from engines.models import SMOLVLM_SIZE, Model, load_model
 from eval_client.asking import ask_all, unanswered
 from eval_client.endpoints import SELF_HOSTED_SETTINGS, resolve_endpoint
-from eval_client.log import Subject, open_log
+from eval_client.log import LOG_NAME, Subject, open_log
 from eval_client.questions import RowFile, load_rows
 from eval_client.results import Result, logged_result
 from eval_client.table import print_results
@@ -25,7 +26,8 @@ from serve.server import claim_port, serving
 
 RUN_FORMAT = 1
 ADAPTER_NAME = "mct"
-# Seconds that SmolVLM-256M takes on two cores. They serve only to tell the user what to expect.
+SMALL_IMAGE_SIZE = 256
+# Seconds that SmolVLM-256M takes at that size on two cores. They serve only to tell the user what to expect.
 INSTALL_SECONDS, START_SECONDS, STEP_SECONDS, ROW_SECONDS = 120, 30, 12.5, 2.0
 
 
@@ -52,15 +54,16 @@ class Loop:
             raise DataError(f"{self.out}: another run is using it; wait, or choose another --out") from error
         say("")
         print_results(results)
-        say(f"Adapter: {adapter.path}\nReplies: {self.out / 'answers.jsonl'}\nScores:  {self.out / 'run.json'}")
+        say(f"Replies: {self.out / LOG_NAME}\nScores:  {self.out / 'run.json'}")
+        again = [self.model.name, "--adapter", f"{adapter.name}={adapter.path}"]
+        if self.model.weights != load_model(self.model.name).weights:
+            again += ["--weights", self.model.weights]
+        say(f"To serve the adapter: python -m serve {shlex.join(again)}")
         return results
 
     def _build(self) -> tuple[Training, RowFile]:
         say("\n[1/3] Data")
-        fixed_size = self.model.swift["model_kwargs"].get("smolvlm_image_size")
-        size = self.image_size or fixed_size or DEFAULT_IMAGE_SIZE
-        if fixed_size and size != fixed_size:
-            say(f"Note: the configs of {self.model.name} scale every image to {fixed_size} px, whatever its size.")
+        size = self.image_size or (SMALL_IMAGE_SIZE if self.model.name == "smolvlm" else DEFAULT_IMAGE_SIZE)
         data = self.out / "data"
         manifest = build(self.spec, root=self.root, out=data, seed=self.seed, image_size=size, episodes=self.episodes)
         for split, count in manifest["counts"].items():
@@ -69,14 +72,14 @@ class Loop:
                     f"{self.spec}: gives no {split} episodes. It needs a category with `split: {split}`, "
                     "or one with a share to train on, such as `split: 0.7`."
                 )
-        return Training(self.model, data / "train.jsonl", self.out), load_rows(data / "test.jsonl")
+        return Training(self.model.for_image_size(size), data / "train.jsonl", self.out), load_rows(data / "test.jsonl")
 
     def _train(self, training: Training, rows: RowFile) -> Adapter:
         say("\n[2/3] Training")
         if training.adapter.exists():
             say(f"Skipped: {training.adapter} is trained on these rows already.")
         else:
-            if self.model.name == "smolvlm" and not has_gpu():
+            if training.model.swift["model_kwargs"].get(SMOLVLM_SIZE) == SMALL_IMAGE_SIZE and not has_gpu():
                 seconds = 2 * START_SECONDS + training.steps * STEP_SECONDS + 2 * len(rows.questions) * ROW_SECONDS
                 seconds += 0 if TRAIN.is_built else INSTALL_SECONDS
                 say(f"Training and scoring take about {seconds / 60:,.0f} minutes on 2 cores.")
@@ -87,7 +90,7 @@ class Loop:
         say("\n[3/3] Serving and scoring")
         command = serving_command(self.model, [adapter], claim_port(), self.engine)
         # The port changes from run to run, so these name the weights instead of the server's address.
-        base = json.dumps([command.engine, self.model.weights, self.model.swift["model_kwargs"], SELF_HOSTED_SETTINGS])
+        base = json.dumps([command.engine, self.model.weights, adapter.model_kwargs, SELF_HOSTED_SETTINGS])
         subjects = [Subject(self.model.weights, base), Subject(adapter.name, f"{base} {adapter.digest}")]
         with open_log(self.out) as log:
             if any(unanswered(log, subject, rows) for subject in subjects):

@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from engines.environments import TRAIN, has_gpu
+from engines.environments import TRAIN
 from engines.models import Model
 from engines.process import running
 from eval_client.terminal import progress, say
@@ -53,7 +53,6 @@ class Training:
             "dataset": str(self.rows),
             "output_dir": str(folder),
             "add_version": False,
-            "use_cpu": not has_gpu(),
         }
         config, history = folder / "swift.yaml", folder / "logging.jsonl"
         config.write_text(yaml.safe_dump(settings, sort_keys=False))

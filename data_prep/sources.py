@@ -46,7 +46,7 @@ def for_each_image(paths: Sequence[Path], work: Callable[[Path], str], descripti
         outcomes = list(track(pool.map(attempt, paths), description, len(paths), console=console))
     finally:
         pool.shutdown(cancel_futures=True)
-    if problems := [str(outcome) for outcome in outcomes if isinstance(outcome, DataError)]:
+    if problems := sorted(str(outcome) for outcome in outcomes if isinstance(outcome, DataError)):
         raise DataError(bullets("these images cannot be used; mend or move them:", problems))
     return [outcome for outcome in outcomes if isinstance(outcome, str)]
 

@@ -1,6 +1,7 @@
 """A model is a pair of files: swift_configs/mct_NAME.yaml and serve/NAME.yaml."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,8 @@ from engines.environments import PACKAGES
 from engines.errors import EngineError
 
 MODEL_NAMES = sorted(path.stem for path in (PACKAGES / "serve").glob("*.yaml"))
+SMOLVLM_SIZE = "smolvlm_image_size"  # the key in its model_kwargs
+PIXELS_PER_TOKEN = 64  # along one side of SmolVLM's image
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,14 @@ class Model:
     swift: dict[str, Any]  # the training config, usable from any working directory
     vllm_config: Path
     chat_template: Path
+
+    def for_image_size(self, size: int) -> "Model":
+        """SmolVLM scales every image to one size. Scaling up costs time and shows it nothing more."""
+        native = self.swift["model_kwargs"].get(SMOLVLM_SIZE)
+        if native is None:
+            return self
+        fitting = min(native, math.ceil(size / PIXELS_PER_TOKEN) * PIXELS_PER_TOKEN)
+        return replace(self, swift={**self.swift, "model_kwargs": {SMOLVLM_SIZE: fitting}})
 
 
 def load_model(name: str, weights: str | None = None) -> Model:

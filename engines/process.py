@@ -42,8 +42,8 @@ class Process:
 def running(
     name: str, command: Sequence[str | Path], log: Path, variables: Mapping[str, str] | None = None
 ) -> Iterator[Process]:
-    """Run `command`, with `variables` as defaults. On leaving, every process that it started is gone."""
-    environment = {**NO_USAGE_REPORTS, "PYTHONUNBUFFERED": "1", **(variables or {}), **os.environ}
+    """Run `command`, with `variables` set. On leaving, every process that it started is gone."""
+    environment = {**NO_USAGE_REPORTS, "PYTHONUNBUFFERED": "1", **os.environ, **(variables or {})}
     # Engines call tools of their own environment, such as ninja, by name.
     environment["PATH"] = os.pathsep.join([str(Path(command[0]).parent), *os.get_exec_path()])
     # Many container images set this, and an engine then compiles thousands of modules again at every start.

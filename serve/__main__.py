@@ -44,7 +44,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         adapters = [Adapter.parse(text) for text in options.adapter]
         command = serving_command(load_model(options.model, options.weights), adapters, options.port, options.engine)
         if options.dry_run:
-            print(*(f"{name}={value}" for name, value in command.variables.items()), shlex.join(command.words))
+            print(
+                *(f"{name}={shlex.quote(value)}" for name, value in command.variables.items()),
+                shlex.join(command.words),
+            )
             return 0
         with serving(command, options.log or Path("output", f"serve-{options.port}.log")) as process:
             print(f"Ready at {command.url} with {', '.join(command.models)}. Ctrl-C stops it.")

@@ -1,9 +1,11 @@
 """LoRA adapters, checked before an engine spends minutes on starting."""
 
 import hashlib
+import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from engines.errors import EngineError
 
@@ -39,6 +41,15 @@ class Adapter:
     def argument(self) -> str:
         # The real path, since vLLM reports it and eval_client tells one adapter from the next by it.
         return f"{self.name}={self.path.resolve()}"
+
+    @property
+    def model_kwargs(self) -> dict[str, Any]:
+        """As swift recorded them in training; empty for an adapter from elsewhere."""
+        record = self.path / "args.json"
+        try:
+            return dict(json.loads(record.read_bytes()).get("model_kwargs") or {}) if record.exists() else {}
+        except (ValueError, TypeError, AttributeError) as error:
+            raise EngineError(f"{record}: not the record that swift writes: {error}") from error
 
     @property
     def digest(self) -> str:

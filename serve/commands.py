@@ -1,15 +1,17 @@
 """Chooses an engine, and writes the plain command that starts it."""
 
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from engines.environments import PACKAGES, SERVE, TRAIN, Environment, has_gpu, users_own
 from engines.errors import EngineError
 from engines.models import Model
 from serve.adapters import Adapter
+from serve.image_settings import for_vllm, trained_settings
 
 Engine = Literal["auto", "vllm", "swift"]
 HOST = "127.0.0.1"
@@ -38,27 +40,29 @@ def serving_command(model: Model, adapters: Sequence[Adapter], port: int, engine
     names = [model.weights, *(adapter.name for adapter in adapters)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise EngineError(f"the name '{repeated[0]}' is given twice")
+    images = trained_settings(model, adapters)
     gpu, own_vllm = has_gpu(), users_own("vllm")
     if engine == "swift" or (engine == "auto" and not gpu and not own_vllm):
-        return Command("swift deploy", TRAIN, _swift_arguments(model, adapters, port), port, names)
+        return Command("swift deploy", TRAIN, _swift_arguments(model, adapters, port, images), port, names)
 
-    arguments = ["serve", model.weights, "--config", str(model.vllm_config)]
+    # The configs themselves stay plain; only settings that differ from theirs need flags.
+    changes, variables = ([], {}) if images == model.swift["model_kwargs"] else for_vllm(images)
+    arguments = ["serve", model.weights, "--config", str(model.vllm_config), *changes]
     arguments += ["--chat-template", str(model.chat_template), "--host", HOST, "--port", str(port)]
     if adapters:
         arguments += ["--lora-modules", *(adapter.argument for adapter in adapters)]
-    if gpu:
-        return Command("vLLM", own_vllm or SERVE, arguments, port, names)
-    # On a CPU, compiling takes longer than it saves, and the cache would otherwise claim most of the memory.
-    return Command(
-        "vLLM", own_vllm or SERVE, [*arguments, "--enforce-eager"], port, names, {"VLLM_CPU_KVCACHE_SPACE": "2"}
-    )
+    if not gpu:
+        # On a CPU, compiling takes longer than it saves, and the cache would otherwise claim most of the memory.
+        arguments.append("--enforce-eager")
+        variables["VLLM_CPU_KVCACHE_SPACE"] = os.environ.get("VLLM_CPU_KVCACHE_SPACE", "2")
+    return Command("vLLM", own_vllm or SERVE, arguments, port, names, variables)
 
 
-def _swift_arguments(model: Model, adapters: Sequence[Adapter], port: int) -> list[str]:
+def _swift_arguments(model: Model, adapters: Sequence[Adapter], port: int, images: Mapping[str, Any]) -> list[str]:
     # Whatever shapes the prompt comes from the training config, so the two cannot differ.
     settings = {key: model.swift[key] for key in ("model", "model_type", "template", "torch_dtype", "use_hf")}
     settings |= {
-        "model_kwargs": json.dumps(model.swift["model_kwargs"]),
+        "model_kwargs": json.dumps(images),
         "load_args": False,  # An adapter's args.json would change how the base model is served.
         "infer_backend": "transformers",
         "repetition_penalty": 1.0,

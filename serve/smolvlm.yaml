@@ -15,12 +15,11 @@ generation-config: vllm
 
 max-model-len: 2048
 limit-mm-per-prompt: {image: 16}
-# Must agree with smolvlm_image_size in swift_configs/mct_smolvlm.yaml. An image takes (size / 64)^2 tokens.
+# One tile of 512 px, as in swift_configs/mct_smolvlm.yaml. vLLM alone can serve no other size, so an adapter that was
+# trained on smaller images, such as the demo's, needs `python -m serve`.
 mm-processor-kwargs:
   do_image_splitting: false
-  size: {longest_edge: 256}
-  max_image_size: {longest_edge: 256}
-  image_seq_len: 16
+  size: {longest_edge: 512}
 
 enable-lora: true
 max-lora-rank: 8  # vLLM refuses 4; a rank-4 adapter loads under 8.

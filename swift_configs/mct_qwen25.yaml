@@ -12,7 +12,7 @@ check_model: false  # The check calls ModelScope, even with use_hf.
 model_kwargs:
   max_pixels: 1003520  # Must equal max_pixels in serve/qwen25.yaml.
 external_plugins:
-  - swift_configs/plugins/flag_guard.py
+  - swift_configs/plugins/launch.py
 
 dataset: data/train.jsonl
 split_dataset_ratio: 0

@@ -10,10 +10,11 @@ template: ccicl_smolvlm
 use_hf: true
 check_model: false  # The check calls ModelScope, even with use_hf.
 model_kwargs:
-  # Every image is scaled to this. The model's native 512 costs four times as much. Must agree with serve/smolvlm.yaml.
-  smolvlm_image_size: 256
+  # Every image is scaled to this multiple of 64. 256 is about three times as fast, but plain `vllm serve` takes only
+  # the native 512; `python -m serve` takes any.
+  smolvlm_image_size: 512
 external_plugins:
-  - swift_configs/plugins/flag_guard.py
+  - swift_configs/plugins/launch.py
   - swift_configs/plugins/smolvlm.py
   - swift_configs/plugins/smolvlm_cache.py  # Only saves time.
 

@@ -22,7 +22,7 @@ class SmolVLMTemplate(Template):
     @property
     def image_size(self) -> int:
         """The config's `model_kwargs.smolvlm_image_size`, which swift passes on through the environment."""
-        size = int(os.environ.get("SMOLVLM_IMAGE_SIZE", "256"))
+        size = int(os.environ.get("SMOLVLM_IMAGE_SIZE", "512"))
         if size <= 0 or size % PIXELS_PER_TOKEN:
             raise ValueError(f"smolvlm_image_size is {size}; it must be a positive multiple of {PIXELS_PER_TOKEN}")
         return size

@@ -11,7 +11,7 @@ import torch
 from swift.model import MODEL_MAPPING
 from transformers.modeling_outputs import BaseModelOutputWithPooling
 
-MAX_BYTES = 1_000_000_000  # about 1,200 images at 256 px
+MAX_BYTES = 1_000_000_000  # about 300 images at 512 px, or 1,200 at 256 px
 
 
 def _cache(tower: Any) -> None:

@@ -1,0 +1,49 @@
+import contextlib
+import subprocess
+import sys
+
+import pytest
+from uv import find_uv_bin
+
+from data_prep import build
+from engines.environments import PACKAGES, TRAIN
+from eval_client.questions import load_rows
+from tests.real_engines.harness import QWEN, run
+
+
+@pytest.fixture(scope="session")
+def tiny_qwen(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny-qwen")
+    # Qwen's own package holds the real vocabulary.
+    install = [find_uv_bin(), "pip", "install", "--quiet", "--no-deps", "--python", sys.executable]
+    subprocess.run([*install, "--target", folder / "package", "qwen-agent==0.0.34"], check=True)
+    (vocabulary,) = folder.glob("package/**/qwen.tiktoken")
+    script = PACKAGES / "tests" / "real_engines" / "tiny_qwen.py"
+    status, log = run([TRAIN.build().with_name("python"), script, vocabulary, folder / "model"], folder)
+    assert status == 0, log
+    return folder / "model"
+
+
+@pytest.fixture(scope="module")
+def checkout(request, tmp_path_factory):
+    """A working directory with the shipped configs and a few episodes of real solar cells, as `make data` lays them."""
+    folder = tmp_path_factory.mktemp("checkout")
+    for name in ("swift_configs", "serve"):
+        (folder / name).symlink_to(PACKAGES / name)
+    with contextlib.chdir(folder):
+        build("solar", out="data/solar", **request.module.DATA)
+    (folder / "data" / "train.jsonl").symlink_to("solar/train.jsonl")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def qwen_checkout(checkout, tiny_qwen):
+    """The same, with a folder that stands in for the 7B model's name."""
+    (checkout / QWEN).parent.mkdir()
+    (checkout / QWEN).symlink_to(tiny_qwen)
+    return checkout
+
+
+@pytest.fixture(scope="module")
+def questions(checkout):
+    return load_rows(checkout / "data" / "solar" / "train.jsonl").questions

@@ -1,0 +1,35 @@
+"""`ccicl run`, from a folder of images to the table."""
+
+import json
+import sys
+
+import pytest
+
+from tests.real_engines import harness
+from tests.trees import write_source
+
+pytestmark = pytest.mark.slow
+
+
+def test_ccicl_run_does_the_whole_loop_once_and_then_skips_it(tiny_qwen, tmp_path):
+    spec, root = write_source(tmp_path / "my photos")
+    command = [sys.executable, "-m", "ccicl", "run", spec, "--root", root, "--model", "qwen25", "--weights", tiny_qwen]
+    command += ["--episodes", "4", "--image-size", "56", "--engine", "swift"]
+    status, first = harness.run(command, tmp_path)
+    assert status == 0, first
+    assert "blind: majority label" in first
+
+    run = tmp_path / "runs" / "parts"
+    record = json.loads((run / "run.json").read_text())
+    assert [(result["model"], result["n_sensitive"], result["failed"]) for result in record["results"]] == [
+        (str(tiny_qwen), 2, 0),
+        ("mct", 2, 0),
+    ]
+    assert len(harness.tensor_shapes(run / record["adapter"])) == 8
+    engine_logs = {path: path.stat().st_mtime_ns for path in run.rglob("*.log")}
+    assert len(engine_logs) == 2
+
+    status, second = harness.run(command, tmp_path)
+    assert (status, second.count("Skipped")) == (0, 2)
+    assert {path: path.stat().st_mtime_ns for path in run.rglob("*.log")} == engine_logs
+    assert json.loads((run / "run.json").read_text()) == record

@@ -1,0 +1,31 @@
+"""What `ccicl run` decides before it starts an engine."""
+
+from pathlib import Path
+
+import pytest
+
+from ccicl.loop import Loop
+from ccicl.training import Training
+from data_prep import DataError, build
+from engines.models import load_model
+from tests.trees import SPEC
+
+
+def test_other_rows_or_weights_train_into_another_folder_and_the_same_ones_do_not(source):
+    def folder(out="data", weights=None, **options):
+        build("parts.yaml", root="images", out=out, **{"image_size": 32, **options})
+        return Training(load_model("smolvlm", weights), Path(out, "train.jsonl"), Path("run")).folder
+
+    assert folder() == folder(out=Path("data").resolve())
+    assert len({folder(), folder(seed=1), folder(image_size=64), folder(weights="other/weights")}) == 4
+
+
+def test_a_spec_with_nothing_to_train_on_is_explained(source):
+    source[0].write_text(SPEC.replace("split: train", "split: test"))
+    with pytest.raises(DataError, match=r"parts\.yaml: gives no train episodes"):
+        Loop("parts.yaml", load_model("smolvlm"), Path("run"), root=source[1]).run()
+
+
+@pytest.mark.parametrize(("data", "seen"), [(32, 64), (256, 256), (300, 320), (1024, 512)])
+def test_smolvlm_sees_the_smallest_size_that_holds_the_data_up_to_its_native_one(data, seen):
+    assert load_model("smolvlm").for_image_size(data).swift["model_kwargs"] == {"smolvlm_image_size": seen}

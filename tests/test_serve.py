@@ -1,0 +1,188 @@
+"""`python -m serve` with an engine that misbehaves. tests/real_engines runs it with the real ones."""
+
+import os
+import shlex
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from engines.environments import SERVE, TRAIN
+from engines.errors import EngineError
+from engines.models import MODEL_NAMES, load_model
+from serve.__main__ import main
+from serve.commands import serving_command
+from serve.server import claim_port, serving
+
+# Like the real engines, it leaves a worker behind unless its whole group is ended.
+FAULTY_ENGINE = f"""#!{sys.executable}
+import http.server, json, os, pathlib, subprocess, sys, time
+worker = subprocess.Popen(["sleep", "120"])
+pathlib.Path("pids").write_text(f"{{os.getpid()}} {{worker.pid}}")
+if os.environ["FAULT"] == "crash":
+    sys.exit("ValueError: out of memory\\nshutting down")
+if os.environ["FAULT"] == "hang":
+    time.sleep(120)
+pathlib.Path("v1").mkdir()
+pathlib.Path("v1/models").write_text(json.dumps({{"data": [{{"id": sys.argv[2]}}]}}))
+port = int(sys.argv[sys.argv.index("--port") + 1])
+http.server.HTTPServer(("127.0.0.1", port), http.server.SimpleHTTPRequestHandler).serve_forever()
+"""
+
+
+@pytest.fixture
+def own_vllm(cwd, monkeypatch):
+    path = cwd / "bin" / "vllm"
+    path.parent.mkdir()
+    path.write_text(FAULTY_ENGINE)
+    path.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{path.parent}{os.pathsep}{os.defpath}")
+    monkeypatch.setenv("FAULT", "none")
+    return path
+
+
+@pytest.fixture
+def adapter(cwd):
+    folder = cwd / "my output" / "v0" / "checkpoint-8"
+    folder.mkdir(parents=True)
+    for name in ("adapter_config.json", "adapter_model.safetensors"):
+        (folder / name).touch()
+    return folder
+
+
+def start():
+    command = [sys.executable, "-m", "serve", "smolvlm", "--port", str(claim_port())]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def engine_pids():
+    return [int(pid) for pid in Path("pids").read_text().split()] if Path("pids").exists() else []
+
+
+def survivors():
+    assert len(engine_pids()) == 2
+    alive = {process.pid for process in psutil.process_iter(["status"]) if process.info["status"] != "zombie"}
+    return alive.intersection(engine_pids())
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return condition()
+
+
+@pytest.mark.usefixtures("own_vllm")
+@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_no_process_outlives_the_server(ending):
+    with start() as process:
+        assert process.stdout.readline().startswith("Ready at http://127.0.0.1:")
+        assert len(survivors()) == 2
+        process.send_signal(ending)
+    assert eventually(lambda: not survivors()) if ending == signal.SIGKILL else not survivors()
+
+
+@pytest.mark.usefixtures("own_vllm")
+def test_ctrl_c_while_loading_leaves_nothing(monkeypatch):
+    monkeypatch.setenv("FAULT", "hang")
+    with start() as process:
+        assert eventually(engine_pids)
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate()[0], process.returncode, survivors()) == ("", 130, set())
+
+
+@pytest.mark.usefixtures("own_vllm")
+def test_an_engine_that_dies_later_is_reported_and_its_workers_are_ended():
+    with start() as process:
+        assert process.stdout.readline().startswith("Ready")
+        os.kill(engine_pids()[0], signal.SIGKILL)
+        assert "vLLM stopped with status 137" in process.communicate()[1]
+    assert (process.returncode, survivors()) == (1, set())
+
+
+@pytest.mark.usefixtures("own_vllm")
+@pytest.mark.parametrize(
+    ("fault", "seconds", "message"),
+    [("crash", 60, "before it was ready:\n  ValueError: out of memory"), ("hang", 1.5, "not ready after 1.5 seconds")],
+)
+def test_an_engine_that_never_gets_ready_is_explained_and_ended(monkeypatch, fault, seconds, message):
+    monkeypatch.setenv("FAULT", fault)
+    command = serving_command(load_model("smolvlm"), [], claim_port())
+    with pytest.raises(EngineError, match=message), serving(command, Path("log"), seconds):
+        pass
+    assert not survivors()
+
+
+@pytest.fixture
+def serve_main(monkeypatch, capsys):
+    monkeypatch.setattr("serve.__main__.interrupt_on_termination", lambda: None)
+    return lambda *arguments: (main(arguments), capsys.readouterr())
+
+
+@pytest.mark.usefixtures("own_vllm")
+def test_a_taken_port_is_named_before_anything_starts(serve_main):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        status, printed = serve_main("smolvlm", "--port", str(taken.getsockname()[1]))
+    assert (status, engine_pids()) == (1, [])
+    assert "is taken" in printed.err
+
+
+@pytest.mark.parametrize(
+    ("gpu", "installed", "expected"),
+    [(True, False, SERVE), (True, True, "own"), (False, True, "own"), (False, False, TRAIN)],
+)
+def test_the_engine_is_vllm_with_a_gpu_or_an_installed_one_else_swift(own_vllm, monkeypatch, gpu, installed, expected):
+    monkeypatch.setattr("serve.commands.has_gpu", lambda: gpu)
+    if not installed:
+        own_vllm.unlink()
+        SERVE.link(own_vllm.parent)  # Our own launcher needs a GPU, so it does not count.
+    program = serving_command(load_model("qwen25"), [], 8000).program
+    assert program == (own_vllm if expected == "own" else expected)
+
+
+def test_our_launcher_never_replaces_a_users_command(own_vllm):
+    with pytest.raises(EngineError, match="another installation's command"):
+        SERVE.link(own_vllm.parent)
+    assert own_vllm.read_text() == FAULTY_ENGINE
+
+
+@pytest.mark.parametrize("model", MODEL_NAMES)
+@pytest.mark.parametrize("engine", ["vllm", "swift"])
+def test_a_dry_run_prints_a_loopback_command_that_works_from_any_folder(serve_main, adapter, model, engine):
+    status, printed = serve_main(model, "--adapter", "mct=my output/v0/checkpoint-8", "--engine", engine, "--dry-run")
+    words = shlex.split(printed.out)
+    assert (status, words[words.index("--host") + 1]) == (0, "127.0.0.1")
+    assert f"mct={adapter}" in words
+    files = [Path(word) for word in words if word.endswith((".yaml", ".jinja", ".py"))]
+    assert len(files) >= 2
+    assert all(file.is_file() for file in files)
+
+
+def test_adapters_that_were_trained_on_different_image_sizes_are_not_served_together(serve_main, adapter):
+    small = shutil.copytree(adapter, "small")
+    Path(small, "args.json").write_text('{"model_kwargs": {"smolvlm_image_size": 256}}')
+    status, printed = serve_main("smolvlm", f"--adapter=a={adapter}", "--adapter=b=small", "--dry-run")
+    assert status == 1
+    assert "512} and small with {'smolvlm_image_size': 256}" in printed.err
+
+
+@pytest.mark.usefixtures("adapter")
+@pytest.mark.parametrize(
+    ("adapters", "message"),
+    [
+        (["my output"], "write it as NAME=PATH"),
+        (["mct=nowhere"], "nowhere: no such folder"),
+        (["mct=my output"], "These are:\n  my output/v0/checkpoint-8"),
+        (["a=my output/v0/checkpoint-8"] * 2, "'a' is given twice"),
+    ],
+)
+def test_a_bad_adapter_is_refused_before_anything_starts(serve_main, adapters, message):
+    status, printed = serve_main("qwen25", *(f"--adapter={text}" for text in adapters), "--dry-run")
+    assert status == 1
+    assert message in printed.err
