@@ -12,7 +12,7 @@ from tests.real_engines import harness
 from tests.real_engines.harness import QWEN, SWIFT_NEWEST
 
 pytestmark = pytest.mark.slow
-DATA = {"episodes": 4}
+DATA = {"episodes": 8, "image_size": 200}  # no multiple of 28, so both engines have to round it, to 49 tokens
 CONFIG = "swift_configs/mct_qwen25.yaml"
 TABLE_8 = {
     "per_device_train_batch_size": 2,
@@ -98,7 +98,7 @@ def test_vllm_sees_the_token_ids_that_swift_trains_on(trained, trained_on_newest
     for training in (trained, trained_on_newest):
         in_training, served = harness.prompts_seen_by_swift_and_vllm(training, vllm, "mct", questions)
         assert served == in_training
-        assert served.count(151655) == 4 * 256
+        assert served.count(151655) == 4 * 49
 
 
 @pytest.mark.parametrize(("adapter", "has_effect"), [("mct", True), ("newest", True), ("zeroed", False)])
@@ -117,7 +117,7 @@ def test_eval_client_scores_the_base_and_the_adapter(vllm, qwen_checkout):
     command = [sys.executable, "-m", "eval_client", "--endpoint", vllm, "--model", QWEN, "mct", "--json"]
     result = subprocess.run(command, cwd=qwen_checkout, capture_output=True, text=True, check=True)
     # A random model says neither Yes nor No, which is wrong, and counted.
-    nonsense = {"cs": 0, "ci": 0, "overall": 0, "n_sensitive": 2, "n_invariant": 2, "unparsed": 8}
+    nonsense = {"cs": 0, "ci": 0, "overall": 0, "n_sensitive": 4, "n_invariant": 4, "unparsed": 16}
     assert json.loads(result.stdout) == [
         {"model": model, "data": "data/solar/test.jsonl", **nonsense, "refused": 0, "failed": 0}
         for model in (QWEN, "mct")
