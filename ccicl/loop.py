@@ -28,7 +28,7 @@ RUN_FORMAT = 1
 ADAPTER_NAME = "mct"
 SMALL_IMAGE_SIZE = 256
 # Seconds that SmolVLM-256M takes at that size on two cores. They serve only to tell the user what to expect.
-INSTALL_SECONDS, START_SECONDS, STEP_SECONDS, ROW_SECONDS = 120, 30, 12.5, 2.0
+INSTALL_SECONDS, START_SECONDS, STEP_SECONDS, ROW_SECONDS = 120, 30, 6.0, 1.1
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from platformdirs import user_cache_path
 from uv import find_uv_bin
 
 from engines.errors import EngineError
+from engines.waiting import waiting
 
 PACKAGES = Path(__file__).resolve().parent.parent  # a checkout's root, or site-packages
 _REQUIREMENTS = Path(__file__).resolve().with_name("requirements")
@@ -57,17 +58,17 @@ class Environment:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self.folder}.lock"):
             if not self.is_built:
-                print(f"Installing {self.command} in {self.folder}: about {self.gigabytes} GB, once.", file=sys.stderr)
-                self._uv("venv", "--quiet", "--clear", "--python", sys.executable, self.folder)
-                quiet = [] if sys.stderr.isatty() else ["--quiet"]
-                self._uv("pip", "sync", *quiet, "--python", self.folder, *self.requirements)
+                with waiting(f"Installing {self.command} in {self.folder}: about {self.gigabytes} GB, once."):
+                    self._uv("venv", "--clear", "--python", sys.executable, self.folder)
+                    self._uv("pip", "sync", "--python", self.folder, *self.requirements)
                 file, content = self._stamp
                 file.write_text(content)
         return self.executable
 
     def _uv(self, *arguments: str | Path) -> None:
-        if subprocess.run([find_uv_bin(), *arguments]).returncode:
-            raise EngineError(f"could not install {self.command} in {self.folder}; uv gives the cause above")
+        result = subprocess.run([find_uv_bin(), "--quiet", *arguments], capture_output=True, text=True)
+        if result.returncode:
+            raise EngineError(f"could not install {self.command} in {self.folder}:\n{result.stderr.strip()}")
 
     def link(self, folder: Path) -> None:
         """Put the command in `folder`, as a script that runs it in its own environment."""

@@ -8,12 +8,10 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
-
 from engines.environments import Environment
 from engines.errors import EngineError
 from engines.process import Process, running
+from engines.waiting import waiting
 from serve.commands import HOST, Command
 
 START_SECONDS = 3600  # The first start downloads the weights.
@@ -36,13 +34,9 @@ def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -
     claim_port(command.port)
     if isinstance(command.program, Environment):
         command.program.build()
-    console = Console(stderr=True, markup=False, emoji=False, highlight=False)
-    console.print(f"Starting {command.engine}; its log is {log}", soft_wrap=True)
     with running(command.engine, command.words, log, command.variables) as process:
         deadline = time.monotonic() + start_seconds
-        columns = SpinnerColumn(), TextColumn("Loading the model"), TimeElapsedColumn()
-        with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-            progress.add_task("")
+        with waiting(f"Starting {command.engine}; its log is {log}"):
             while not _is_ready(command):
                 if (status := process.wait(0.25)) is not None:
                     raise process.failure(f"stopped with status {status} before it was ready")
