@@ -13,7 +13,7 @@ from data_prep import elpv, media, output
 from data_prep.episodes import Episode, ShotMatch, make_episodes
 from data_prep.errors import DataError, bullets
 from data_prep.prompt import episode_rows
-from data_prep.rows import ROW_FORMAT
+from data_prep.rows import MANIFEST, ROW_FORMAT
 from data_prep.samples import Sample, divide, without_copies
 from data_prep.sources import read_samples
 from data_prep.spec import SPLITS, Spec, Split, load_spec
@@ -53,7 +53,9 @@ def build(
 
     warnings: list[str] = []
     warn = warnings.append
-    samples = divide(without_copies(read_samples(source, loaded, warn), warn), loaded, seed, warn)
+    found = read_samples(source, loaded, warn)
+    output.refuse_source_folders(Path(out), {sample.path.parent for sample in found})
+    samples = divide(without_copies(found, warn), loaded, seed, warn)
     drawn = {
         split: make_episodes(samples[split], loaded, split, seed=seed, shot_match=shot_match, limit=episodes, warn=warn)
         for split in SPLITS
@@ -83,7 +85,7 @@ def build(
     used = [sample for split in SPLITS for episode in drawn[split] for sample in (episode.query, *episode.shots)]
     output.write(
         Path(out),
-        {output.MANIFEST: f"{json.dumps(manifest, indent=2)}\n".encode(), **files},
+        {MANIFEST: f"{json.dumps(manifest, indent=2)}\n".encode(), **files},
         {sample.path: Path(image_path(sample)) for sample in used},
         image_size,
     )

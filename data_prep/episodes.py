@@ -63,7 +63,8 @@ def make_episodes(
     warn: Warn,
 ) -> list[Episode]:
     """The episodes of one split. A smaller `limit` gives a subset of a larger one's episodes."""
-    queues, pools = [], {}
+    queues: list[list[tuple[str, Sample]]] = []
+    pools = {}
     for name, members in grouped(samples, lambda sample: sample.category).items():
         pool = pools[name] = _Pool(members)
         if missing := [kind for kind in Kind if kind not in pool.by_kind]:
@@ -81,7 +82,7 @@ def make_episodes(
             candidates[subcategory] = [
                 (f"{name}/{subcategory}/{number:03d}", image) for number, image in enumerate(usable)
             ]
-        queues.append(_queries(candidates, spec.categories[name], split))
+        queues.append(_queries(candidates, spec.categories[name], split, severe_first=len(queues) % 2 == 1))
 
     episodes = [
         Episode(name, query, pools[query.category].shots(query, shot_match, seeded(seed, "shots", split, name)))
@@ -90,14 +91,16 @@ def make_episodes(
     return sorted(episodes, key=lambda episode: episode.name)
 
 
-def _queries(candidates: Mapping[str, list[T]], category: Category, split: Split) -> list[T]:
+def _queries(candidates: Mapping[str, list[T]], category: Category, split: Split, *, severe_first: bool) -> list[T]:
     """One category's queries, sensitive and invariant in turn, so that every prefix is balanced too (section 4.5)."""
     lists: dict[Kind, list[list[T]]] = {kind: [] for kind in Kind}
     for tier, subcategory in category.subcategories():
         count = subcategory.wanted(split) if category.counted else None
         lists[Kind.of(tier)].append(candidates.get(subcategory.name, [])[:count])
     sensitive = _take_turns(lists[Kind.SENSITIVE])
-    invariant = _take_turns([_take_turns(lists[Kind.NORMAL]), _take_turns(lists[Kind.SEVERE])])
+    # Categories take turns to start with a severe query, or a small limit would leave only normal ones.
+    order = (Kind.SEVERE, Kind.NORMAL) if severe_first else (Kind.NORMAL, Kind.SEVERE)
+    invariant = _take_turns(_take_turns(lists[kind]) for kind in order)
     each = None if category.counted else min(len(sensitive), len(invariant))
     return _take_turns([sensitive[:each], invariant[:each]])
 

@@ -18,14 +18,18 @@ def list_images(root: Path, spec: Spec, warn: Warn) -> Listing:
     listing: Listing = {}
     problems: list[str] = []
     used: list[Path] = []
+    absent: list[str] = []
+    lacking: list[str] = []
     for name, category in spec.categories.items():
         report = warn if category.counted else problems.append
         folders = _matches(root, (name, *category.aliases))
         if not folders:
-            report(f"{root}: no folder for the category '{name}'; {_contents(root)}")
-        for folder in folders:
-            used.append(folder)
-            folder = _labelled_part(folder, category)
+            (absent if category.counted else lacking).append(name)
+        for whole in folders:
+            used.append(whole)
+            folder = _labelled_part(whole, category)
+            if folder != whole and not category.counted:
+                _warn_of_unnamed(whole, [folder], warn)
             named: list[Path] = []
             for _, sub in category.subcategories():
                 matches = _matches(folder, (sub.name, *sub.aliases))
@@ -37,6 +41,9 @@ def list_images(root: Path, spec: Spec, warn: Warn) -> Listing:
                     report(f"{matches[0]}: holds no images ({' '.join(sorted(SUFFIXES))})")
                 listing.setdefault((name, sub.name), []).extend(images)
             _warn_of_unnamed(folder, named, warn)
+    for names, report in ((absent, warn), (lacking, problems.append)):
+        if names:
+            report(f"{root}: no folder for the categories {', '.join(names)}; {_contents(root)}")
     if problems:
         raise DataError(bullets(f"{root} does not fit the spec '{spec.name}':", problems))
     _warn_of_unnamed(root, used, warn)

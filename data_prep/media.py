@@ -4,6 +4,7 @@ import hashlib
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from PIL import Image, ImageOps, UnidentifiedImageError
@@ -34,10 +35,21 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise DataError(f"{path}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
 
-def image_digest(path: Path) -> str:
-    """The file's SHA-256, once its header has shown it to be an image within the limits."""
-    with _opened(path), path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+@dataclass(frozen=True)
+class Inspected:
+    digest: str  # the file's SHA-256
+    loss: str | None  # what `render` cannot keep
+
+
+def inspect(path: Path) -> Inspected:
+    """Check from its header that the file is an image within the limits."""
+    with _opened(path) as image, path.open("rb") as file:
+        loss = None
+        if _is_deep(image):
+            loss = "have more than 8 bits. Each is scaled to its own peak, so their brightness cannot be compared"
+        elif image.format != "MPO" and getattr(image, "is_animated", False):  # MPO is a JPEG with a preview
+            loss = "have several pages or frames, of which only the first is used"
+        return Inspected(hashlib.file_digest(file, "sha256").hexdigest(), loss)
 
 
 def media_name(digest: str, size: int) -> str:
@@ -58,8 +70,12 @@ def render(path: Path, size: int) -> bytes:
     return buffer.getvalue()
 
 
+def _is_deep(image: Image.Image) -> bool:
+    return image.mode.startswith(("I", "F"))
+
+
 def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
+    if _is_deep(image):
         # Pillow would clip these at 255. Cameras fill 10 to 16 of the bits, so the image's own peak is taken as white.
         deep = image.convert("F")
         peak = deep.getextrema()[1]

@@ -2,17 +2,15 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from data_prep import media
 from data_prep.errors import DataError
-from data_prep.rows import ROW_FORMAT
+from data_prep.rows import MANIFEST, ROW_FORMAT
 from data_prep.sources import for_each_image
-
-MANIFEST = "manifest.json"
 
 
 def refuse_foreign_files(out: Path) -> None:
@@ -31,18 +29,25 @@ def refuse_foreign_files(out: Path) -> None:
         )
 
 
+def refuse_source_folders(out: Path, folders: Iterable[Path]) -> None:
+    """The next build would take this one's media for source images."""
+    if any((out / "media").resolve().is_relative_to(folder.resolve()) for folder in folders):
+        raise DataError(f"{out}: lies among the source images; choose another --out")
+
+
 def write(out: Path, files: Mapping[str, bytes], images: Mapping[Path, Path], image_size: int) -> None:
     """Nothing gets its final name until it is whole, and rows only once all their images are there."""
 
-    def write_image(source: Path) -> str:
+    def write_image(source: Path) -> None:
         target = images[source]
         _stage(target, media.render(source, image_size)).replace(target)
-        return target.name
 
     (out / "media").mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(out / ".lock", blocking=False):
-            if missing := [source for source, target in images.items() if not target.exists()]:
+            if missing := [
+                source for source, target in images.items() if not (target.exists() and target.stat().st_size)
+            ]:
                 for_each_image(missing, write_image, "Resizing images")
             staged = {name: _stage(out / name, content) for name, content in files.items()}
             for name, path in staged.items():

@@ -1,6 +1,8 @@
 """The row format: what swift trains on and what eval_client sends."""
 
 import codecs
+import hashlib
+import json
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Literal, Self
@@ -10,9 +12,21 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, mo
 from data_prep.criteria import Label
 from data_prep.errors import DataError, in_plain_words
 
-__all__ = ["IMAGE_TAG", "DataError", "Label", "Message", "Meta", "Row", "Shot", "locate_image", "read_rows"]
+__all__ = [
+    "IMAGE_TAG",
+    "DataError",
+    "Label",
+    "Message",
+    "Meta",
+    "Row",
+    "Shot",
+    "changed_since_build",
+    "locate_image",
+    "read_rows",
+]
 
 ROW_FORMAT = 1
+MANIFEST = "manifest.json"
 IMAGE_TAG = "<image>"
 MAX_LINE_BYTES = 1_000_000
 
@@ -95,3 +109,12 @@ def locate_image(image: str, rows_file: Path) -> Path:
         if path.is_file():
             return path
     raise DataError(f"{rows_file}: the image {image} is missing, both from here and beside that file")
+
+
+def changed_since_build(rows_file: Path) -> bool:
+    """Whether a manifest beside the file records other contents for it."""
+    try:
+        recorded: str = json.loads(rows_file.with_name(MANIFEST).read_bytes())["hashes"][rows_file.name]
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    return hashlib.sha256(rows_file.read_bytes()).hexdigest() != recorded

@@ -71,8 +71,9 @@ def divide(samples: Sequence[Sample], spec: Spec, seed: int, warn: Warn) -> dict
         groups = [group for name, group in grouped(members, lambda sample: sample.group).items() if name not in side]
         seeded(seed, "split", *key).shuffle(groups)
         for group in groups:
-            side[group[0].group] = "train" if room > 0 else "test"
-            room -= len(group)
+            fits = 2 * room >= len(group)  # The share is then nearer with this group than without.
+            side[group[0].group] = "train" if fits else "test"
+            room -= len(group) if fits else 0
 
     splits: dict[Split, list[Sample]] = {split: [] for split in SPLITS}
     for sample in samples:

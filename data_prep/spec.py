@@ -27,7 +27,7 @@ def match_key(name: str) -> str:
 
 
 def _as_list(value: Any) -> Any:
-    return ([value] if value else []) if isinstance(value, str) else value
+    return ([] if value in ("", "~", "null") else [value]) if isinstance(value, str) else value
 
 
 def _refuse_repeats(names: Iterable[Iterable[str]]) -> None:
@@ -147,13 +147,13 @@ class _Loader(yaml.BaseLoader):
     """Keeps every scalar as text, so that `no` and `007` stay names, and refuses a key that is given twice."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        mapping = super().construct_mapping(node, deep)
+        mapping = super().construct_mapping(node, deep=True)
         seen = set()
         for key, _ in node.value:
             if key.value in seen:
                 raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
             seen.add(key.value)
-        return mapping
+        return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
 
 
 def load_spec(name_or_path: str | Path) -> Spec:

@@ -9,7 +9,7 @@ from rich.table import Column, Table
 
 from data_prep.criteria import Kind, Tier
 from data_prep.errors import bullets
-from data_prep.output import MANIFEST
+from data_prep.rows import MANIFEST
 from data_prep.samples import grouped
 from data_prep.terminal import console, say
 
@@ -18,7 +18,13 @@ def print_summary(manifest: Mapping[str, Any], out: Path) -> None:
     counts = manifest["counts"]
     counted = any(line["wanted"] for split in counts.values() for line in split["subcategories"])
     numbers = ["Images", "Episodes", *["Wanted"] * counted, *(kind.capitalize() for kind in Kind)]
-    table = Table("Split", "Category", *(Column(name, justify="right") for name in numbers), box=box.SIMPLE_HEAD)
+    table = Table(
+        "Split",
+        "Category",
+        *(Column(name, justify="right") for name in numbers),
+        box=box.SIMPLE_HEAD,
+        collapse_padding=True,
+    )
     for split, count in counts.items():
         for category, lines in grouped(count["subcategories"], lambda line: line["category"]).items():
             totals = [sum(line[key] or 0 for line in lines) for key in ("images", "episodes", *["wanted"] * counted)]

@@ -137,3 +137,35 @@ def test_solar_trains_on_poly_and_tests_on_mono_and_gives_credit(cwd, capsys):
     tiers = Counter(row.meta.tier for row in read_rows(Path("solar/test.jsonl")) if row.meta.criterion == "A")
     assert tiers == {"normal": 87, "minor": 117, "moderate": 56, "severe": 86}
     assert "not for commercial use" in capsys.readouterr().err
+
+
+def test_a_share_rounds_to_the_nearest_number_of_groups(cwd):
+    write_source(cwd, SPEC.replace("split: train", "split: 0.7") + "group: '^([a-z]+\\d)_'\n", per_folder=6)
+    for path in list(Path("images/bolt").glob("*/*")):
+        for shot in "bcde":
+            write_image(path.with_stem(path.stem + shot))
+    lines = build_parts()["counts"]["train"]["subcategories"]
+    assert [line["images"] for line in lines] == [4 * 5] * 4
+
+
+def test_a_small_limit_over_several_categories_keeps_both_normal_and_severe_queries(cwd):
+    write_source(cwd, SPEC.replace("split: train", "split: test"))
+    build_parts(episodes=4)
+    assert {row.meta.tier for row in read_rows(Path("data/parts/test.jsonl"))} == {"normal", "minor", "severe"}
+
+
+def test_what_a_layout_or_a_format_loses_is_named(source):
+    Path("images/nut").rename("test")
+    write_image(Path("images/nut/train/good/1.png"))
+    Path("test").rename("images/nut/test")
+    Image.new("I;16", (4, 4), 900).save("images/bolt/good/deep.png")
+    Image.new("L", (4, 4)).save("images/bolt/good/pages.tif", save_all=True, append_images=[Image.new("L", (4, 4))])
+    layout, deep, pages = build_parts()["warnings"]
+    assert layout == "images/nut: left out train, which the spec does not name"
+    assert "deep.png, have more than 8 bits" in deep
+    assert "pages.tif, have several pages" in pages
+
+
+def test_a_build_cannot_go_among_its_own_sources(source):
+    with pytest.raises(DataError, match="lies among the source images"):
+        build("parts.yaml", root="images", out="images/bolt/good/built")

@@ -49,7 +49,7 @@ def test_partial_sources_are_built_and_industrial_takes_the_link(capsys):
     assert main(["domains"]) == 0
     assert (episodes("industrial"), episodes("medical")) == ([6 * 3, 4 * 3], [0, 6 * 3])
     assert Path("data/train.jsonl").readlink() == Path("industrial/train.jsonl")
-    assert "no folder for the category 'zipper'" in capsys.readouterr().err
+    assert "no folder for the categories cable, carpet, grid" in capsys.readouterr().err
 
 
 def test_a_domain_of_the_users_own_can_be_chosen(cwd):

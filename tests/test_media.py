@@ -42,4 +42,4 @@ def test_an_image_past_a_limit_is_refused_from_its_header(tmp_path, monkeypatch,
     Image.new("RGB", (10, 10)).save(tmp_path / "big.png")
     monkeypatch.setattr(media, limit, 20)
     with pytest.raises(DataError, match=f"big.png: over the limit of 20 {unit}"):
-        media.image_digest(tmp_path / "big.png")
+        media.inspect(tmp_path / "big.png")

@@ -60,3 +60,8 @@ def test_the_built_in_specs_add_up_to_the_papers_tables(name, train, normal, sen
     assert sum(sub.train for _, sub in subs) == train
     totals = [sum(sub.test for tier, sub in subs if tier in tiers) for tiers in ("normal", "minor moderate", "severe")]
     assert totals == [normal, sensitive, severe]
+
+
+def test_categories_can_share_their_tiers_through_a_yaml_merge(cwd):
+    merged = SPEC.replace("bolt: {", "bolt: &tiers {").partition("  nut")[0] + "  nut: {<<: *tiers, split: test}"
+    assert load(cwd, merged) == load(cwd, SPEC)
