@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from data_prep.rows import DataError
+from data_prep.rows import DataError, changed_since_build
 from eval_client.asking import DEFAULT_CONCURRENCY, ask_all, find_subjects
 from eval_client.endpoints import Endpoint, resolve_endpoint
 from eval_client.errors import EvalError
@@ -32,6 +32,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, default=Path("results"), metavar="DIR", help="holds the answer log; default: results")
     add("--json", action="store_true", help="print the scores as JSON; the table goes to standard error")
     add("--concurrency", type=int, default=DEFAULT_CONCURRENCY, metavar="N", help="default: %(default)s")
+    add("--max-tokens", type=int, metavar="N", help="of a reply; a self-hosted model that thinks needs more than 32")
     return parser
 
 
@@ -50,7 +51,13 @@ def _built_sets(endpoint: Endpoint) -> list[RowFile]:
 
 def _run(options: argparse.Namespace) -> int:
     endpoint = resolve_endpoint(options.endpoint)
-    files = [load_rows(path) for path in dict.fromkeys(options.data)] if options.data else _built_sets(endpoint)
+    if options.max_tokens:
+        endpoint = endpoint.with_token_cap(options.max_tokens)
+    named = {rows.path.resolve(): rows for rows in map(load_rows, options.data or [])}
+    files = list(named.values()) or _built_sets(endpoint)
+    for rows in files:
+        if changed_since_build(rows.path):
+            say(f"Warning: {rows.path} is not as it was built, so it may be cut off. It is scored as it is.")
     subjects = asyncio.run(find_subjects(endpoint, options.model))
     with open_log(options.out) as log:
         try:
@@ -72,6 +79,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = parser.parse_args(argv)
     if not 1 <= options.concurrency <= 1000:
         parser.error("--concurrency must be from 1 to 1000")
+    if options.max_tokens is not None and options.max_tokens < 1:
+        parser.error("--max-tokens must be at least 1")
     try:
         return _run(options)
     except (DataError, EvalError, OSError) as error:

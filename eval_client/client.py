@@ -26,6 +26,7 @@ MAX_REPLY_BYTES = 10_000_000
 class Reply:
     text: str
     refused: bool = False
+    cut_off: bool = False  # by the token cap
     model: str | None = None  # as the reply names it
 
 
@@ -39,7 +40,15 @@ class Client:
         """Each model's name, with what the server says of the weights behind it."""
         try:
             cards = (await self._request("models"))["data"]
-            return {card["id"]: f"{card.get('owned_by')} {card.get('root')}" for card in cards}
+            # Its adapters count too, since their image size is the size at which a base model is served.
+            return {
+                card["id"]: " ".join(
+                    f"{other.get('owned_by')} {other.get('root')}"
+                    for other in cards
+                    if card["id"] in (other["id"], other.get("parent"))
+                )
+                for card in cards
+            }
         except RequestError as error:
             raise EvalError(f"{self.endpoint.url} does not answer: {error}. Is the server running?") from error
         except (LookupError, TypeError, AttributeError) as error:
@@ -60,7 +69,12 @@ class Client:
             filtered = str(choice.get("finish_reason")).startswith("content_filter")
             message = (choice.get("message") or {}) if filtered else choice["message"]
             text = (message.get("content") or message.get("refusal") or "").strip()
-            return Reply(self._without_key(text), filtered or bool(message.get("refusal")), str(response.get("model")))
+            return Reply(
+                self._without_key(text),
+                refused=filtered or bool(message.get("refusal")),
+                cut_off=choice.get("finish_reason") == "length",
+                model=str(response["model"]) if "model" in response else None,
+            )
         except (LookupError, TypeError, AttributeError) as error:
             raise RequestError(f"not a chat completion: {self._quote(json.dumps(response))}") from error
 

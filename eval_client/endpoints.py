@@ -20,6 +20,10 @@ class Endpoint:
     def is_hosted(self) -> bool:
         return self.default_model is not None
 
+    def with_token_cap(self, tokens: int) -> "Endpoint":
+        cap = {name: tokens for name in self.settings if name.endswith("_tokens")}
+        return replace(self, settings={**self.settings, **cap})
+
 
 # The hosted caps are large because thinking counts against them, and a model that reaches one returns nothing.
 HOSTED = {

@@ -42,6 +42,7 @@ class _Line(BaseModel):
     truth: Label
     reply: str
     refused: bool
+    cut_off: bool
     reply_model: str | None
 
 
@@ -61,7 +62,7 @@ class AnswerLog:
                 raise EvalError(f"{path}, line {number}: not an answer; remove it, or choose another --out") from error
             if line.format != LOG_FORMAT:
                 raise EvalError(f"{path}, line {number}: this release reads format {LOG_FORMAT}; upgrade ccicl")
-            self._replies[line.key] = Reply(line.reply, line.refused, line.reply_model)
+            self._replies[line.key] = Reply(line.reply, line.refused, line.cut_off, line.reply_model)
             if not text.endswith(b"\n"):
                 file.write(b"\n")
                 break
@@ -81,6 +82,7 @@ class AnswerLog:
             truth=question.row.answer,
             reply=reply.text.encode(errors="replace").decode(),  # JSON can carry half of a surrogate pair
             refused=reply.refused,
+            cut_off=reply.cut_off,
             reply_model=reply.model,
         )
         try:
@@ -93,6 +95,8 @@ class AnswerLog:
 
 @contextmanager
 def open_log(out: Path) -> Iterator[AnswerLog]:
+    if out.exists() and not out.is_dir():
+        raise EvalError(f"{out}: not a folder; choose another --out")
     out.mkdir(parents=True, exist_ok=True)
     path = out / LOG_NAME
     try:

@@ -5,19 +5,24 @@ import re
 from data_prep.rows import Label
 
 _THINKING = re.compile(r"\A.*</think>|<think>.*\Z", re.DOTALL)
-_DRESS = re.compile(r"[*_`#>\"'“”\[\]()]")
-_BOTH = re.compile(r"\b(?:yes|no)\s?(?:/|,?\s?(?:or|and)\b)\s?(?:yes|no)\b")
-# A bare "no" must end its clause, since "no idea" and "no way to tell" are not answers.
-_WORD = r"(yes\b|no(?=[ \t]*(?:$|\n|[.,!:;\u2013\u2014]|- )|\s(?:anomal|abnormal|there\b)))"
-_STATED = re.compile(rf"\banswer(?: is)?\s{{0,4}}:?\s{{0,4}}{_WORD}")
-_OPENING = re.compile(rf"\A{_WORD}")
-_CLOSING = re.compile(r"[.\n]\s{0,4}(yes|no)[.!]?\Z")
+_DRESS = re.compile(r"<\|?\w{1,30}\|?>|[*_`#\"'“”\[\]{}\r]")
+_BOTH = re.compile(r"\b(?:yes|no)(?: ?/ ?|,? (?:or |and )?)(?:yes|no\b(?! \w))")
+# A bare "no" must end its clause or deny a flaw, since "no idea" and "no way to tell" are not answers.
+_DENIAL = r" (?:there\b|(?:\w+ )?(?:anomal|abnormal|defect|damage|flaw))"
+_WORD = rf"(yes\b(?!\?)|no(?= {{0,4}}(?:$|[\n.,!:;(\u2013\u2014]|- )|{_DENIAL}))"
+_STATED = rf"answer(?: is:?|:)\s{{0,4}}{_WORD}"
+
+# In order of trust. The first that finds anything decides, and what it finds must agree.
+_READINGS = [
+    [rf"\bfinal {_STATED}"],
+    [r"\A(yes|no)[.!]? *(?:\n|\Z)"],  # on a line of its own; a base model may go on to invent more examples
+    [rf"\A{_WORD}", rf"\b{_STATED}", r"[.\n]\s{0,4}(yes|no)[.!]?\Z"],
+]
 
 
 def parse_answer(reply: str) -> Label | None:
     text = _BOTH.sub("?", _DRESS.sub("", _THINKING.sub("", reply)).lower()).strip()
-    # A stated answer is the last word on the matter. Otherwise the opening and the closing must not disagree.
-    words = set(_STATED.findall(text)[-1:] or _OPENING.findall(text) + _CLOSING.findall(text))
-    if len(words) != 1:
-        return None
-    return "Yes" if words == {"yes"} else "No"
+    for patterns in _READINGS:
+        if words := {word for pattern in patterns for word in re.findall(pattern, text)}:
+            return None if len(words) > 1 else "Yes" if words == {"yes"} else "No"
+    return None

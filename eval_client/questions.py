@@ -38,7 +38,7 @@ def load_rows(path: Path) -> RowFile:
     def find(name: str) -> tuple[Path, str]:
         image = locate_image(name, path)
         # Rows may come from someone else, and must not be able to send just any file of the user's.
-        if not (mimetypes.guess_type(image)[0] or "").startswith("image/"):
+        if not (mimetypes.guess_type(image)[0] or "").startswith("image/") or not image.stat().st_size:
             raise DataError(f"{path}: {name} is not an image")
         if image.stat().st_size > MAX_IMAGE_BYTES:
             raise DataError(f"{path}: {name} is over the limit of {MAX_IMAGE_BYTES:,} bytes")

@@ -22,6 +22,7 @@ class Result:
     agreement: dict[str, int]  # how many replies equal each blind policy's answer
     replies: int
     unparsed: int
+    cut_off: int  # of the unparsed
     refused: int
     failed: int
 
@@ -56,6 +57,7 @@ def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
         },
         replies=len(replies),
         unparsed=sum(labels[question.digest] is None and not reply.refused for question, reply in replies),
+        cut_off=sum(labels[question.digest] is None and reply.cut_off for question, reply in replies),
         refused=sum(reply.refused for _, reply in replies),
         failed=len(rows.questions) - len(replies),
     )

@@ -11,6 +11,8 @@ def plain_words(result: Result) -> str:
     sentences = [_against_blind(result, result.scores.overall)]
     if unreadable := result.unparsed + result.refused:
         sentences.append(f"{unreadable:,} of its {result.replies:,} replies gave no Yes or No, and count as wrong.")
+    if result.cut_off:
+        sentences.append(f"The token cap ended {result.cut_off:,} of those; eval_client's --max-tokens raises it.")
     if result.failed:
         sentences.append(f"Its scores are partial: {result.failed:,} rows got no reply. The same command asks again.")
     return " ".join(sentences)
@@ -32,5 +34,10 @@ def _against_blind(result: Result, overall: float) -> str:
             "whatever it is shown, and does not follow the criterion."
         )
     if overall <= blind:
-        return f"{result.model} does no better than a policy that sees no image ({best}, Overall {blind:.2f})."
-    return f"{result.model} is {overall - blind:.2f} points of Overall above the best blind policy ({best})."
+        return f"{result.model} does no better overall than a policy that sees no image ({best}, {blind:.2f})."
+    episodes = result.scores.n_sensitive + result.scores.n_invariant
+    lead = round((overall - blind) * episodes / 100)
+    return (
+        f"{result.model} gets {lead:,} more of the {episodes:,} episodes right than the best blind policy ({best}). "
+        "A small lead can be chance."
+    )

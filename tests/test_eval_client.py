@@ -201,3 +201,23 @@ def test_a_wrong_endpoint_or_model_is_named(evaluate):
     assert "expected openai, gemini or a URL" in evaluate(endpoint="localhost:8000")[2]
     assert "set GEMINI_API_KEY" in evaluate(endpoint="gemini")[2]
     assert "hunter2" not in evaluate(endpoint="http://me:hunter2@127.0.0.1/v1")[2]
+
+
+def test_replies_that_hit_the_token_cap_are_explained_and_asked_again_under_a_larger_one(server, evaluate):
+    thinking = 200, {"choices": [{"finish_reason": "length", "message": {"content": "<think>The first"}}]}
+    server.respond = lambda body: thinking if body["max_tokens"] < 500 else completion("Yes")
+    assert "The token cap ended 32 of those" in evaluate()[2]
+    assert evaluate("--max-tokens", "500")[1][0]["unparsed"] == 0
+
+
+def test_a_base_model_is_asked_again_beside_other_adapters(server, evaluate):
+    evaluate()
+    server.models.append({"id": "mct", "root": "trained-at-another-size", "parent": "base"})
+    evaluate("--model", "base")
+    assert len(server.requests) == 32
+
+
+def test_a_file_that_was_cut_off_between_episodes_gets_a_warning(evaluate):
+    assert "not as it was built" not in evaluate()[2]
+    Path(ROWS).write_text("".join(Path(ROWS).read_text().splitlines(keepends=True)[:12]))
+    assert f"{ROWS} is not as it was built" in evaluate()[2]

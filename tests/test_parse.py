@@ -15,7 +15,22 @@ REPLIES = {
         "<think>No, wait.</think>Yes",
         "The cell is cracked. Yes.",
     ],
-    "No": ["No.", "NO", "No, it looks fine.", "No anomaly.", "No - it is clean", "No\nIt is clean.", "Yes? Answer: No"],
+    "No": [
+        "No defects found.",
+        "No visible anomaly.",
+        "No (normal)",
+        "No<|im_end|>",
+        "No\r\nfine",
+        "No, no anomaly.",
+        "No.\n\nIs there an anomaly in the image?\nAnswer: Yes",
+        "No.",
+        "NO",
+        "No, it looks fine.",
+        "No anomaly.",
+        "No - it is clean",
+        "No\nIt is clean.",
+        "Yes? Answer: No",
+    ],
     None: [
         "",
         "Not sure",
@@ -25,6 +40,9 @@ REPLIES = {
         "Yes/No",
         "No, and yes.",
         "Answer: Yes or No",
+        "Yes No",
+        "I cannot answer yes to that.",
+        "No. The first example's answer is Yes, but this one is fine.",
         "Yesterday",
         "Normal",
         "I cannot help with that.",
@@ -43,9 +61,9 @@ def test_replies_are_read_as_a_person_would_read_them(reply, label):
 @given(
     label=st.sampled_from(["Yes", "No"]),
     case=st.sampled_from([str, str.lower, str.upper]),
-    lead=st.sampled_from(["", " ", "\n", "Answer: ", "<think>yes or no?</think>\n"]),
+    lead=st.sampled_from(["", " ", "\n", "Answer: ", '{"answer": ', "<think>yes or no?</think>\n"]),
     dress=st.sampled_from(["", "**", '"', "`"]),
-    end=st.sampled_from(["", ".", "!", "\n", ", I think."]),
+    end=st.sampled_from(["", ".", "!", "\n", "}", ", I think."]),
 )
 def test_dress_does_not_change_an_answer(label, case, lead, dress, end):
     assert parse_answer(f"{lead}{dress}{case(label)}{dress}{end}") == label

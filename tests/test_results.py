@@ -28,8 +28,8 @@ def flips_the_wrong_way(row):
 @pytest.mark.parametrize(
     ("policy", "expected", "words"),
     [
-        (lambda row: row.answer, (100, 100, 100), "is 50.00 points of Overall above the best blind policy"),
-        (flips_the_wrong_way, (0, 100, 50), "does no better than a policy that sees no image"),
+        (lambda row: row.answer, (100, 100, 100), "gets 8 more of the 16 episodes right than the best blind policy"),
+        (flips_the_wrong_way, (0, 100, 50), "does no better overall than a policy that sees no image"),
         (majority_label, (100, 0, 50), "gave the examples' majority label on 32 of 32 rows"),
         (lambda row: "No.", (0, 50, 25), "answered No on 32 of 32 rows"),
         (lambda row: "Not sure", (0, 0, 0), "32 of its 32 replies gave no Yes or No"),
