@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from ccicl.training import Training
 from data_prep import DataError, build
 from data_prep.builder import DEFAULT_IMAGE_SIZE, DEFAULT_SEED
+from data_prep.spec import load_spec
 from engines.environments import TRAIN, has_gpu
 from engines.models import SMOLVLM_SIZE, Model, load_model
 from eval_client.asking import ask_all, unanswered
@@ -43,6 +44,9 @@ class Loop:
     engine: Engine = "auto"
 
     def run(self) -> list[Result]:
+        # These two fail in a moment, and so come before anything is written or trained.
+        load_spec(self.spec)
+        serving_command(self.model, [], 0, self.engine).check_hardware()
         self.out.mkdir(parents=True, exist_ok=True)
         try:
             with FileLock(self.out / ".run.lock", blocking=False):
@@ -63,15 +67,18 @@ class Loop:
 
     def _build(self) -> tuple[Training, RowFile]:
         say("\n[1/3] Data")
-        size = self.image_size or (SMALL_IMAGE_SIZE if self.model.name == "smolvlm" else DEFAULT_IMAGE_SIZE)
+        default_size = SMALL_IMAGE_SIZE if self.model.name == "smolvlm" else DEFAULT_IMAGE_SIZE
+        size = default_size if self.image_size is None else self.image_size
         data = self.out / "data"
         manifest = build(self.spec, root=self.root, out=data, seed=self.seed, image_size=size, episodes=self.episodes)
         for split, count in manifest["counts"].items():
             if not count["episodes"]:
-                raise DataError(
-                    f"{self.spec}: gives no {split} episodes. It needs a category with `split: {split}`, "
-                    "or one with a share to train on, such as `split: 0.7`."
+                cause = (
+                    "That split has too few images or groups; see the warnings above."
+                    if count["subcategories"]
+                    else f"It needs a category with `split: {split}`, or with a share to train on: `split: 0.7`."
                 )
+                raise DataError(f"{self.spec}: gives no {split} episodes. {cause}")
         return Training(self.model.for_image_size(size), data / "train.jsonl", self.out), load_rows(data / "test.jsonl")
 
     def _train(self, training: Training, rows: RowFile) -> Adapter:

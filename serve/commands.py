@@ -34,6 +34,10 @@ class Command:
     def words(self) -> list[str]:
         return [str(self.program if isinstance(self.program, Path) else self.program.executable), *self.arguments]
 
+    def check_hardware(self) -> None:
+        if self.program is SERVE and not has_gpu():
+            raise EngineError("vLLM needs an NVIDIA GPU, or a CPU build of your own on PATH. Try --engine swift.")
+
 
 def serving_command(model: Model, adapters: Sequence[Adapter], port: int, engine: Engine = "auto") -> Command:
     """With a GPU the engine is vLLM. Without one it is a vLLM that the user has installed, else `swift deploy`."""

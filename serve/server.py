@@ -31,6 +31,7 @@ def claim_port(port: int = 0) -> int:
 @contextmanager
 def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -> Iterator[Process]:
     """Run the engine. It lists every model on entry, and has no process left on exit."""
+    command.check_hardware()
     claim_port(command.port)
     if isinstance(command.program, Environment):
         command.program.build()

@@ -7,6 +7,7 @@ import pytest
 from ccicl.loop import Loop
 from ccicl.training import Training
 from data_prep import DataError, build
+from engines.errors import EngineError
 from engines.models import load_model
 from tests.trees import SPEC
 
@@ -29,3 +30,10 @@ def test_a_spec_with_nothing_to_train_on_is_explained(source):
 @pytest.mark.parametrize(("data", "seen"), [(32, 64), (256, 256), (300, 320), (1024, 512)])
 def test_smolvlm_sees_the_smallest_size_that_holds_the_data_up_to_its_native_one(data, seen):
     assert load_model("smolvlm").for_image_size(data).swift["model_kwargs"] == {"smolvlm_image_size": seen}
+
+
+def test_vllm_without_a_gpu_is_refused_before_anything_is_built(source, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(EngineError, match="vLLM needs an NVIDIA GPU"):
+        Loop("parts.yaml", load_model("smolvlm"), Path("run"), root=source[1], engine="vllm").run()
+    assert not Path("run").exists()
