@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from data_prep.rows import Label, Row
-from eval_client.baselines import BLIND_POLICIES
+from eval_client.baselines import BLIND_POLICIES, majority_label
 from eval_client.log import AnswerLog, Subject
 from eval_client.parse import parse_answer
 from eval_client.questions import Question, RowFile
@@ -20,6 +20,7 @@ class Result:
     scores: Scores
     baselines: dict[str, Scores]  # on the episodes that were scored
     agreement: dict[str, int]  # how many replies equal each blind policy's answer
+    misled: int  # invariant episodes that got the majority label under every criterion
     replies: int
     unparsed: int
     cut_off: int  # of the unparsed
@@ -55,6 +56,11 @@ def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
             name: sum(labels[question.digest] == policy(question.row) for question, _ in replies)
             for name, policy in BLIND_POLICIES.items()
         },
+        misled=sum(
+            len({question.row.answer for question in episode}) == 1
+            and all(labels[question.digest] == majority_label(question.row) for question in episode)
+            for episode in whole
+        ),
         replies=len(replies),
         unparsed=sum(labels[question.digest] is None and not reply.refused for question, reply in replies),
         cut_off=sum(labels[question.digest] is None and reply.cut_off for question, reply in replies),

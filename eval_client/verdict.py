@@ -34,10 +34,22 @@ def _against_blind(result: Result, overall: float) -> str:
             "whatever it is shown, and does not follow the criterion."
         )
     if overall <= blind:
-        return f"{result.model} does no better overall than a policy that sees no image ({best}, {blind:.2f})."
+        no_better = f"{result.model} does no better overall than a policy that sees no image ({best}, {blind:.2f})."
+        return no_better + _partly_counts_labels(result)
     episodes = result.scores.n_sensitive + result.scores.n_invariant
     lead = round((overall - blind) * episodes / 100)
     return (
         f"{result.model} gets {lead:,} more of the {episodes:,} episodes right than the best blind policy ({best}). "
-        "A small lead can be chance."
+        f"A small lead can be chance.{_partly_counts_labels(result)}"
+    )
+
+
+def _partly_counts_labels(result: Result) -> str:
+    """Following the majority label earns CS. Doing so at least half as often where it is wrong points to counting."""
+    cs, invariant = result.scores.cs, result.scores.n_invariant
+    if not cs or not invariant or 100 * result.misled / invariant < cs / 2:
+        return ""
+    return (
+        f" It also follows the examples' majority label in {result.misled:,} of {invariant:,} invariant episodes, "
+        "where that is wrong, so much of its CS may come from counting labels."
     )

@@ -59,3 +59,14 @@ def test_the_table_shows_the_baselines_and_keeps_a_models_name_as_text(built, ca
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     assert "[red]m:smile:?[2J 100.00 0.00 50.00" in lines
     assert "blind: always No 0.00 50.00 25.00" in lines
+
+
+def test_a_model_that_counts_labels_half_the_time_is_told_from_one_that_reads_half_the_time(built):
+    def half_the_time(policy):
+        return lambda row: policy(row) if row.meta.episode.endswith(("0", "1")) else "Yes"
+
+    counter = result_of(half_the_time(majority_label), built, "counter")
+    reader = result_of(half_the_time(lambda row: row.answer), built, "reader")
+    assert counter.scores.cs == reader.scores.cs == 50
+    assert "majority label in 4 of 8 invariant episodes" in plain_words(counter)
+    assert "counting" not in plain_words(reader)
