@@ -5,6 +5,7 @@ import json
 import math
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ class Training:
     rows: Path
     out: Path
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         """Other rows or settings give another folder, so no adapter is overwritten and no stale one is reused."""
         settings = {key: value for key, value in self.model.swift.items() if key != "external_plugins"}
@@ -37,7 +38,7 @@ class Training:
         """It exists only once training has finished."""
         return self.folder / "adapter"
 
-    @property
+    @cached_property
     def steps(self) -> int:
         """Optimiser steps, on one device."""
         settings = self.model.swift

@@ -11,6 +11,7 @@ from uv import find_uv_bin
 
 from data_prep.errors import DataError
 from data_prep.folders import Listing
+from data_prep.spec import Spec
 from data_prep.terminal import say
 
 PACKAGE = "elpv-dataset==1.0.0.post1"
@@ -37,7 +38,7 @@ def has_layout(root: Path) -> bool:
     return (root / "labels.csv").is_file() and (root / "images" / "cell0001.png").is_file()
 
 
-def list_images(root: Path) -> Listing:
+def list_images(root: Path, spec: Spec) -> Listing:
     """labels.csv has no header, and each line holds a path, a defect probability and the module's type."""
     labels = root / "labels.csv"
     listing: Listing = {}
@@ -49,4 +50,6 @@ def list_images(root: Path) -> Listing:
             listing.setdefault((module, GRADES[round(float(probability) * 3)]), []).append(root / path)
         except (ValueError, KeyError) as error:
             raise DataError(f"{labels}, line {number}: expected a path, a probability and mono or poly") from error
+    if listing and not any(module in spec.categories for module, _ in listing):
+        raise DataError(f"{root}: holds the ELPV solar cells, which the spec '{spec.name}' does not describe")
     return listing

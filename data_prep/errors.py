@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pydantic import ValidationError
+from pydantic import AfterValidator, ValidationError
 
 SHOWN = 20
 
@@ -25,3 +25,14 @@ def in_plain_words(error: ValidationError) -> list[str]:
         cause = wording.get(problem["type"], problem["msg"].removeprefix("Value error, "))
         lines.append(f"{where}: {cause}" if where else cause)
     return lines
+
+
+def known_format(current: int) -> AfterValidator:
+    """Refuses a stored format's version unless it is the one that this release reads."""
+
+    def check(value: int) -> int:
+        if value != current:
+            raise ValueError(f"this release reads format {current}, not {value}; upgrade ccicl")
+        return value
+
+    return AfterValidator(check)

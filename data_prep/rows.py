@@ -5,12 +5,12 @@ import hashlib
 import json
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from data_prep.criteria import Label
-from data_prep.errors import DataError, in_plain_words
+from data_prep.errors import DataError, in_plain_words, known_format
 
 __all__ = [
     "IMAGE_TAG",
@@ -46,20 +46,13 @@ class Shot(_Frozen):
 
 
 class Meta(_Frozen):
-    format: int = ROW_FORMAT
+    format: Annotated[int, known_format(ROW_FORMAT)] = ROW_FORMAT
     episode: str
     criterion: str
     category: str
     subcategory: str
     tier: str | None = None
     shots: list[Shot]
-
-    @field_validator("format")
-    @classmethod
-    def _known_format(cls, value: int) -> int:
-        if value != ROW_FORMAT:
-            raise ValueError(f"this release reads format {ROW_FORMAT}, not {value}; upgrade ccicl")
-        return value
 
 
 class Row(_Frozen):

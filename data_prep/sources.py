@@ -21,9 +21,7 @@ T = TypeVar("T")
 def read_samples(root: Path, spec: Spec, warn: Warn) -> list[Sample]:
     if not root.is_dir():
         raise DataError(f"{root}: {'not a folder' if root.exists() else 'no such folder'}. {spec.source}".strip())
-    listing = elpv.list_images(root) if elpv.has_layout(root) else folders.list_images(root, spec, warn)
-    if not any(name in spec.categories for name, _ in listing) and listing:
-        raise DataError(f"{root}: holds the ELPV solar cells, which the spec '{spec.name}' does not describe")
+    listing = elpv.list_images(root, spec) if elpv.has_layout(root) else folders.list_images(root, spec, warn)
     found = [
         (path, name, sub.name, tier)
         for name, category in spec.categories.items()

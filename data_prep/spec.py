@@ -9,7 +9,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from data_prep.criteria import Kind, Tier
-from data_prep.errors import DataError, bullets, in_plain_words
+from data_prep.errors import DataError, bullets, in_plain_words, known_format
 
 Split = Literal["train", "test"]
 SPLITS: tuple[Split, Split] = ("train", "test")
@@ -115,20 +115,13 @@ class Category(_Strict):
 
 
 class Spec(_Strict):
-    format: int = SPEC_FORMAT
+    format: Annotated[int, known_format(SPEC_FORMAT)] = SPEC_FORMAT
     name: Name
     question: str = Field(min_length=1, max_length=2000)
     credit: str = ""
     source: str = ""
     group: re.Pattern[str] | None = None
     categories: dict[Name, Category] = Field(min_length=1)
-
-    @field_validator("format")
-    @classmethod
-    def _known_format(cls, value: int) -> int:
-        if value != SPEC_FORMAT:
-            raise ValueError(f"this release reads format {SPEC_FORMAT}, not {value}; upgrade ccicl")
-        return value
 
     @field_validator("question")
     @classmethod
