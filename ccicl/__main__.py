@@ -10,8 +10,8 @@ from typing import get_args
 
 from ccicl.loop import Loop
 from data_prep import DataError
-from data_prep.builder import DEFAULT_SEED
-from data_prep.spec import BUILT_IN
+from data_prep.options import DEFAULT_SEED
+from data_prep.spec_file import BUILT_IN
 from engines.environments import TRAIN, has_gpu
 from engines.errors import EngineError
 from engines.models import MODEL_NAMES, load_model
@@ -36,12 +36,14 @@ def _parser() -> argparse.ArgumentParser:
     run = commands.add_parser("run", help="the whole loop on your own images", allow_abbrev=False)
     add = run.add_argument
     add("spec", metavar="SPEC", help=f"a YAML file, or one of {', '.join(BUILT_IN)}")
-    add("--root", type=Path, metavar="DIR", help="a tree of <category>/<sub-category>/ (solar downloads its own)")
+    add("--root", metavar="SOURCE", help="as for python -m data_prep build (solar downloads its own)")
     add("--out", type=Path, metavar="DIR", help="default: runs/ and the spec's file name")
     add("--model", choices=MODEL_NAMES, help="default: qwen25 with a GPU, smolvlm without")
     add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")
     add("--episodes", type=int, metavar="N", help="at most N episodes in each split")
     add("--image-size", type=int, metavar="PX", help="default: 256 for smolvlm, else 448")
+    add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM of each image, in pixels or percent")
+    add("--skip-unreadable", action="store_true", help="warn of damaged and missing files, and go on without them")
     add("--seed", type=int, default=DEFAULT_SEED, help="of the episodes; default: %(default)s")
 
     for command in (demo, run):
@@ -71,6 +73,8 @@ def _run(options: argparse.Namespace) -> Loop:
         image_size=options.image_size,
         episodes=options.episodes,
         engine=options.engine,
+        crop=options.crop,
+        skip_unreadable=options.skip_unreadable,
     )
 
 

@@ -10,8 +10,9 @@ from filelock import FileLock, Timeout
 
 from ccicl.training import Training
 from data_prep import DataError, build
-from data_prep.builder import DEFAULT_IMAGE_SIZE, DEFAULT_SEED
-from data_prep.spec import load_spec
+from data_prep.options import DEFAULT_SEED
+from data_prep.report import Report
+from data_prep.spec_file import read_spec
 from engines.environments import TRAIN, has_gpu
 from engines.models import SMOLVLM_SIZE, Model, load_model
 from eval_client.asking import ask_all, unanswered
@@ -37,15 +38,17 @@ class Loop:
     spec: str
     model: Model
     out: Path
-    root: Path | None = None
+    root: str | Path | None = None
     seed: int = DEFAULT_SEED
     image_size: int | None = None
     episodes: int | None = None
     engine: Engine = "auto"
+    crop: str | None = None
+    skip_unreadable: bool = False
 
     def run(self) -> list[Result]:
         # These two fail in a moment, and so come before anything is written or trained.
-        load_spec(self.spec)
+        read_spec(self.spec, Report())
         serving_command(self.model, [], 0, self.engine).check_hardware()
         self.out.mkdir(parents=True, exist_ok=True)
         try:
@@ -67,10 +70,19 @@ class Loop:
 
     def _build(self) -> tuple[Training, RowFile]:
         say("\n[1/3] Data")
-        default_size = SMALL_IMAGE_SIZE if self.model.name == "smolvlm" else DEFAULT_IMAGE_SIZE
-        size = default_size if self.image_size is None else self.image_size
+        default_size = SMALL_IMAGE_SIZE if self.model.name == "smolvlm" else None
         data = self.out / "data"
-        manifest = build(self.spec, root=self.root, out=data, seed=self.seed, image_size=size, episodes=self.episodes)
+        manifest = build(
+            self.spec,
+            root=self.root,
+            out=data,
+            seed=self.seed,
+            image_size=default_size if self.image_size is None else self.image_size,
+            episodes=self.episodes,
+            crop=self.crop,
+            skip_unreadable=self.skip_unreadable,
+        )
+        size = manifest["options"]["image_size"]
         for split, count in manifest["counts"].items():
             if not count["episodes"]:
                 cause = (

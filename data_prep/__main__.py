@@ -2,52 +2,103 @@
 
 import argparse
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import get_args
 
-from data_prep.builder import DEFAULT_IMAGE_SIZE, DEFAULT_SEED, build
+from data_prep import preview, starter
+from data_prep.builder import build
+from data_prep.choices import BENCHMARKS
 from data_prep.domains import build_domains
-from data_prep.episodes import ShotMatch
 from data_prep.errors import DataError
-from data_prep.spec import BUILT_IN
+from data_prep.options import DEFAULT_SEED, Criteria, Prompt, ShotMatch, Shots, TrainCriterion
+from data_prep.spec import SPLITS
+from data_prep.spec_file import BUILT_IN
 from data_prep.terminal import say
+
+_SOURCE = "a tree of <category>/<sub-category>/, a table, an archive, a known data set, or hf://OWNER/NAME"
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser("python -m data_prep", description="Turn labelled images into CC-ICL rows.")
+    parser = argparse.ArgumentParser(
+        "python -m data_prep", description="Turn labelled images and videos into CC-ICL rows."
+    )
     commands = parser.add_subparsers(dest="command", required=True)
 
-    one = commands.add_parser("build", help="build one spec", allow_abbrev=False)
-    one.add_argument("spec", metavar="SPEC", help=f"a YAML file, or one of {', '.join(BUILT_IN)}")
-    one.add_argument("--root", metavar="DIR", help="a tree of <category>/<sub-category>/ (solar downloads its own)")
-    one.add_argument("--out", metavar="DIR", required=True, help="where the rows, manifest and media go")
-    one.add_argument("--seed", type=int, default=DEFAULT_SEED, help="default: %(default)s")
-    one.add_argument("--image-size", type=int, default=DEFAULT_IMAGE_SIZE, metavar="PX", help="default: %(default)s")
-    one.add_argument("--episodes", type=int, metavar="N", help="at most N episodes in each split")
-    one.add_argument(
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        return commands.add_parser(
+            name, help=purpose, description=f"{purpose[0].upper()}{purpose[1:]}.", allow_abbrev=False
+        )
+
+    add = command("init", "write a spec to edit, from what a source holds").add_argument
+    add("root", type=Path, metavar="DIR", help="a folder, a table or an archive")
+    add("--out", type=Path, metavar="FILE", help="default: DIR's name with .yaml, here")
+
+    show = command("preview", "draw some episodes as a picture")
+    add = show.add_argument
+    add("spec", metavar="DATA|SPEC", help="a built folder or its rows; or a spec, with the options of build")
+    add("--out", type=Path, default=Path("preview.png"), metavar="FILE", help="default: %(default)s")
+    add("--episodes", type=int, default=preview.DEFAULT_EPISODES, metavar="N", help="default: %(default)s")
+    add("--split", choices=SPLITS, help="default: test, if it has episodes")
+    _add_build_options(show)
+
+    one = command("build", "build one spec")
+    add = one.add_argument
+    add("spec", metavar="SPEC", help=f"a YAML file, or one of {', '.join([*BUILT_IN, *BENCHMARKS])}")
+    add("--out", metavar="DIR", required=True, help="where the rows, manifest and media go")
+    add("--episodes", type=int, metavar="N", help="at most N episodes in each split")
+    _add_build_options(one)
+
+    add = command("domains", "build solar and each source under data/raw/").add_argument
+    add("--domain", dest="chosen", metavar="NAME", help="build only this one, and link data/train.jsonl to it")
+
+    add = command("clips", "start a clip table, from NWPU Campus's ground truth").add_argument
+    add("root", type=Path, metavar="DIR", help="the folder with the videos")
+    add("--out", type=Path, metavar="FILE", help="default: DIR/clips.csv, where build finds it")
+    return parser
+
+
+def _add_build_options(parser: argparse.ArgumentParser) -> None:
+    """Those that are not given are left out, so that `build` alone holds the defaults."""
+    add = parser.add_argument_group("source", argument_default=argparse.SUPPRESS).add_argument
+    add("--root", metavar="SOURCE", help=f"{_SOURCE} (solar downloads its own)")
+    add("--views", metavar="TABLE", help="with the columns path and view; default: views.csv in the root")
+    add("--clips", metavar="TABLE", help="with the columns path, subcategory, start and end; default: clips.csv there")
+    add("--skip-unreadable", action="store_true", help="warn of damaged and missing files, and build without them")
+
+    add = parser.add_argument_group("pictures", argument_default=argparse.SUPPRESS).add_argument
+    add("--image-size", type=int, metavar="PX", help="the long side; default: 448, and 224 for video")
+    add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM, in pixels or as shares such as 25%%,25%%,75%%,75%%")
+
+    add = parser.add_argument_group("episodes", argument_default=argparse.SUPPRESS).add_argument
+    add("--seed", type=int, help=f"default: {DEFAULT_SEED}")
+    add("--shots", type=int, choices=get_args(Shots), help="one, two or three sets of shots; default: 3")
+    add("--criteria", type=int, choices=get_args(Criteria), help="3 adds a medium tolerance, and a shot to each set")
+    add("--prompt", choices=get_args(Prompt), help="shots as pictures (default) or as names, or a request to reason")
+    add("--train-criterion", choices=get_args(TrainCriterion), help="keep only its rows for training")
+    add(
         "--shot-match",
         choices=get_args(ShotMatch),
-        default="same",
         help="whether a sensitive query's in-between shot comes from its own sub-category (default) or from any",
     )
-
-    every = commands.add_parser("domains", help="build solar and each source under data/raw/", allow_abbrev=False)
-    every.add_argument("--domain", metavar="NAME", help="build only this one, and link data/train.jsonl to it")
-    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(argv))
+    commands: dict[str, Callable[..., object]] = {
+        "init": starter.write_spec,
+        "preview": preview.preview,
+        "build": build,
+        "domains": build_domains,
+        "clips": starter.write_clip_table,
+    }
     try:
-        if options.pop("command") == "build":
-            build(**options)
-        else:
-            build_domains(options["domain"])
+        commands[options.pop("command")](**options)
     except (DataError, OSError) as error:
         say(f"error: {error}")
         return 1
     except KeyboardInterrupt:
-        say("Stopped. An earlier build in that folder is as it was.")
+        say("Stopped. An earlier build in that folder is as it was, and the next one goes on from here.")
         return 130
     return 0
 

@@ -14,18 +14,20 @@ class Tier(StrEnum):
 
 
 # The tiers that each criterion answers Yes to: A tolerates nothing, B everything short of severe.
-CRITERIA = {
+FLAGGED = {
     "A": frozenset({Tier.MINOR, Tier.MODERATE, Tier.SEVERE}),
+    "M": frozenset({Tier.MODERATE, Tier.SEVERE}),  # the medium tolerance of ablation 2
     "B": frozenset({Tier.SEVERE}),
 }
+CRITERIA = {2: ("A", "B"), 3: ("A", "M", "B")}
 
 
 def label(tier: Tier, criterion: str) -> Label:
-    return "Yes" if tier in CRITERIA[criterion] else "No"
+    return "Yes" if tier in FLAGGED[criterion] else "No"
 
 
 class Kind(StrEnum):
-    """The three subsets of section 4.4. Every context holds one shot of each."""
+    """The three subsets of section 4.4. Every context holds a shot of each."""
 
     NORMAL = "normal"
     SENSITIVE = "in-between"
@@ -33,4 +35,7 @@ class Kind(StrEnum):
 
     @classmethod
     def of(cls, tier: Tier) -> "Kind":
-        return {Tier.NORMAL: cls.NORMAL, Tier.SEVERE: cls.SEVERE}.get(tier, cls.SENSITIVE)
+        return _KINDS.get(tier, cls.SENSITIVE)
+
+
+_KINDS = {Tier.NORMAL: Kind.NORMAL, Tier.SEVERE: Kind.SEVERE}

@@ -1,17 +1,20 @@
-"""An episode is a query with the three shots that it follows under every criterion (section 4.4)."""
+"""An episode is a query with the shots that it follows under every criterion (section 4.4)."""
 
-import random
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Literal, TypeVar
+from typing import TypeVar
 
-from data_prep.criteria import Kind
-from data_prep.samples import Sample, Warn, grouped, seeded
+from data_prep.criteria import Kind, Tier
+from data_prep.options import Options
+from data_prep.report import Warn
+from data_prep.samples import Sample, grouped, seeded
+from data_prep.shots import Pool, TooFewError
 from data_prep.spec import Category, Spec, Split
 
 T = TypeVar("T")
-ShotMatch = Literal["same", "any"]
+_Pools = Mapping[tuple[str, str], Pool]  # by category and view
 
 
 @dataclass(frozen=True)
@@ -21,74 +24,64 @@ class Episode:
     shots: tuple[Sample, ...]
 
 
-class _Pool:
-    """The samples of one category and split, from which its shots are drawn."""
+def make_episodes(samples: Sequence[Sample], spec: Spec, split: Split, options: Options, warn: Warn) -> list[Episode]:
+    """The episodes of one split. A smaller limit gives a subset of a larger one's episodes.
 
-    def __init__(self, samples: Sequence[Sample]) -> None:
-        self.by_kind = grouped(samples, lambda sample: sample.kind)
-        self.by_subcategory = grouped(samples, lambda sample: sample.subcategory)
-
-    def _choices(self, query: Sample, kind: Kind, shot_match: ShotMatch) -> list[Sample]:
-        if shot_match == "same" and kind is query.kind is Kind.SENSITIVE:
-            return self.by_subcategory[query.subcategory]
-        return self.by_kind.get(kind, [])
-
-    def lacks(self, query: Sample, shot_match: ShotMatch) -> list[Kind]:
-        """The kinds of shot that nothing outside the query's own group can supply."""
-        return [
-            kind
-            for kind in Kind
-            if all(sample.group == query.group for sample in self._choices(query, kind, shot_match))
-        ]
-
-    def shots(self, query: Sample, shot_match: ShotMatch, rng: random.Random) -> tuple[Sample, ...]:
-        shots = []
-        for kind in Kind:
-            choices = self._choices(query, kind, shot_match)
-            while (shot := rng.choice(choices)).group == query.group:
-                pass
-            shots.append(shot)
-        rng.shuffle(shots)
-        return tuple(shots)
-
-
-def make_episodes(
-    samples: Sequence[Sample],
-    spec: Spec,
-    split: Split,
-    *,
-    seed: int,
-    shot_match: ShotMatch,
-    limit: int | None,
-    warn: Warn,
-) -> list[Episode]:
-    """The episodes of one split. A smaller `limit` gives a subset of a larger one's episodes."""
+    Queries are chosen and named without a look at the variant, so that the results of variants pair up.
+    """
+    pools = {key: Pool(some) for key, some in grouped(samples, lambda sample: (sample.category, sample.view)).items()}
     queues: list[list[tuple[str, Sample]]] = []
-    pools = {}
+    tiers = {}
     for name, members in grouped(samples, lambda sample: sample.category).items():
-        pool = pools[name] = _Pool(members)
-        if missing := [kind for kind in Kind if kind not in pool.by_kind]:
-            warn(f"{name}: no {split} episodes, because that split has no {' or '.join(missing)} image")
+        present = {sample.tier for sample in members}
+        if missing := [kind for kind in Kind if kind not in map(Kind.of, present)]:
+            warn(f"{name}: no {split} episodes, because that split has no {' or '.join(missing)} sample")
             continue
-        candidates = {}
-        for subcategory, images in pool.by_subcategory.items():
-            usable = []
-            for image in images:
-                if lacking := pool.lacks(image, shot_match):
-                    warn(f"{image.path}: not a query, because no other image or group can be its {lacking[0]} shot")
-                else:
-                    usable.append(image)
-            seeded(seed, "queries", split, name, subcategory).shuffle(usable)
-            candidates[subcategory] = [
-                (f"{name}/{subcategory}/{number:03d}", image) for number, image in enumerate(usable)
-            ]
+        tiers[name] = [tier for tier in Tier if tier in present]
+        if options.criteria == 3 and (absent := set(Tier) - present):
+            warn(f"{name}: two of its three criteria coincide, because its {split} split has no {min(absent)} sample")
+        candidates = {
+            subcategory: _candidates(some, pools, split, options, warn)
+            for subcategory, some in grouped(members, lambda sample: sample.subcategory).items()
+        }
         queues.append(_queries(candidates, spec.categories[name], split, severe_first=len(queues) % 2 == 1))
 
-    episodes = [
-        Episode(name, query, pools[query.category].shots(query, shot_match, seeded(seed, "shots", split, name)))
-        for name, query in _take_turns(queues, 2)[:limit]
-    ]
+    episodes = []
+    unfilled: Counter[tuple[str, str]] = Counter()
+    for name, query in _take_turns(queues, 2)[: options.episodes]:
+        pool, rng = pools[query.category, query.view], seeded(options.seed, "shots", split, name)
+        try:
+            episodes.append(Episode(name, query, pool.shots(query, tiers[query.category], options, rng)))
+        except TooFewError as place:
+            unfilled[f"{query.category} ({query.view})" if query.view else query.category, str(place)] += 1
+    for (where, tier), count in unfilled.items():
+        warn(
+            f"{where}: the {tier} tier is too small for {count:,} {split} episode(s), which are left out. "
+            f"Each needs {options.shots // 3} such shot(s) from outside its query's group."
+        )
     return sorted(episodes, key=lambda episode: episode.name)
+
+
+def _candidates(
+    samples: Sequence[Sample], pools: _Pools, split: Split, options: Options, warn: Warn
+) -> list[tuple[str, Sample]]:
+    """The samples of one sub-category that can be queries, in a seeded order, with their episodes' names."""
+    category, subcategory = samples[0].category, samples[0].subcategory
+    matchable, others = [], []
+    for sample in samples:
+        pool = pools[category, sample.view]
+        lacking = pool.lacks(sample)
+        if not lacking and pool.can_match(sample):
+            matchable.append(sample)
+        elif not lacking and options.shot_match == "any":
+            others.append(sample)
+        else:
+            place = f"{lacking[0] if lacking else subcategory} shot{f' in the {sample.view} view' * bool(sample.view)}"
+            warn(f"{sample}: not a query, because nothing outside its group can be its {place}")
+    rng = seeded(options.seed, "queries", split, category, subcategory)
+    rng.shuffle(matchable)
+    rng.shuffle(others)
+    return [(f"{category}/{subcategory}/{number:03d}", sample) for number, sample in enumerate(matchable + others)]
 
 
 def _queries(candidates: Mapping[str, list[T]], category: Category, split: Split, *, severe_first: bool) -> list[T]:

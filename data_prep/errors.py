@@ -1,20 +1,10 @@
 """The one error that bad input raises."""
 
-from collections.abc import Sequence
-
 from pydantic import AfterValidator, ValidationError
-
-SHOWN = 20
 
 
 class DataError(Exception):
     """A spec, source or row file cannot be used. The message names the file and the cause."""
-
-
-def bullets(heading: str, lines: Sequence[str]) -> str:
-    """Several problems in one message, so that they can be mended in one go."""
-    more = [f"and {len(lines) - SHOWN:,} more"] if len(lines) > SHOWN else []
-    return "\n  - ".join([heading, *lines[:SHOWN], *more])
 
 
 def in_plain_words(error: ValidationError) -> list[str]:

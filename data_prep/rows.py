@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from data_prep.criteria import Label
 from data_prep.errors import DataError, in_plain_words, known_format
@@ -53,6 +53,11 @@ class Meta(_Frozen):
     subcategory: str
     tier: str | None = None
     shots: list[Shot]
+    view: str | None = None
+    frames: int | None = Field(default=None, ge=1)  # how many images show one clip
+    reply_tokens: int | None = Field(default=None, ge=1, le=32_768)  # the room that the reply needs, if not a word
+    # The letters of a multiple-choice question. It is then the episode, and each turn of its options is a criterion.
+    choices: list[Annotated[str, Field(pattern="^[A-Z]$")]] | None = None
 
 
 class Row(_Frozen):
@@ -65,15 +70,18 @@ class Row(_Frozen):
         return self.messages[0].content
 
     @property
-    def answer(self) -> Label:
-        return "Yes" if self.messages[1].content == "Yes" else "No"
+    def answer(self) -> str:
+        return self.messages[1].content
+
+    def as_line(self) -> bytes:
+        return f"{self.model_dump_json(exclude_none=True)}\n".encode()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if [message.role for message in self.messages] != ["user", "assistant"]:
             raise ValueError("messages must be one user turn and one assistant turn")
-        if self.messages[1].content not in ("Yes", "No"):
-            raise ValueError("the assistant's answer must be Yes or No")
+        if self.answer not in (allowed := self.meta.choices or ["Yes", "No"]):
+            raise ValueError(f"the assistant's answer must be {' or '.join(allowed)}")
         if (tags := self.prompt.count(IMAGE_TAG)) != len(self.images):
             raise ValueError(f"{tags} {IMAGE_TAG} tags, but {len(self.images)} images")
         return self

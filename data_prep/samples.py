@@ -1,4 +1,4 @@
-"""A sample is one labelled image. This module removes copies and divides samples between the splits."""
+"""A sample is one labelled image or clip. This module removes copies, and ties together what belongs together."""
 
 import random
 from collections import defaultdict
@@ -8,25 +8,31 @@ from pathlib import Path
 from typing import TypeVar
 
 from data_prep.criteria import Kind, Tier
-from data_prep.spec import SPLITS, Spec, Split
+from data_prep.report import Warn
+from data_prep.video import Span
 
 T = TypeVar("T")
 K = TypeVar("K", bound=Hashable)
-Warn = Callable[[str], None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
     path: Path
     category: str
     subcategory: str
     tier: Tier
-    digest: str  # of the file's bytes
-    group: str  # a patient or a part; an image with none is a group of its own
+    digest: str  # of the file, and of a clip's place in it
+    group: str  # a patient, a part or a source video; an image with none is a group of its own
+    content: str = ""  # a digest of the pixels, which a copy in another format shares
+    view: str = ""
+    span: Span | None = None  # A clip has one.
 
     @property
     def kind(self) -> Kind:
         return Kind.of(self.tier)
+
+    def __str__(self) -> str:
+        return f"{self.path} ({self.span[0]:g} to {self.span[1]:g} s)" if self.span else str(self.path)
 
 
 def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
@@ -42,43 +48,29 @@ def seeded(seed: int, *purpose: str) -> random.Random:
 
 
 def without_copies(samples: Sequence[Sample], warn: Warn) -> list[Sample]:
-    """Keep one of a set of identical files, or none if they are labelled differently."""
+    """Keep one of a set of identical pictures, or none if they are labelled differently."""
     kept = []
-    for first, *copies in grouped(samples, lambda sample: sample.digest).values():
-        names = ", ".join(str(copy.path) for copy in copies)
+    for first, *copies in grouped(samples, lambda sample: sample.content or sample.digest).values():
         if any((copy.category, copy.subcategory) != (first.category, first.subcategory) for copy in copies):
-            warn(f"{first.path}: left out, with {names}: the same image has different labels")
+            warn(f"{first}: left out, since its copies have other labels: {', '.join(map(str, copies))}")
             continue
-        if copies:
-            warn(f"{names}: left out, as a copy of {first.path}")
+        for copy in copies:
+            warn(f"{copy}: left out, as a copy of {first}")
         kept.append(first)
     return kept
 
 
-def divide(samples: Sequence[Sample], spec: Spec, seed: int, warn: Warn) -> dict[Split, list[Sample]]:
-    """Divide samples between train and test, so that the two share no group."""
-    shares = {
-        (name, sub.name): category.train_share(sub)
-        for name, category in spec.categories.items()
-        for _, sub in category.subcategories()
-    }
-    by_subcategory = grouped(samples, lambda sample: (sample.category, sample.subcategory))
-    side: dict[str, Split] = {}
-    # Sub-categories that are wholly test come first and wholly train next, since their groups have no choice.
-    for key in sorted(by_subcategory, key=lambda key: (shares[key] > 0, shares[key] < 1)):
-        members = by_subcategory[key]
-        room = round(shares[key] * len(members)) - sum(side.get(sample.group) == "train" for sample in members)
-        groups = [group for name, group in grouped(members, lambda sample: sample.group).items() if name not in side]
-        seeded(seed, "split", *key).shuffle(groups)
-        for group in groups:
-            fits = 2 * room >= len(group)  # The share is then nearer with this group than without.
-            side[group[0].group] = "train" if fits else "test"
-            room -= len(group) if fits else 0
+def joined(ties: Sequence[Sequence[str]]) -> list[str]:
+    """One name for each list of names, and the same for any lists that share a name, even through others."""
+    leader: dict[str, str] = {}
 
-    splits: dict[Split, list[Sample]] = {split: [] for split in SPLITS}
-    for sample in samples:
-        if shares[sample.category, sample.subcategory] == 1 and side[sample.group] == "test":
-            warn(f"{sample.path}: left out of training, because its group '{sample.group}' is in the test split")
-        else:
-            splits[side[sample.group]].append(sample)
-    return splits
+    def find(name: str) -> str:
+        while (above := leader.setdefault(name, name)) != name:
+            leader[name] = leader[above]
+            name = above
+        return name
+
+    for first, *others in ties:
+        for other in others:
+            leader[find(other)] = find(first)
+    return [find(names[0]) for names in ties]

@@ -2,28 +2,21 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from data_prep.criteria import Kind, Tier
-from data_prep.errors import DataError, bullets, in_plain_words, known_format
+from data_prep.errors import known_format
+from data_prep.text import ENGINE_TAG, match_key
 
 Split = Literal["train", "test"]
 SPLITS: tuple[Split, Split] = ("train", "test")
 SPEC_FORMAT = 1
-MAX_SPEC_BYTES = 1_000_000
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.yaml"))}
-
-# Engines act on tags such as <image> and <|im_end|> wherever they stand, and offer no way to escape them.
-_ENGINE_TAG = re.compile(r"<\|?/?[A-Za-z][\w-]*\|?>")
-
-
-def match_key(name: str) -> str:
-    """Names match without regard to case, spaces, hyphens or underscores."""
-    return re.sub(r"[\s_-]", "", name).casefold()
+TWO_TIERS = (
+    "With two tiers no criterion can change a label, so there is nothing to train or measure. "
+    "Sorting new images by OK and reject examples is the job of `ccicl judge`, which a later release adds."
+)
 
 
 def _as_list(value: Any) -> Any:
@@ -40,7 +33,7 @@ def _refuse_repeats(names: Iterable[Iterable[str]]) -> None:
         seen |= keys.keys()
 
 
-Name = Annotated[str, Field(min_length=1)]
+Name = Annotated[str, Field(min_length=1, max_length=500)]
 Names = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 
 
@@ -93,8 +86,10 @@ class Category(_Strict):
         text = str(value).strip().lower()
         if text in SPLITS:
             return text
-        if re.fullmatch(r"0?\.\d+", text) and float(text):
-            return float(text)
+        if re.fullmatch(r"0?[.,]\d+", text) and (share := float(text.replace(",", "."))):
+            return share
+        if percent := re.fullmatch(r"([1-9]\d?) ?%", text):
+            return int(percent[1]) / 100
         raise ValueError(f"'{value}' is not train, test, or a share to train on such as 0.7")
 
     @model_validator(mode="after")
@@ -102,7 +97,8 @@ class Category(_Strict):
         subcategories = [sub for _, sub in self.subcategories()]
         kinds = {Kind.of(tier) for tier, _ in self.subcategories()}
         if missing := [kind.replace(Kind.SENSITIVE, "minor or moderate") for kind in Kind if kind not in kinds]:
-            raise ValueError(f"needs a {' and a '.join(missing)} sub-category, since every episode shows one of each")
+            cause = f"needs a {' and a '.join(missing)} sub-category, since every episode shows one of each."
+            raise ValueError(f"{cause} {TWO_TIERS}" if len(missing) == 1 else cause)
         _refuse_repeats((sub.name, *sub.aliases) for sub in subcategories)
         if not self.counted and self.split is None:
             raise ValueError("needs a split: train, test, or a share to train on such as 0.7")
@@ -121,12 +117,18 @@ class Spec(_Strict):
     credit: str = ""
     source: str = ""
     group: re.Pattern[str] | None = None
+    pool: int | None = Field(default=None, ge=1)  # at most this many of each sub-category are read
+    drop_blank: bool = False
+    draft: bool = False  # Its tiers are still the guesses of `init`.
     categories: dict[Name, Category] = Field(min_length=1)
+
+    def subcategories(self) -> Iterator[tuple[str, Tier, Subcategory]]:
+        return ((name, *pair) for name, category in self.categories.items() for pair in category.subcategories())
 
     @field_validator("question")
     @classmethod
     def _plain_text(cls, question: str) -> str:
-        if tag := _ENGINE_TAG.search(question):
+        if tag := ENGINE_TAG.search(question):
             raise ValueError(f"the engines would take {tag[0]} for a tag of theirs; write it without the brackets")
         return question
 
@@ -134,37 +136,3 @@ class Spec(_Strict):
     def _check(self) -> Self:
         _refuse_repeats((name, *category.aliases) for name, category in self.categories.items())
         return self
-
-
-class _Loader(yaml.BaseLoader):
-    """Keeps every scalar as text, so that `no` and `007` stay names, and refuses a key that is given twice."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
-        mapping = super().construct_mapping(node, deep=True)
-        seen = set()
-        for key, _ in node.value:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-            seen.add(key.value)
-        return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
-
-
-def load_spec(name_or_path: str | Path) -> Spec:
-    path = BUILT_IN.get(str(name_or_path), Path(name_or_path))
-    if not path.is_file():
-        raise DataError(f"{path}: no such spec file. The built-in specs are {', '.join(BUILT_IN)}.")
-    if path.stat().st_size > MAX_SPEC_BYTES:
-        raise DataError(f"{path}: too large for a spec (over {MAX_SPEC_BYTES:,} bytes)")
-    try:
-        document = yaml.load(path.read_bytes(), _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise DataError(f"{path}{line}: not valid YAML: {error.problem}") from error
-    except yaml.YAMLError as error:
-        raise DataError(f"{path}: not UTF-8 or UTF-16 text; save it as UTF-8") from error
-    if not isinstance(document, dict):
-        raise DataError(f"{path}: a spec needs the keys question and categories")
-    try:
-        return Spec.model_validate({"name": path.stem, **document})
-    except ValidationError as error:
-        raise DataError(bullets(f"{path}: not a valid spec:", in_plain_words(error))) from error

@@ -10,10 +10,11 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def cwd(tmp_path, monkeypatch):
-    """An empty working directory, and none of the user's keys."""
+def cwd(tmp_path, tmp_path_factory, monkeypatch):
+    """An empty working directory, an empty cache, and none of the user's keys."""
     monkeypatch.chdir(tmp_path)
-    for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "CCICL_API_KEY"):
+    monkeypatch.setenv("CCICL_CACHE", str(tmp_path_factory.mktemp("cache")))
+    for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "CCICL_API_KEY", "HF_TOKEN"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path
 

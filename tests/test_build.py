@@ -15,15 +15,7 @@ from PIL import Image
 from data_prep import DataError, build
 from data_prep.__main__ import main
 from data_prep.rows import read_rows
-from tests.trees import SPEC, write_image, write_source
-
-
-def snapshot(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def build_parts(**options):
-    return build("parts.yaml", root="images", out="data/parts", image_size=32, **options)
+from tests.trees import SPEC, build_parts, snapshot, what_models_see, write_image, write_source
 
 
 def test_a_build_holds_rows_that_swift_can_read_and_a_manifest_of_them(source):
@@ -56,7 +48,7 @@ def test_the_same_seed_gives_the_same_bytes_in_any_process_and_another_seed_does
 
 
 def test_folders_as_people_keep_them_give_the_same_rows(built, source):
-    clean, root = snapshot(built), source[1]
+    clean, root = what_models_see(built), source[1]
     (root / "nut" / "good").rename(root / "nut" / "Go_od")
     (root / "nut" / "crack").rename(root / "nut" / "monday")
     (root / "nut" / "crack").mkdir()
@@ -67,7 +59,7 @@ def test_folders_as_people_keep_them_give_the_same_rows(built, source):
         (root / "bolt" / "good" / litter).write_bytes(b"litter")
     shutil.rmtree(built)
     build_parts()
-    assert snapshot(built) == clean
+    assert what_models_see(built) == clean
 
 
 def test_nothing_is_left_out_in_silence(source, capsys):
@@ -120,7 +112,7 @@ def test_a_tier_too_small_to_give_shots_is_named(cwd):
         build_parts()
 
 
-@pytest.mark.parametrize("name", ["train.jsonl", "manifest.json"])
+@pytest.mark.parametrize("name", ["train.jsonl", "manifest.json", "sources.jsonl"])
 def test_a_users_own_file_is_never_replaced(source, capsys, name):
     Path("mine").mkdir()
     Path("mine", name).write_text("{}")
@@ -160,10 +152,11 @@ def test_what_a_layout_or_a_format_loses_is_named(source):
     Path("test").rename("images/nut/test")
     Image.new("I;16", (4, 4), 900).save("images/bolt/good/deep.png")
     Image.new("L", (4, 4)).save("images/bolt/good/pages.tif", save_all=True, append_images=[Image.new("L", (4, 4))])
-    layout, deep, pages = build_parts()["warnings"]
-    assert layout == "images/nut: left out train, which the spec does not name"
-    assert "deep.png, have more than 8 bits" in deep
-    assert "pages.tif, have several pages" in pages
+    layout, blank, deep, pages = build_parts()["warnings"]
+    assert layout == "images/nut: left out folders that the spec does not name: train"
+    assert "deep.png: has more than 8 bits, but no value above 4,095" in deep
+    assert "pages.tif: has several pages" in pages
+    assert "deep.png: is blank" in blank
 
 
 def test_a_build_cannot_go_among_its_own_sources(source):

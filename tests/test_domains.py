@@ -1,12 +1,13 @@
 """`make data`. The sources are generated trees in the real layouts."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 
 from data_prep.__main__ import main
-from data_prep.spec import load_spec
+from data_prep.spec_file import load_spec
 from tests.trees import SPEC, write_image, write_source
 
 RAW = Path("data/raw")
@@ -62,7 +63,7 @@ def test_a_domain_of_the_users_own_can_be_chosen(cwd):
 
 @pytest.mark.parametrize(
     ("domain", "message"),
-    [("medical", "data/raw/medical: no such folder. Ask for"), ("nope", "no spec"), ("video", "cannot read video")],
+    [("medical", "data/raw/medical: no such folder or file. Ask for"), ("nope", "no spec"), ("video", "Put UCF-Crime")],
 )
 def test_a_domain_that_cannot_be_built_leaves_the_link_alone(capsys, domain, message):
     assert main(["domains"]) == 0
@@ -70,6 +71,15 @@ def test_a_domain_that_cannot_be_built_leaves_the_link_alone(capsys, domain, mes
     assert main(["domains", "--domain", domain]) == 1
     assert message in capsys.readouterr().err
     assert Path("data/train.jsonl").readlink() == Path("solar/train.jsonl")
+
+
+def test_an_archive_stands_for_its_folder():
+    write_category("industrial", "leather", "leather/test")
+    shutil.make_archive(str(RAW / "industrial"), "xztar", RAW / "industrial")
+    shutil.rmtree(RAW / "industrial")
+    assert main(["domains"]) == 0
+    assert episodes("industrial") == [6 * 3, 0]
+    assert Path("data/train.jsonl").readlink() == Path("industrial/train.jsonl")
 
 
 def test_a_real_file_is_not_replaced_by_the_link():

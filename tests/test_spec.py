@@ -1,7 +1,7 @@
 import pytest
 
 from data_prep import DataError
-from data_prep.spec import load_spec
+from data_prep.spec_file import load_spec
 from tests.trees import SPEC
 
 
@@ -10,9 +10,18 @@ def load(cwd, text, encoding="utf-8"):
     return load_spec("spec.yaml")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_spec_saved_on_windows_reads_the_same(cwd, encoding):
-    assert load(cwd, SPEC.replace("\n", "\r\n"), encoding) == load(cwd, SPEC)
+    spec = SPEC.replace("crack", "pièce cassée")
+    assert load(cwd, spec.replace("\n", "\r\n"), encoding) == load(cwd, spec)
+
+
+def test_keys_may_have_any_letter_case_and_a_share_any_usual_spelling(cwd):
+    clean = load(cwd, SPEC.replace("train", "0.7"))
+    for share in ("70%", "'0,7'"):
+        assert (
+            load(cwd, SPEC.replace("train", share).replace("question", "Question").replace("minor", "MINOR")) == clean
+        )
 
 
 def test_names_that_look_like_booleans_or_numbers_stay_names(cwd):
@@ -24,12 +33,12 @@ def test_names_that_look_like_booleans_or_numbers_stay_names(cwd):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("moderate", "moderat", "categories.bolt.moderat: unknown key"),
+        ("moderate", "moderat", "categories.bolt.moderat: unknown key; did you mean moderate"),
         ("question:", "ask:", "question: missing"),
         ("split: train", "split: val", "'val' is not train, test, or a share"),
         ("split: train", "split: 70", "'70' is not train, test, or a share"),
         ("split: train, ", "", "categories.bolt: needs a split"),
-        ("minor: [stain], moderate: [scratch], ", "", "needs a minor or moderate sub-category"),
+        ("minor: [stain], moderate: [scratch], ", "", "needs a minor or moderate sub-category.*ccicl judge"),
         ("[crack]", "[Stain]", "'Stain' is named twice"),
         ("  nut", "  bolt", "line 5: not valid YAML: 'bolt' is given twice"),
         ("[crack]", "[crack", "line 4: not valid YAML"),
@@ -42,7 +51,7 @@ def test_names_that_look_like_booleans_or_numbers_stay_names(cwd):
     ],
 )
 def test_a_bad_spec_is_refused_by_file_and_cause(cwd, old, new, message):
-    with pytest.raises(DataError, match=f"(?s)^spec.yaml.*{message}"):
+    with pytest.raises(DataError, match=f"(?s)spec.yaml.*{message}"):
         load(cwd, SPEC.replace(old, new))
 
 
@@ -53,7 +62,7 @@ def test_an_unknown_name_lists_the_built_in_specs(cwd):
 
 @pytest.mark.parametrize(
     ("name", "train", "normal", "sensitive", "severe"),
-    [("industrial", 219, 174, 464, 362), ("medical", 1495, 325, 1066, 769)],
+    [("industrial", 219, 174, 464, 362), ("medical", 1495, 325, 1066, 769), ("video", 92, 60, 210, 150)],
 )
 def test_the_built_in_specs_add_up_to_the_papers_tables(name, train, normal, sensitive, severe):
     subs = [pair for category in load_spec(name).categories.values() for pair in category.subcategories()]

@@ -6,8 +6,8 @@ question: Is there an anomaly in the image?
 credit: >-
   MVTec AD, labelled by its authors (Bergmann et al. 2019, 2021). CC BY-NC-SA 4.0: not for commercial use.
 source: >-
-  Download MVTec AD from https://www.mvtec.com/company/research/datasets/mvtec-ad and unpack it;
-  the folder must hold bottle/, cable/ and the other categories.
+  Download MVTec AD from https://www.mvtec.com/company/research/datasets/mvtec-ad;
+  the folder may hold its archive, or bottle/, cable/ and the other categories.
 categories:
   cable:
     normal:

@@ -3,9 +3,15 @@
 # Those of the training categories, and every cut between minor and moderate, are model-labelled guesses.
 name: medical
 question: Is this image abnormal?
-credit: RadImageNet, labelled by its authors. Used under its own terms; do not pass the images on.
+credit: >-
+  RadImageNet (Mei et al. 2022) and RadImageNet-VQA (Butsanets et al. 2026), labelled by their authors.
+  Used under their own terms; do not pass the images on.
 source: >-
-  Ask for RadImageNet at https://www.radimagenet.com and unpack it; the folder must hold CT/ and MR/.
+  Ask for RadImageNet-VQA at https://huggingface.co/datasets/raidium/RadImageNet-VQA and put its alignment/ shards in a folder,
+  or stream them (38 GB) with --root hf://raidium/RadImageNet-VQA. The CT/ and MR/ folders of RadImageNet
+  (https://www.radimagenet.com) work too.
+pool: 400
+drop_blank: true
 categories:
   abdomen:
     aliases: [CT/abd]
@@ -28,7 +34,7 @@ categories:
       - {name: cfl_pathology, train: 99}
       - {name: post_op, train: 99}
     moderate:
-      - {name: plantar_plate_tear, train: 99}
+      - {name: plantar_plate_tear, train: 99, aliases: [plantar_plate_tea]}
       - {name: atfl_pathology, train: 100}
     severe:
       - {name: osseous_neoplasm, train: 99}

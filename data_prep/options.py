@@ -1,0 +1,39 @@
+"""What a build can be asked for. The manifest records it."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from data_prep.errors import DataError, in_plain_words
+
+ShotMatch = Literal["same", "any"]
+Shots = Literal[3, 6, 9]
+Criteria = Literal[2, 3]
+Prompt = Literal["visual", "text", "cot"]
+TrainCriterion = Literal["A", "B"]
+
+DEFAULT_SEED = 42
+DEFAULT_IMAGE_SIZE = 448
+DEFAULT_FRAME_SIZE = 224
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    seed: int = DEFAULT_SEED
+    image_size: int | None = Field(default=None, ge=32, le=4096)
+    episodes: int | None = Field(default=None, ge=1)
+    shot_match: ShotMatch = "same"
+    shots: Shots = 3
+    criteria: Criteria = 2
+    prompt: Prompt = "visual"
+    train_criterion: TrainCriterion | None = None
+    crop: str | None = None
+    skip_unreadable: bool = False
+
+    @classmethod
+    def checked(cls, **values: object) -> "Options":
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise DataError("; ".join(in_plain_words(error))) from error

@@ -1,0 +1,68 @@
+"""Lists a source with no spec to go by, so that one can be written for it."""
+
+from pathlib import Path
+
+from data_prep.errors import DataError
+from data_prep.report import Report
+from data_prep.samples import grouped
+from data_prep.sources.files import MEDIA_SUFFIXES, entries, subfolders
+from data_prep.sources.folders import MASK_FOLDERS, media_in
+from data_prep.sources.items import Item
+from data_prep.sources.layout import Layout
+from data_prep.text import match_key
+
+NORMAL_NAMES = frozenset(
+    {"good", "ok", "normal", "healthy", "pass", "fine", "functional", "intact", "clean", "none", "no", "0", "gut", "io"}
+    | {"nodefect", "defectfree", "nondefective", "noanomaly", "nofinding", "notumor", "undamaged", "accept", "accepted"}
+)
+
+
+def discover(root: Path, report: Report) -> tuple[Path, list[Item]]:
+    """The root to build from, which may be a table in the folder, and its items with their own labels."""
+    if not root.exists():
+        raise DataError(f"{root}: no such folder or file")
+    layout = Layout.of(root, report)
+    if layout.is_parquet:
+        raise DataError(f"{root}: holds parquet files. Use the spec medical, mmbench or mmstar, which need no init.")
+    listed = layout.listed_items(None, report)
+    items = _tree_items(layout.root, report) if listed is None else listed
+    tables = [table for table in layout.tables if table.parent == root]
+    if len({item.label for item in items}) < 2 and len(tables) == 1:
+        return discover(tables[0], report)
+    if not items:
+        raise DataError(f"{root}: holds no folders of images or videos, and no table that lists some")
+    return root, items
+
+
+def _tree_items(root: Path, report: Report) -> list[Item]:
+    folders = _classes(root)
+    if _is_category(root):
+        return _category_items(root, report)
+    if len(folders) == 1 and not _is_category(folders[0]):  # as unpacking leaves it
+        return _tree_items(folders[0], report)
+    return [item for folder in folders for item in _category_items(folder, report)]
+
+
+def _classes(folder: Path) -> list[Path]:
+    return [path for path in subfolders(folder) if match_key(path.name) not in MASK_FOLDERS]
+
+
+def _is_category(folder: Path) -> bool:
+    """Its folders are then sub-categories. One named like `good` shows that, even if the images lie deeper."""
+    inner = _classes(folder)
+    names = {match_key(path.name) for path in inner}
+    filled = sum(any(Path(entry.name).suffix.lower() in MEDIA_SUFFIXES for entry in entries(path)) for path in inner)
+    return bool(names & {*NORMAL_NAMES, "test"}) or 2 * filled > len(inner)
+
+
+def _category_items(folder: Path, report: Report) -> list[Item]:
+    parts = {match_key(path.name): path for path in _classes(folder)}
+    if "test" in parts and _classes(parts["test"]):  # MVTec's layout
+        sides = [parts[side] for side in ("test", "train") if side in parts]
+        named = grouped((path for side in sides for path in _classes(side)), lambda path: match_key(path.name))
+        parts = {key: paths[0] for key, paths in named.items()}
+    name = folder.resolve().name
+    items = [Item(path, name, part.name) for part in parts.values() for path in media_in(part, report.warn)]
+    if not items:
+        report.warn(f"{folder}: left out, as it has no folders of images or videos")
+    return items

@@ -1,0 +1,94 @@
+"""An item is an image or clip as its source lists it. This module matches the source's labels to the spec's names."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from data_prep.criteria import Tier
+from data_prep.report import Report
+from data_prep.spec import Spec
+from data_prep.text import match_key
+
+Label = tuple[str, str]  # category and sub-category
+NAMES_SHOWN = 30
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    path: Path
+    category: str  # empty where the source has only one
+    subcategory: str
+    also: tuple[str, ...] = ()  # further defects in the same image
+    group: str = ""
+    view: str = ""
+    start: float | None = None
+    end: float | None = None
+    line: str = ""  # the table and line that list it
+    missing: str = ""  # why there is no file, if there is none
+    spare: bool = False  # It is used only if its sub-category is short without it.
+    packed: bool = False  # It comes out of a file that the user cannot mend.
+
+    @property
+    def label(self) -> Label:
+        return self.category, self.subcategory
+
+
+class Matcher:
+    """Turns a source's labels into the spec's, and keeps count of what either has and the other lacks."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._categories = {
+            match_key(spelling): name for name, one in spec.categories.items() for spelling in (name, *one.aliases)
+        }
+        if len(spec.categories) == 1:
+            self._categories[""] = next(iter(spec.categories))
+        self._subcategories = {
+            (name, match_key(spelling)): (list(Tier).index(tier), sub.name)
+            for name, tier, sub in spec.subcategories()
+            for spelling in (sub.name, *sub.aliases)
+        }
+        self._matched: set[Label] = set()
+        self._other_categories: Counter[str] = Counter()
+        self._others: dict[str, Counter[str]] = {name: Counter() for name in spec.categories}
+
+    def category(self, text: str) -> str | None:
+        return self._categories.get(match_key(text))
+
+    def find(self, category: str, *defects: str) -> Label | None:
+        """Of several defects the worst counts. An unnamed one may be the worst, unless another is severe."""
+        name = self.category(category) or ""
+        known = [found for defect in defects if (found := self._subcategories.get((name, match_key(defect))))]
+        if known and (len(known) == len(defects) or max(known)[0] == len(Tier) - 1):
+            return name, max(known)[1]
+        return None
+
+    def count(self, category: str, *defects: str, times: int = 1) -> Label | None:
+        if label := self.find(category, *defects):
+            self._matched.add(label)
+        elif name := self.category(category):
+            self._others[name][next(defect for defect in defects if not self.find(name, defect))] += times
+        else:
+            self._other_categories[category or "(none given)"] += times
+        return label
+
+    def named(self, items: Iterable[Item]) -> Iterator[Item]:
+        for item in items:
+            if label := self.count(item.category, item.subcategory, *item.also):
+                yield replace(item, category=label[0], subcategory=label[1])
+
+    def tell(self, source: str, report: Report) -> None:
+        """What is missing is a problem, except where the spec gives counts: those data sets often come in parts."""
+        if self._other_categories:
+            report.warn(f"{source}: left out categories that the spec does not name: {_list(self._other_categories)}")
+        for name, category in self._spec.categories.items():
+            if others := self._others[name]:
+                report.warn(f"{source}: left out labels of {name} that the spec does not name: {_list(others)}")
+            if absent := [sub.name for _, sub in category.subcategories() if (name, sub.name) not in self._matched]:
+                (report.warn if category.counted else report.fail)(f"{source}: has no {', '.join(absent)} in {name}")
+
+
+def _list(counts: Counter[str]) -> str:
+    names = [f"{name[:80]} ({count:,})" for name, count in counts.most_common(NAMES_SHOWN)]
+    return ", ".join(names) + (f" and {len(counts) - len(names):,} more" if len(counts) > len(names) else "")

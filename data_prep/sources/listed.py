@@ -1,0 +1,96 @@
+"""Sources that list their images in a table: a user's own, and VisA's."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from data_prep.report import Report
+from data_prep.sources.files import MEDIA_SUFFIXES, Finder, name_key
+from data_prep.sources.items import Item
+from data_prep.tables import Record, read_table
+from data_prep.text import folded
+from data_prep.times import decimal_marks, parse_seconds
+from data_prep.video import is_video
+
+PATH_NAMES = ("file", "file_name", "file_path", "image", "image_path", "video")
+COLUMNS = {
+    "path": PATH_NAMES,
+    "category": (),
+    "subcategory": ("label", "class", "defect"),
+    "group": (),
+    "view": (),
+    "start": ("start_time",),
+    "end": ("end_time",),
+}
+VISA_TABLE = "image_anno.csv"
+
+
+def table_items(table: Path, report: Report, finder: Finder | None = None) -> list[Item]:
+    """In the order of their paths, so that sorting the table changes nothing. `finder` finds files by name alone."""
+    records = list(read_table(table, COLUMNS, ("path", "subcategory")))
+    marks = decimal_marks(record.cells[edge] for record in records for edge in ("start", "end"))
+    items = []
+    places = finder or Finder(table.parent)
+    for record in records:
+        cells = record.cells
+        if lacking := [column for column in ("path", "subcategory") if not cells[column]]:
+            report.warn(f"{record.where}: left out, with no {' or '.join(lacking)}")
+            continue
+        path, missing = _locate(cells["path"], table.parent, places, by_name=finder is not None)
+        try:
+            start, end = _times(record, marks or {"," if record.decimal_comma else "."})
+        except ValueError as error:
+            report.fail(f"{record.where}: {error}")
+            continue
+        if not missing and not is_video(path) and (start or end):
+            report.fail(f"{record.where}: gives a start or an end, but {path} is not a video")
+        items.append(
+            Item(
+                path,
+                cells["category"],
+                cells["subcategory"],
+                group=folded(cells["group"]),
+                view=folded(cells["view"]),
+                start=start,
+                end=end,
+                line=record.where,
+                missing=missing,
+            )
+        )
+    return _in_order(items)
+
+
+def visa_items(tables: Sequence[Path], report: Report) -> Iterator[Item]:
+    """Each object's folder has a table, whose labels are `normal` or a list of defects."""
+    for table in tables:
+        for item in table_items(table, report):
+            first, *others = [defect.strip() for defect in item.subcategory.split(",") if defect.strip()] or [""]
+            yield replace(item, category=table.absolute().parent.name, subcategory=first, also=tuple(others))
+
+
+def _in_order(items: Iterable[Item]) -> list[Item]:
+    return sorted(items, key=lambda item: (item.path.parts, item.start or 0, item.end or 0, item.subcategory))
+
+
+def _times(record: Record, marks: set[str]) -> tuple[float | None, float | None]:
+    start, end = (parse_seconds(text, marks) if (text := record.cells[edge]) else None for edge in ("start", "end"))
+    if end is not None and end <= (start or 0):
+        raise ValueError(f"the clip ends at {end:g} s, which is not after its start at {start or 0:g} s")
+    return start, end
+
+
+def _locate(text: str, beside: Path, finder: Finder, *, by_name: bool) -> tuple[Path, str]:
+    """The file, and why it is missing if it is."""
+    typed = Path(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111 - This one does not raise.
+    for path in (beside / typed, beside / text, typed):
+        if path.suffix.lower() in MEDIA_SUFFIXES and os.path.isfile(path):  # noqa: PTH113 - nor this, on a long name
+            return path, ""
+    found = finder.find(text) or (finder.find(name_key(text)) if by_name else [])
+    if len(found) == 1:
+        return found[0], ""
+    if found:
+        return typed, f"could mean {found[0]} or {found[1]}; give more of the path than {text}"
+    if typed.suffix and typed.suffix.lower() not in MEDIA_SUFFIXES:
+        return typed, f"not the name of a supported image or video: {text[:200]}"
+    return typed, f"no such file in or below {finder.root}: {text[:200]}"

@@ -1,0 +1,197 @@
+"""RadImageNet-VQA: 830,000 images in parquet shards, of which a spec wants a few thousand.
+
+Each shard is streamed once. The cache keeps an index of it and the images that are chosen, so that a second build, or
+one that was stopped, does not read it again.
+"""
+
+import bisect
+import functools
+import hashlib
+import json
+import re
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+from filelock import FileLock
+
+from data_prep import images
+from data_prep.cache import cache_folder, write_whole
+from data_prep.errors import DataError
+from data_prep.parallel import for_each
+from data_prep.report import Report
+from data_prep.sources.files import name_key
+from data_prep.sources.items import Item, Label, Matcher
+from data_prep.sources.parquet import Shard
+from data_prep.spec import Spec
+from data_prep.text import match_key
+
+CONFIG = "alignment"  # The others hold the same images again, or those of the data set's own benchmark.
+
+
+class _Entry(NamedTuple):
+    digest: str
+    name: str
+    modality: str
+    location: str
+    pathology: str
+
+    @property
+    def file(self) -> str:
+        """Below the cache's folder. The names alone are not unique."""
+        return f"{self.digest}/{self.name}"
+
+
+class _Choice:
+    """Keeps the images with the lowest digests in each sub-category: a random sample, in whatever order they come."""
+
+    def __init__(self, spec: Spec, with_views: set[str]) -> None:
+        self._spec, self._with_views = spec, with_views
+        self._kept: dict[Label, list[tuple[bool, str]]] = defaultdict(list)
+        self._lock = threading.Lock()
+        self.matcher = Matcher(spec)
+        self.region = functools.cache(self._region)
+        self.label = functools.cache(lambda *names: self.matcher.find(self.region(*names[:2]), names[2]))
+
+    def _region(self, modality: str, location: str) -> str:
+        """The spec's category. One with an alias such as CT/abd takes only that modality, as the folders do."""
+        modality = {"mri": "mr"}.get(match_key(modality), match_key(modality))
+        both = f"{modality}/{location}"
+        name = self.matcher.category(both) or self.matcher.category(location)
+        aliases = self._spec.categories[name].aliases if name else ()
+        allowed = {match_key(alias).partition("/")[0] for alias in aliases if "/" in alias}
+        return name if name and (not allowed or modality in allowed) else both
+
+    def rank(self, entry: _Entry) -> tuple[bool, str]:
+        return bool(self._with_views) and name_key(entry.name) not in self._with_views, entry.digest
+
+    def offer(self, entry: _Entry) -> bool:
+        """Whether it is among those kept, so far."""
+        if not (label := self.label(entry.modality, entry.location, entry.pathology)):
+            return False
+        rank = self.rank(entry)
+        with self._lock:
+            kept = self._kept[label]
+            place = bisect.bisect_left(kept, rank)
+            if kept[place : place + 1] != [rank]:
+                kept.insert(place, rank)
+                del kept[self._spec.pool or len(kept) :]
+            return place < len(kept)
+
+    def digests(self) -> set[str]:
+        return {digest for kept in self._kept.values() for _, digest in kept}
+
+
+def images_folder() -> Path:
+    return cache_folder("parquet", "images")
+
+
+def list_items(source: str, shards: Sequence[Shard], spec: Spec, with_views: set[str], report: Report) -> list[Item]:
+    """`with_views` are the names of images that have a view, which are chosen first."""
+    shards = [shard for shard in shards if f"/{CONFIG}/" in f"/{shard.name}"] or shards
+    folder, choice = images_folder(), _Choice(spec, with_views)
+    written: set[str] = set()
+    writing = threading.Lock()
+
+    def extract(entry: _Entry, content: bytes) -> None:
+        with writing:
+            if not (folder / entry.file).exists():
+                write_whole(folder / entry.file, content)
+                written.add(entry.file)
+
+    def index(shard: Shard) -> None:
+        if _index_of(shard).exists():
+            for entry in _indexed(shard):
+                choice.offer(entry)
+        else:
+            entries = _scan(shard, choice.offer, extract)
+            write_whole(_index_of(shard), "".join(f"{json.dumps(entry)}\n" for entry in entries).encode())
+
+    with FileLock(folder.with_name(".lock")):
+        _on_each(shards, index, "Streaming shards", report)
+        chosen = _gather(source, shards, choice, report)
+        wanted = {entry.file for entry, _ in chosen}
+        # The index may be from a build that chose other images.
+        again = dict.fromkeys(shard for entry, shard in chosen if not (folder / entry.file).exists())
+        _on_each(list(again), lambda shard: _scan(shard, lambda one: one.file in wanted, extract), "Extracting", report)
+        for file in written - wanted:
+            (folder / file).unlink()
+            if not any((folder / file).parent.iterdir()):
+                (folder / file).parent.rmdir()
+    return [
+        Item(folder / entry.file, label[0], label[1], line=shard.name, packed=True)
+        for entry, shard in sorted(chosen, key=lambda pair: pair[0])
+        if (label := choice.label(*entry[2:]))
+    ]
+
+
+def _on_each(shards: Sequence[Shard], work: Callable[[Shard], object], description: str, report: Report) -> None:
+    """Without one of the shards the sample would be another, so the build ends here."""
+    failed = [str(error) for _, error in for_each(shards, work, description) if isinstance(error, DataError)]
+    if failed:
+        report.problems += failed
+        raise report.error()
+
+
+def _gather(source: str, shards: Sequence[Shard], choice: _Choice, report: Report) -> list[tuple[_Entry, Shard]]:
+    """One entry for each chosen image, unless its copies are labelled otherwise, even by names the spec lacks."""
+    digests = choice.digests()
+    copies: dict[str, list[tuple[_Entry, Shard]]] = defaultdict(list)
+    labels: Counter[tuple[str, ...]] = Counter()
+    for shard in shards:
+        for entry in _indexed(shard):
+            labels[entry[2:]] += 1
+            if entry.digest in digests:
+                copies[entry.digest].append((entry, shard))
+    for (modality, location, pathology), count in labels.items():
+        choice.matcher.count(choice.region(modality, location), pathology, times=count)
+    choice.matcher.tell(source, report)
+
+    chosen = []
+    for same in copies.values():
+        first, shard = same[0]
+        if len({choice.label(*entry[2:]) for entry, _ in same}) > 1:
+            names = sorted({f"{entry.location}/{entry.pathology}" for entry, _ in same})
+            report.warn(
+                f"{shard.name}: left out, since its copies have other labels: {first.name} ({', '.join(names)})"
+            )
+        else:
+            chosen.append(min(same, key=lambda pair: choice.rank(pair[0])))
+    if repeats := sum(len(copies[entry.digest]) - 1 for entry, _ in chosen):
+        report.warn(f"{source}: left out rows that repeat a chosen image: {repeats:,}")
+    return chosen
+
+
+def _scan(shard: Shard, wants: Callable[[_Entry], bool], extract: Callable[[_Entry, bytes], None]) -> list[_Entry]:
+    entries = []
+    for number, row in enumerate(shard.rows(("image", "metadata"))):
+        try:
+            about, content = row["metadata"], row["image"]["bytes"] or b""
+            pathology = about["pathology"] or ("normal" if about.get("is_abnormal") is False else "")
+            labels = str(about["modality"]), str(about["location"]), str(pathology)
+            name = _file_name(row["image"].get("path") or "")
+        except (LookupError, TypeError) as error:
+            needs = "an embedded image, and metadata with a modality, a location and a pathology"
+            raise DataError(
+                f"{shard.name}, row {number + 1}: not a row of RadImageNet-VQA, which has {needs}"
+            ) from error
+        entries.append(entry := _Entry(hashlib.sha256(content).hexdigest()[:20], name, *labels))
+        if wants(entry):
+            extract(entry, content)
+    return entries
+
+
+def _file_name(stated: str) -> str:
+    name = re.sub(r"[^\w.+ -]", "_", PureWindowsPath(stated).name)[-60:].lstrip(".") or "image"
+    return name if Path(name).suffix.lower() in images.SUFFIXES else f"{name}.png"
+
+
+def _index_of(shard: Shard) -> Path:
+    return cache_folder("parquet", "indexes") / f"{shard.state}.jsonl"
+
+
+def _indexed(shard: Shard) -> Iterator[_Entry]:
+    with _index_of(shard).open("rb") as file:
+        yield from (_Entry(*json.loads(line)) for line in file)

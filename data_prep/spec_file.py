@@ -1,0 +1,94 @@
+"""Reads a spec from its YAML file."""
+
+import difflib
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from data_prep.criteria import Tier
+from data_prep.errors import DataError, in_plain_words
+from data_prep.report import Report
+from data_prep.spec import Category, Spec, Subcategory
+from data_prep.text import match_key, read_text
+
+MAX_SPEC_BYTES = 1_000_000
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.yaml"))}
+
+
+class _Loader(yaml.BaseLoader):
+    """Keeps every scalar as text, so that `no` and `007` stay names, and refuses a key that is given twice."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep=True)
+        seen = set()
+        for key, _ in node.value:
+            if key.value in seen:
+                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+            seen.add(key.value)
+        return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
+
+
+def load_spec(name_or_path: str | Path) -> Spec:
+    report = Report()
+    spec = read_spec(name_or_path, report)
+    if report.problems:
+        raise report.error()
+    return spec
+
+
+def read_spec(name_or_path: str | Path, report: Report) -> Spec:
+    """A misspelt key is reported and then read as it was meant, so that the source can be checked in the same run."""
+    path = BUILT_IN.get(str(name_or_path), Path(name_or_path))
+    document = _known_keys(_read_yaml(path), Spec, f"{path}: ", report)
+    if isinstance(categories := document.get("categories"), dict):
+        for name in categories:
+            where = f"{path}: categories.{name}."
+            category = categories[name] = _known_keys(categories[name], Category, where, report)
+            for tier in Tier if isinstance(category, dict) else ():
+                if isinstance(subs := category.get(tier), list):
+                    category[tier] = [_known_keys(sub, Subcategory, f"{where}{tier}.", report) for sub in subs]
+    try:
+        spec = Spec.model_validate({"name": path.stem, **document})
+    except ValidationError as error:
+        report.problems += [f"{path}: {line}" for line in in_plain_words(error)]
+        raise report.error() from error
+    if spec.draft:
+        report.warn(f"{path}: its tiers are guesses from the names. Check them, and remove `draft: true`.")
+    return spec
+
+
+def _read_yaml(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise DataError(f"{path}: no such spec file. The built-in specs are {', '.join(BUILT_IN)}.")
+    try:
+        document = yaml.load(read_text(path, MAX_SPEC_BYTES), _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
+        raise DataError(f"{path}{line}: not valid YAML: {error.problem}{hint}") from error
+    except (yaml.YAMLError, RecursionError) as error:
+        raise DataError(f"{path}: not a YAML file") from error
+    if not isinstance(document, dict):
+        raise DataError(f"{path}: a spec needs the keys question and categories")
+    return document
+
+
+def _known_keys(mapping: Any, model: type[BaseModel], where: str, report: Report) -> Any:
+    if not isinstance(mapping, dict):
+        return mapping
+    fields = {match_key(field): field for field in model.model_fields}
+    given = {match_key(key) for key in mapping}
+    known = {}
+    for key, value in mapping.items():
+        if field := fields.get(match_key(key)):
+            if field in known:
+                report.fail(f"{where}{key}: given twice")
+            known[field] = value
+        elif near := difflib.get_close_matches(match_key(key), fields.keys() - given, 1, 0.7):
+            report.fail(f"{where}{key}: unknown key; did you mean {fields[near[0]]}?")
+            known[fields[near[0]]] = value
+        else:
+            report.fail(f"{where}{key}: unknown key; the keys here are {', '.join(fields.values())}")
+    return known
