@@ -33,7 +33,10 @@ async def find_subjects(endpoint: Endpoint, names: Sequence[str]) -> list[Subjec
 
 
 def unanswered(log: AnswerLog, subject: Subject, rows: RowFile) -> list[Question]:
-    return [question for question in rows.questions if log.get(subject, question) is None]
+    """Where two criteria coincide, their rows are one question, and it is asked once."""
+    return list(
+        {question.digest: question for question in rows.questions if log.get(subject, question) is None}.values()
+    )
 
 
 async def ask_all(
@@ -65,7 +68,8 @@ async def _ask_file(client: Client, subject: Subject, rows: RowFile, log: Answer
         nonlocal streak
         for question in queue:
             try:
-                reply = await client.ask(subject.name, chat_messages(question.row.prompt, question.images))
+                messages = chat_messages(question.row.prompt, question.images)
+                reply = await client.ask(subject.name, messages, question.row.meta.reply_tokens)
             except RequestError as error:
                 if str(error) not in causes and len(causes) < CAUSES_SHOWN:
                     causes.add(str(error))

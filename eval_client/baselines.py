@@ -11,8 +11,11 @@ def majority_label(row: Row) -> Label:
     return "Yes" if labels.count("Yes") > labels.count("No") else "No"
 
 
-BLIND_POLICIES: dict[str, Callable[[Row], Label]] = {
+Policy = Callable[[Row], str]
+
+BLIND_POLICIES: dict[str, Policy] = {
     "majority label": majority_label,
     "always Yes": lambda row: "Yes",
     "always No": lambda row: "No",
 }
+BLIND_CHOICES: dict[str, Policy] = {"always A": lambda row: "A", "always B": lambda row: "B"}

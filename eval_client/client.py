@@ -54,14 +54,14 @@ class Client:
         except (LookupError, TypeError, AttributeError) as error:
             raise EvalError(f"{self.endpoint.url}/models is not a list of models; is that the right URL?") from error
 
-    async def ask(self, model: str, messages: list[dict[str, Any]]) -> Reply:
+    async def ask(self, model: str, messages: list[dict[str, Any]], reply_tokens: int | None = None) -> Reply:
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(TransientError),
             stop=tenacity.stop_after_attempt(ATTEMPTS),
             wait=_seconds_to_wait,
             reraise=True,
         )
-        body = {"model": model, "messages": messages, **self.endpoint.settings}
+        body = {"model": model, "messages": messages, **self.endpoint.settings_for(reply_tokens)}
         response: Any = await retrying(self._request, "chat/completions", body)
         try:
             choice = response["choices"][0]

@@ -20,6 +20,14 @@ class Endpoint:
     def is_hosted(self) -> bool:
         return self.default_model is not None
 
+    def settings_for(self, reply_tokens: int | None) -> Mapping[str, int]:
+        """A row that asks for reasoning says how much room it needs. Only the default cap for one word gives way."""
+        return (
+            self.with_token_cap(reply_tokens).settings
+            if reply_tokens and self.settings == SELF_HOSTED_SETTINGS
+            else self.settings
+        )
+
     def with_token_cap(self, tokens: int) -> "Endpoint":
         cap = {name: tokens for name in self.settings if name.endswith("_tokens")}
         return replace(self, settings={**self.settings, **cap})

@@ -11,7 +11,6 @@ from typing import BinaryIO
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
-from data_prep.rows import Label
 from eval_client.client import Reply
 from eval_client.errors import EvalError
 from eval_client.questions import Question
@@ -39,7 +38,7 @@ class _Line(BaseModel):
     data: str
     episode: str
     criterion: str
-    truth: Label
+    truth: str
     reply: str
     refused: bool
     cut_off: bool

@@ -1,6 +1,7 @@
-"""Reads Yes or No from a reply. A reply that gives neither, or both, is None: it is never taken for No."""
+"""Reads Yes or No, or an option's letter, from a reply. One that gives none, or several, is None: never a guess."""
 
 import re
+from collections.abc import Sequence
 
 from data_prep.rows import Label
 
@@ -18,11 +19,29 @@ _READINGS = [
     [r"\A(yes|no)[.!]? *(?:\n|\Z)"],  # on a line of its own; a base model may go on to invent more examples
     [rf"\A{_WORD}", rf"\b{_STATED}", r"[.\n]\s{0,4}(yes|no)[.!]?\Z"],
 ]
+# A capital A also starts sentences, so a letter counts only where it is set off from the words after it.
+_LETTER = r"\(?([A-Z])(?!,? ?(?:or|and|/) ?\(?[A-Z]\b|, [A-Z]\b)(?=[.,:;)\n]| is\b| - | \(|\Z)"
+_CHOSEN = rf"(?i:answer|option|choice)(?: is:?|:)\s{{0,4}}(?i:option )?{_LETTER}"
+_CHOICE_READINGS = [
+    [rf"(?i:\bfinal ){_CHOSEN}"],
+    [r"\A\(?([A-Za-z])[.)]?\Z"],
+    [rf"\A(?i:option )?{_LETTER}", rf"\b{_CHOSEN}"],
+]
 
 
 def parse_answer(reply: str) -> Label | None:
     text = _BOTH.sub("?", _DRESS.sub("", _THINKING.sub("", reply)).lower()).strip()
-    for patterns in _READINGS:
-        if words := {word for pattern in patterns for word in re.findall(pattern, text)}:
-            return None if len(words) > 1 else "Yes" if words == {"yes"} else "No"
+    word = _first_reading(text, _READINGS)
+    return "Yes" if word == "yes" else "No" if word == "no" else None
+
+
+def parse_choice(reply: str, letters: Sequence[str]) -> str | None:
+    letter = (_first_reading(_DRESS.sub("", _THINKING.sub("", reply)).strip(), _CHOICE_READINGS) or "").upper()
+    return letter if letter and letter in letters else None
+
+
+def _first_reading(text: str, readings: Sequence[Sequence[str]]) -> str | None:
+    for patterns in readings:
+        if found := {word for pattern in patterns for word in re.findall(pattern, text)}:
+            return None if len(found) > 1 else str(found.pop())
     return None

@@ -29,6 +29,10 @@ class RowFile:
         """An episode's rows come together, so that the server's caches still hold their images."""
         return [question for episode in self.episodes for question in episode]
 
+    @property
+    def is_multiple_choice(self) -> bool:
+        return bool(self.episodes[0][0].row.meta.choices)
+
 
 def load_rows(path: Path) -> RowFile:
     """`path` is a JSONL file, or a built folder, which stands for its test.jsonl."""
@@ -54,6 +58,11 @@ def load_rows(path: Path) -> RowFile:
         episode[row.meta.criterion] = Question(row, tuple(image for image, _ in found), digest)
     if not episodes:
         raise DataError(f"{path}: holds no rows")
+    rows = RowFile(path, tuple(tuple(episode.values()) for episode in episodes.values()))
+    if any(bool(question.row.meta.choices) != rows.is_multiple_choice for question in rows.questions):
+        raise DataError(f"{path}: mixes multiple-choice rows with Yes or No rows, which are scored differently")
+    if rows.is_multiple_choice:  # Questions have as many turns as options, so they need not be alike.
+        return rows
 
     criteria = {criterion for episode in episodes.values() for criterion in episode}
     if len(criteria) < 2:
@@ -61,4 +70,4 @@ def load_rows(path: Path) -> RowFile:
     for name, episode in episodes.items():
         if missing := criteria - episode.keys():
             raise DataError(f"{path}: the episode {name} has no row for criterion {min(missing)}; is the file cut off?")
-    return RowFile(path, tuple(tuple(episode.values()) for episode in episodes.values()))
+    return rows

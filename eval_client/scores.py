@@ -3,15 +3,13 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from data_prep.rows import Label
-
 
 @dataclass(frozen=True)
 class Outcome:
     """One episode: its right answer and the model's, under each criterion. None is a reply with no Yes or No."""
 
-    truths: tuple[Label, ...]
-    predictions: tuple[Label | None, ...]
+    truths: tuple[str, ...]
+    predictions: tuple[str | None, ...]
 
     @property
     def is_sensitive(self) -> bool:
@@ -45,6 +43,11 @@ def score(outcomes: Iterable[Outcome]) -> Scores:
         n_sensitive=len(sensitive),
         n_invariant=len(invariant),
     )
+
+
+def accuracy(outcomes: Iterable[Outcome]) -> Scores:
+    """Of multiple-choice questions. By MMBench's circular rule, one must be right in every turn of its options."""
+    return Scores(cs=None, ci=None, overall=_percent_right(list(outcomes)), n_sensitive=0, n_invariant=0)
 
 
 def _percent_right(episodes: Sequence[Outcome]) -> float | None:

@@ -10,7 +10,8 @@ def plain_words(result: Result) -> str:
         return f"{result.model} has no score: {result.failed:,} rows got no reply. The same command asks again."
     sentences = [_against_blind(result, result.scores.overall)]
     if unreadable := result.unparsed + result.refused:
-        sentences.append(f"{unreadable:,} of its {result.replies:,} replies gave no Yes or No, and count as wrong.")
+        answer = "option's letter" if result.is_multiple_choice else "Yes or No"
+        sentences.append(f"{unreadable:,} of its {result.replies:,} replies gave no {answer}, and count as wrong.")
     if result.cut_off:
         sentences.append(f"The token cap ended {result.cut_off:,} of those; eval_client's --max-tokens raises it.")
     if result.failed:
@@ -31,15 +32,15 @@ def _against_blind(result: Result, overall: float) -> str:
             )
         return (
             f"{result.model} answered {nearest.removeprefix('always ')} on {count}. It gives one answer nearly "
-            "whatever it is shown, and does not follow the criterion."
+            f"whatever it is shown{'' if result.is_multiple_choice else ', and does not follow the criterion'}."
         )
     if overall <= blind:
         no_better = f"{result.model} does no better overall than a policy that sees no image ({best}, {blind:.2f})."
         return no_better + _partly_counts_labels(result)
-    episodes = result.scores.n_sensitive + result.scores.n_invariant
-    lead = round((overall - blind) * episodes / 100)
+    lead = round((overall - blind) * result.episodes / 100)
+    episodes = f"{result.episodes:,} {'questions' if result.is_multiple_choice else 'episodes'}"
     return (
-        f"{result.model} gets {lead:,} more of the {episodes:,} episodes right than the best blind policy ({best}). "
+        f"{result.model} gets {lead:,} more of the {episodes} right than the best blind policy ({best}). "
         f"A small lead can be chance.{_partly_counts_labels(result)}"
     )
 

@@ -13,7 +13,7 @@ chat-template-content-format: openai
 generation-config: vllm
 
 max-model-len: 8192
-limit-mm-per-prompt: {image: 16, video: 0}
+limit-mm-per-prompt: {image: 64, video: 0}  # A video row has four clips of 16 frames.
 mm-processor-kwargs:
   max_pixels: 1003520  # Must equal max_pixels in swift_configs/mct_qwen25.yaml.
 

@@ -13,8 +13,8 @@ chat-template: serve/templates/smolvlm.jinja
 chat-template-content-format: openai
 generation-config: vllm
 
-max-model-len: 2048
-limit-mm-per-prompt: {image: 16}
+max-model-len: 8192
+limit-mm-per-prompt: {image: 64}  # A video row has four clips of 16 frames.
 # One tile of 512 px, as in swift_configs/mct_smolvlm.yaml. vLLM alone can serve no other size, so an adapter that was
 # trained on smaller images, such as the demo's, needs `python -m serve`.
 mm-processor-kwargs:

@@ -16,6 +16,7 @@ from eval_client.endpoints import HOSTED
 from eval_client.log import open_log
 from serve.server import claim_port
 from tests.fake_server import completion
+from tests.trees import SPEC, build_parts
 
 LOG = Path("results/answers.jsonl")
 ROWS = "data/parts/test.jsonl"
@@ -221,3 +222,18 @@ def test_a_file_that_was_cut_off_between_episodes_gets_a_warning(evaluate):
     assert "not as it was built" not in evaluate()[2]
     Path(ROWS).write_text("".join(Path(ROWS).read_text().splitlines(keepends=True)[:12]))
     assert f"{ROWS} is not as it was built" in evaluate()[2]
+
+
+@pytest.mark.parametrize(("flags", "cap"), [([], 1024), (["--max-tokens", "200"], 200)])
+def test_rows_that_ask_for_reasoning_get_room_for_it(server, evaluate, flags, cap):
+    build_parts(prompt="cot")
+    server.respond = lambda body: completion("The first example is marked Yes. This one is clean.\nFinal answer: No")
+    _, (result,), _ = evaluate(*flags)
+    assert (result["ci"], result["unparsed"], {request["max_tokens"] for request in server.requests}) == (50, 0, {cap})
+
+
+def test_three_criteria_are_scored_and_two_that_coincide_are_asked_once(server, evaluate):
+    Path("parts.yaml").write_text(SPEC.replace("[stain], moderate: [scratch]", "[stain, scratch]"))
+    build_parts(criteria=3)
+    status, (result,), _ = evaluate()
+    assert (status, result["overall"], result["n_sensitive"], len(server.requests)) == (0, 25, 8, 32)
