@@ -4,7 +4,7 @@ PINS := engines/requirements
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: help setup setup-train setup-serve data demo lint test test-fast pins
+.PHONY: help setup setup-train setup-serve data demo lint test test-fast bench pins
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -31,10 +31,13 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 	$(BIN)/lint-imports
 
 test-fast: lint ## Lint, and run the tests that need no engine
-	$(BIN)/pytest -m "not slow"
+	$(BIN)/pytest -m "not slow" --numprocesses 2
 
 test: lint ## Lint, and run every test, with real swift and vLLM
 	$(BIN)/pytest --durations=8
+
+bench: setup ## Measure speed and memory, as ratios side by side
+	$(BIN)/python -m benchmarks
 
 pins: setup ## Write the requirement files again, after a change to pyproject.toml or an .in file
 	$(COMPILE) pyproject.toml -o $(PINS)/light.txt

@@ -1,6 +1,19 @@
-"""From source images to rows: samples, criteria, episodes, the prompt and media."""
+"""From source images and videos to rows: samples, criteria, episodes, the prompt and media."""
 
-from data_prep.builder import build
+from typing import TYPE_CHECKING
+
 from data_prep.errors import DataError
 
 __all__ = ["DataError", "build"]
+
+if TYPE_CHECKING:
+    from data_prep.builder import build
+else:
+
+    def __getattr__(name: str) -> object:
+        """The builder is loaded on first use, so that a client which only reads rows starts without it."""
+        if name != "build":
+            raise AttributeError(f"module 'data_prep' has no attribute '{name}'")
+        from data_prep.builder import build
+
+        return build

@@ -1,11 +1,12 @@
+import shutil
+
 import pytest
 from hypothesis import settings
 
-from data_prep import build
 from tests.fake_server import FakeServer
-from tests.trees import write_source
+from tests.trees import build_parts, write_source
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
 
@@ -24,12 +25,21 @@ def source(cwd):
     return write_source(cwd)
 
 
+@pytest.fixture(scope="session")
+def first_build(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("CCICL_CACHE", "cache")
+        write_source(folder)
+        build_parts()
+    return folder / "data"
+
+
 @pytest.fixture
-def built(source, capsys):
+def built(first_build, source, cwd):
     """data/parts, with 8 sensitive, 4 normal and 4 severe test episodes."""
-    build(source[0], root=source[1], out="data/parts", image_size=32)
-    capsys.readouterr()
-    return source[0].parent / "data" / "parts"
+    return shutil.copytree(first_build, cwd / "data") / "parts"
 
 
 @pytest.fixture

@@ -34,6 +34,7 @@ def test_a_build_holds_rows_that_swift_can_read_and_a_manifest_of_them(source):
     assert manifest["hashes"]["test.jsonl"] == hashlib.sha256(Path("out/test.jsonl").read_bytes()).hexdigest()
 
 
+@pytest.mark.slow
 def test_the_same_seed_gives_the_same_bytes_in_any_process_and_another_seed_does_not(source, cwd):
     def run(hash_seed, seed):
         shutil.rmtree("out", ignore_errors=True)

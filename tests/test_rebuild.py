@@ -43,6 +43,7 @@ def test_unreadable_files_can_be_skipped_with_a_warning(source):
 
 
 def test_a_rebuild_decodes_only_what_changed_and_keeps_the_users_files(built, monkeypatch):
+    build_parts()
     decoded, decode = [], images.decode_file
     monkeypatch.setattr(images, "decode_file", lambda path: decoded.append(path.name) or decode(path))
     mine = [built / "notes.txt", built / "media" / "0123456789abcdef.jpg"]
@@ -96,6 +97,7 @@ def test_ctrl_c_between_two_renames_waits_for_the_last(built, monkeypatch):
 
 def test_a_cache_that_is_damaged_or_cannot_be_made_only_costs_time(built, monkeypatch):
     clean = what_models_see()
+    build_parts()
     (store,) = Path(os.environ["CCICL_CACHE"]).glob("*.sqlite")
     store.write_text("not a database")
     build_parts()

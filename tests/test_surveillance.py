@@ -11,6 +11,8 @@ from data_prep.__main__ import main
 from tests.clips import frame_number, write_video
 from tests.trees import origins
 
+pytestmark = pytest.mark.slow
+
 ANNOTATIONS = """\
 Arrest001_x264.mp4  Arrest  30  46  60  92  \r
 Arrest002_x264.mp4  Arrest  30  46  -1  -1  \r

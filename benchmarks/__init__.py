@@ -1,0 +1,1 @@
+"""Speed and memory, as ratios measured side by side. docs/results.md holds the current figures."""

@@ -1,0 +1,74 @@
+"""How a build's time and memory grow from 2,000 to 20,000 images, in folders and in parquet shards."""
+
+import io
+import multiprocessing
+import random
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from PIL import Image
+
+from benchmarks.measure import Finding, Usage, run_python
+
+SMALL, LARGE = 2_000, 20_000
+SIDE = 256
+SHARD_ROWS = 5_000
+REPEATS = 3
+NAMES = ("good", "stain", "scratch", "crack")
+# With no pool, so that every image is read, and is a query.
+SPEC = """\
+question: Is there an anomaly in the image?
+categories:
+  bolt: {split: 0.5, normal: [good], minor: [stain], moderate: [scratch], severe: [crack]}
+"""
+
+
+def findings(folder: Path) -> Iterator[Finding]:
+    (folder / "spec.yaml").write_text(SPEC)
+    # In a process of its own, since a child's peak memory starts at that of its parent.
+    writer = multiprocessing.get_context("spawn").Process(target=_write_sources, args=(folder,))
+    writer.start()
+    writer.join()
+    for layout in ("folders", "parquet"):
+        runs = [(*_build(folder, f"{layout}{SMALL}"), *_build(folder, f"{layout}{LARGE}")) for _ in range(REPEATS)]
+        small, _, large, again = zip(*runs, strict=True)
+        growth = [big.seconds / LARGE / (little.seconds / SMALL) for little, big in zip(small, large, strict=True)]
+        yield Finding(f"{layout}: time per image at {LARGE:,}, against that at {SMALL:,}", growth, at_most=1.15)
+        for count, usages in ((SMALL, small), (LARGE, large)):
+            yield Finding(f"{layout}: seconds for {count:,}", [usage.seconds for usage in usages])
+            yield Finding(f"{layout}: peak MB for {count:,}", [usage.megabytes for usage in usages], at_most=500)
+        yield Finding(f"{layout}: cores kept busy at {LARGE:,}", [usage.cpu_seconds / usage.seconds for usage in large])
+        rebuilds = [second.seconds / first.seconds for first, second in zip(large, again, strict=True)]
+        yield Finding(f"{layout}: an unchanged rebuild's time, against the first build's", rebuilds)
+
+
+def _build(folder: Path, root: str) -> tuple[Usage, Usage]:
+    """With an empty cache and no earlier output, and then once more."""
+    for name in ("cache", "out"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    command = ["-m", "data_prep", "build", folder / "spec.yaml", "--root", folder / root, "--out", folder / "out"]
+    first, second = (run_python(command, {"CCICL_CACHE": str(folder / "cache")}) for _ in range(2))
+    return first, second
+
+
+def _write_sources(folder: Path) -> None:
+    import pyarrow
+    import pyarrow.parquet
+
+    rng = random.Random(0)
+    rows = []
+    for number in range(1, LARGE + 1):
+        name, buffer = NAMES[number % len(NAMES)], io.BytesIO()
+        blobs = Image.frombytes("RGB", (32, 32), rng.randbytes(32 * 32 * 3))
+        blobs.resize((SIDE, SIDE), Image.Resampling.BICUBIC).save(buffer, "JPEG", quality=90)
+        about = {"modality": "photo", "location": "bolt", "pathology": name}
+        rows.append({"image": {"bytes": buffer.getvalue(), "path": f"{number}.jpg"}, "metadata": about})
+        for count in (count for count in (SMALL, LARGE) if number <= count):
+            (tree := folder / f"folders{count}" / "bolt" / name).mkdir(parents=True, exist_ok=True)
+            (tree / f"{number}.jpg").write_bytes(buffer.getvalue())
+            if number == count or len(rows) == SHARD_ROWS:
+                (shards := folder / f"parquet{count}").mkdir(exist_ok=True)
+                pyarrow.parquet.write_table(pyarrow.Table.from_pylist(rows), shards / f"{number}.parquet", 100)
+        if len(rows) == SHARD_ROWS:
+            rows.clear()
