@@ -80,6 +80,7 @@ def eventually(condition):
 
 @pytest.mark.usefixtures("own_vllm")
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+@pytest.mark.slow
 def test_no_process_outlives_the_server(ending):
     with start() as process:
         assert process.stdout.readline().startswith("Ready at http://127.0.0.1:")
@@ -89,6 +90,7 @@ def test_no_process_outlives_the_server(ending):
 
 
 @pytest.mark.usefixtures("own_vllm")
+@pytest.mark.slow
 def test_ctrl_c_while_loading_leaves_nothing(monkeypatch):
     monkeypatch.setenv("FAULT", "hang")
     with start() as process:
@@ -98,6 +100,7 @@ def test_ctrl_c_while_loading_leaves_nothing(monkeypatch):
 
 
 @pytest.mark.usefixtures("own_vllm")
+@pytest.mark.slow
 def test_an_engine_that_dies_later_is_reported_and_its_workers_are_ended():
     with start() as process:
         assert process.stdout.readline().startswith("Ready")
@@ -111,6 +114,7 @@ def test_an_engine_that_dies_later_is_reported_and_its_workers_are_ended():
     ("fault", "seconds", "message"),
     [("crash", 60, "before it was ready:\n  ValueError: out of memory"), ("hang", 1.5, "not ready after 1.5 seconds")],
 )
+@pytest.mark.slow
 def test_an_engine_that_never_gets_ready_is_explained_and_ended(monkeypatch, fault, seconds, message):
     monkeypatch.setenv("FAULT", fault)
     command = serving_command(load_model("smolvlm"), [], claim_port())
