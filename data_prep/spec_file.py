@@ -1,6 +1,7 @@
 """Reads a spec from its YAML file."""
 
 import difflib
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from data_prep.spec import Category, Spec, Subcategory
 from data_prep.text import match_key, read_text
 
 MAX_SPEC_BYTES = 1_000_000
+# Text copied from a web page has no-break spaces, also where YAML needs plain ones.
+_PASTED_SPACES = re.compile(r"(?:^|(?<=[:-]))[ \xa0]+", re.MULTILINE)
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.yaml"))}
 
 
@@ -63,7 +66,7 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise DataError(f"{path}: no such spec file. The built-in specs are {', '.join(BUILT_IN)}.")
     try:
-        document = yaml.load(read_text(path, MAX_SPEC_BYTES), _Loader)
+        document = yaml.load(_PASTED_SPACES.sub(lambda run: " " * len(run[0]), read_text(path, MAX_SPEC_BYTES)), _Loader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""

@@ -29,13 +29,13 @@ def read_text(path: Path, max_bytes: int) -> str:
 
 
 def folded(text: str) -> str:
-    """Without letter case, and with accents composed: macOS stores them apart from their letters."""
-    return unicodedata.normalize("NFC", text).casefold()
+    """Without letter case, and in one Unicode form: macOS stores accents apart from their letters."""
+    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def match_key(name: str) -> str:
-    """Names match without regard to case, spaces, hyphens or underscores."""
-    return re.sub(r"[\s_-]", "", folded(name))
+    """Names match without regard to case, spaces, hyphens, underscores or a full stop at the end."""
+    return re.sub(r"[\s_\0-]|\.\s*$", "", folded(name))
 
 
 def inert(text: str) -> str:

@@ -16,6 +16,10 @@ def test_a_spec_saved_on_windows_reads_the_same(cwd, encoding):
     assert load(cwd, spec.replace("\n", "\r\n"), encoding) == load(cwd, spec)
 
 
+def test_a_spec_pasted_from_a_web_page_reads_the_same(cwd):
+    assert load(cwd, SPEC.replace("  ", "\xa0 ").replace(": ", ":\xa0")) == load(cwd, SPEC)
+
+
 def test_keys_may_have_any_letter_case_and_a_share_any_usual_spelling(cwd):
     clean = load(cwd, SPEC.replace("train", "0.7"))
     for share in ("70%", "'0,7'"):

@@ -138,10 +138,10 @@ def test_a_workbooks_typed_cells_read_as_they_are_shown(cwd):
 def test_every_spelling_of_a_time_reads_the_same(hundredths, mark):
     seconds = hundredths / 100
     minutes, rest = divmod(seconds, 60)
-    spellings = [f"{seconds:.2f}", f"{seconds:.3f} s", f"{seconds:,.2f}", f"{minutes:.0f}:{rest:05.2f}"]
+    spellings = [f"{seconds:.2f}", f"{seconds:.3f} s", f"{seconds:,.2f}", f"{seconds:.8E}", f"{minutes:.0f}:{rest:05.2f}"]
     spellings.append(f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{rest:06.3f}")
     texts = [text.translate(str.maketrans(".,", ",.")) if mark == "," else text for text in spellings]
-    assert [parse_seconds(text, decimal_marks(texts)) for text in texts] == pytest.approx([seconds] * 5)
+    assert [parse_seconds(text, decimal_marks(texts)) for text in texts] == pytest.approx([seconds] * 6)
 
 
 @pytest.mark.parametrize(("text", "others"), [("1,250", ["2.5"]), ("1.250", ["2,5"]), ("1.250", ["2,5", "3.5"])])
@@ -150,7 +150,7 @@ def test_a_number_that_may_hold_a_thousands_mark_is_not_guessed(text, others):
         parse_seconds(text, decimal_marks([text, *others]))
 
 
-@pytest.mark.parametrize("text", ["-1", "nan", "1e3", "1:75", "1.2.3", "s"])
+@pytest.mark.parametrize("text", ["-1", "nan", "1e999", "1:75", "1.2.3", "s"])
 def test_what_is_no_time_is_refused(text):
     with pytest.raises(ValueError, match="neither seconds"):
         parse_seconds(text, {"."})
