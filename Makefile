@@ -30,7 +30,7 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-test-fast: lint ## Lint, and run the tests that need no engine
+test-fast: lint ## Lint, and run the quick tests
 	$(BIN)/pytest -m "not slow" --numprocesses 2
 
 test: lint ## Lint, and run every test, with real swift and vLLM
