@@ -1,9 +1,10 @@
 """Does the same work for many files, on all cores."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from data_prep.errors import DataError
@@ -12,6 +13,13 @@ from data_prep.terminal import progress
 T = TypeVar("T")
 R = TypeVar("R")
 AHEAD = 16  # jobs per core that may wait or be done, while an earlier one is slow
+_worker = threading.local()
+
+
+def stop_if_cancelled() -> None:
+    """For a job that takes minutes to call now and then, so that Ctrl-C need not wait for it."""
+    if _worker.cancelled.is_set():
+        raise CancelledError
 
 
 def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> Iterator[tuple[T, R | DataError]]:
@@ -26,7 +34,8 @@ def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> I
     if not things:
         return
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ThreadPoolExecutor(cores)
+    cancelled = threading.Event()
+    pool = ThreadPoolExecutor(cores, initializer=setattr, initargs=(_worker, "cancelled", cancelled))
     jobs: deque[Future[tuple[T, R | DataError]]] = deque()
     try:
         with progress(description, len(things)) as advance:
@@ -36,4 +45,5 @@ def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> I
                     yield jobs.popleft().result()
                     advance(1)
     finally:
+        cancelled.set()
         pool.shutdown(cancel_futures=True)

@@ -66,7 +66,9 @@ def _read_yaml(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise DataError(f"{path}: no such spec file. The built-in specs are {', '.join(BUILT_IN)}.")
     try:
-        document = yaml.load(_PASTED_SPACES.sub(lambda run: " " * len(run[0]), read_text(path, MAX_SPEC_BYTES)), _Loader)
+        document = yaml.load(
+            _PASTED_SPACES.sub(lambda run: " " * len(run[0]), read_text(path, MAX_SPEC_BYTES)), _Loader
+        )
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""

@@ -30,6 +30,7 @@ _HINTS = {
     Tier.MODERATE: "moderate|medium|likely|dent|contamina",
     Tier.SEVERE: "severe|major|critical|heavy|large|crack|brok|hole|cut|missing|fractur|torn|burn|reject|defective",
 }
+_SPLITS = {"train": "train", "test": "test", "val": "test", "valid": "test"}  # by the name of a category's folder
 _HEADER = """\
 # Move each sub-category to the tier that is right for you, and then remove the `draft` line.
 #   normal           never flagged
@@ -67,6 +68,7 @@ def write_spec(root: Path, out: Path | None) -> None:
     tested = max(1, len(categories) // 3)
     for number, (category, counts) in enumerate(categories.items()):
         split = "0.7" if len(categories) == 1 else "train" if number < len(categories) - tested else "test"
+        split = _SPLITS.get(match_key(category).rpartition("/")[2], split)
         text += f"  {_quoted(category)}:\n    split: {split}\n{_tier_lines(counts)}"
     _create(out, text.encode(errors="replace"))
 

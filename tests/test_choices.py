@@ -1,10 +1,7 @@
 """MMBench and MMStar, from their files to their accuracy."""
 
-import base64
-import csv
 import json
 import re
-from pathlib import Path
 
 import pytest
 
@@ -13,30 +10,10 @@ from eval_client.__main__ import main
 from eval_client.parse import parse_choice
 from tests.ccbench import png, write_shards
 from tests.fake_server import completion
+from tests.mmbench import mmbench, write_tsv
 from tests.trees import rows_of, what_models_see
 
 pytestmark = pytest.mark.usefixtures("cwd")
-QUESTIONS = {1: ["right", "None", 'a "dog",\nsitting', "<image>"], 2: ["wrong", "right"], 7: ["3", "4", "right"]}
-
-
-def mmbench(turned=True):
-    rows = []
-    for index, options in QUESTIONS.items():
-        for turn in range(len(options) if turned else 1):
-            now = options[turn:] + options[:turn]
-            cells = {"index": index + turn * 10**6, "question": f"Question {index}?", "hint": "Look." * (index == 2)}
-            cells |= dict(zip("ABCD", [*now, "", ""], strict=False), answer="ABCD"[now.index("right")])
-            image = index if turn else base64.b64encode(png(str(index))).decode()
-            rows.append({**cells, "category": "scene", "image": image, "l2-category": "coarse"})
-    return rows
-
-
-def write_tsv(rows):
-    with Path("set.tsv").open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0], delimiter="\t")
-        writer.writeheader()
-        writer.writerows(rows)
-    return "set.tsv"
 
 
 def test_mmbench_gives_the_same_turns_from_tsv_and_from_parquet_with_or_without_them():

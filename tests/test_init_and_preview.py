@@ -51,6 +51,19 @@ def test_init_finds_one_category_in_any_layout(cwd, pattern):
     assert [sum(line["images"] for line in split["subcategories"]) for split in counts.values()] == [15, 6]
 
 
+@pytest.mark.parametrize(
+    "splits", [{"test": "test", "train": "train"}, {"line1/bolt": "train", "line1/nut": "train", "line2/nut": "test"}]
+)
+def test_init_keeps_a_split_that_is_there_and_finds_categories_that_lie_deeper(cwd, splits):
+    for category in splits:
+        for name in ("good", "stain", "crack"):
+            for number in range(2):
+                write_image(Path("images", category, name, f"{number}.png"))
+    assert main(["init", "images"]) == 0
+    assert {name: category.split for name, category in load_spec("images.yaml").categories.items()} == splits
+    assert len(build("images.yaml", root="images", out="out", image_size=32)["warnings"]) == 1  # that it is a draft
+
+
 NAMES = st.text(st.characters(exclude_categories=["Cc", "Cs"]), min_size=1).map(str.strip).filter(match_key)
 
 

@@ -11,7 +11,7 @@ from PIL import Image
 
 from data_prep import build
 from tests.clips import frame_number, write_video
-from tests.test_choices import write_tsv
+from tests.mmbench import write_tsv
 from tests.trees import origins, rows_of
 
 SAMPLES = Path(os.environ.get("CCICL_SAMPLES") or Path(__file__).parents[2] / "shared" / "data").absolute()

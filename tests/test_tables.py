@@ -138,7 +138,13 @@ def test_a_workbooks_typed_cells_read_as_they_are_shown(cwd):
 def test_every_spelling_of_a_time_reads_the_same(hundredths, mark):
     seconds = hundredths / 100
     minutes, rest = divmod(seconds, 60)
-    spellings = [f"{seconds:.2f}", f"{seconds:.3f} s", f"{seconds:,.2f}", f"{seconds:.8E}", f"{minutes:.0f}:{rest:05.2f}"]
+    spellings = [
+        f"{seconds:.2f}",
+        f"{seconds:.3f} s",
+        f"{seconds:,.2f}",
+        f"{seconds:.8E}",
+        f"{minutes:.0f}:{rest:05.2f}",
+    ]
     spellings.append(f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{rest:06.3f}")
     texts = [text.translate(str.maketrans(".,", ",.")) if mark == "," else text for text in spellings]
     assert [parse_seconds(text, decimal_marks(texts)) for text in texts] == pytest.approx([seconds] * 6)

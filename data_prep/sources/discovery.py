@@ -11,6 +11,7 @@ from data_prep.sources.items import Item
 from data_prep.sources.layout import Layout
 from data_prep.text import match_key
 
+LEVELS = 2  # of folders in a category's name
 NORMAL_NAMES = frozenset(
     {"good", "ok", "normal", "healthy", "pass", "fine", "functional", "intact", "clean", "none", "no", "0", "gut", "io"}
     | {"nodefect", "defectfree", "nondefective", "noanomaly", "nofinding", "notumor", "undamaged", "accept", "accepted"}
@@ -36,11 +37,24 @@ def discover(root: Path, report: Report) -> tuple[Path, list[Item]]:
 
 def _tree_items(root: Path, report: Report) -> list[Item]:
     folders = _classes(root)
-    if _is_category(root):
-        return _category_items(root, report)
-    if len(folders) == 1 and not _is_category(folders[0]):  # as unpacking leaves it
+    if len(folders) == 1 and not _is_category(root) and not _is_category(folders[0]):  # as unpacking leaves it
         return _tree_items(folders[0], report)
-    return [item for folder in folders for item in _category_items(folder, report)]
+    return [
+        item
+        for folder in _categories(root, LEVELS)
+        for item in _category_items(
+            folder, root.resolve().name if folder == root else str(folder.relative_to(root)), report
+        )
+    ]
+
+
+def _categories(folder: Path, levels: int) -> list[Path]:
+    """They may lie deeper, as in `CT/lung`. A train/ with three classes or more is one, and so is its test/."""
+    inner = _classes(folder)
+    is_split = any(match_key(path.name) == "train" and len(_classes(path)) >= 3 for path in inner)
+    if not is_split and (_is_category(folder) or not levels or not inner):
+        return [folder]
+    return [found for path in inner for found in _categories(path, max(0, levels - 1))]
 
 
 def _classes(folder: Path) -> list[Path]:
@@ -55,13 +69,12 @@ def _is_category(folder: Path) -> bool:
     return bool(names & {*NORMAL_NAMES, "test"}) or 2 * filled > len(inner)
 
 
-def _category_items(folder: Path, report: Report) -> list[Item]:
+def _category_items(folder: Path, name: str, report: Report) -> list[Item]:
     parts = {match_key(path.name): path for path in _classes(folder)}
     if "test" in parts and _classes(parts["test"]):  # MVTec's layout
         sides = [parts[side] for side in ("test", "train") if side in parts]
         named = grouped((path for side in sides for path in _classes(side)), lambda path: match_key(path.name))
         parts = {key: paths[0] for key, paths in named.items()}
-    name = folder.resolve().name
     items = [Item(path, name, part.name) for part in parts.values() for path in media_in(part, report.warn)]
     if not items:
         report.warn(f"{folder}: left out, as it has no folders of images or videos")

@@ -30,15 +30,15 @@ def subfolders(folder: Path) -> list[Path]:
     return [folder / entry.name for entry in entries(folder) if entry.is_dir()]
 
 
-def walk(folder: Path, above: tuple[str, ...] = ()) -> Iterator[Path]:
-    """Every file below `folder`, in the order of their names."""
+def walk(folder: Path, above: tuple[str, ...] = (), *, strict: bool = False) -> Iterator[Path]:
+    """Every file below `folder`, in the order of their names. If not `strict`, locked folders are passed over."""
     if (real := os.path.realpath(folder)) in above:  # a link back up the tree
         return
     for entry in entries(folder):
         if not entry.is_dir():
             yield folder / entry.name
-        elif os.access(entry, os.R_OK | os.X_OK) or entry.name != "lost+found":
-            yield from walk(folder / entry.name, (*above, real))
+        elif strict or os.access(entry, os.R_OK | os.X_OK):
+            yield from walk(folder / entry.name, (*above, real), strict=strict)
 
 
 def name_key(path: str) -> str:

@@ -71,7 +71,7 @@ def _category_items(home: Path, name: str, category: Category, report: Report) -
 
 def media_in(folder: Path, warn: Warn) -> list[Path]:
     """The images and videos at any depth, without masks. A name such as `no_mask` alone does not make one."""
-    files = list(walk(folder))
+    files = list(walk(folder, strict=True))
     stems = {(path.parent, path.stem) for path in files}
     depth = len(folder.parts)
     kept = []

@@ -20,11 +20,11 @@ from filelock import FileLock
 from data_prep import images
 from data_prep.cache import cache_folder, write_whole
 from data_prep.errors import DataError
-from data_prep.parallel import for_each
+from data_prep.parallel import for_each, stop_if_cancelled
 from data_prep.report import Report
 from data_prep.sources.files import name_key
 from data_prep.sources.items import Item, Label, Matcher
-from data_prep.sources.parquet import Shard
+from data_prep.sources.parquet import HUB, Shard
 from data_prep.spec import Spec
 from data_prep.text import match_key
 
@@ -129,7 +129,12 @@ def list_items(source: str, shards: Sequence[Shard], spec: Spec, with_views: set
 
 def _on_each(shards: Sequence[Shard], work: Callable[[Shard], object], description: str, report: Report) -> None:
     """Without one of the shards the sample would be another, so the build ends here."""
-    failed = [str(error) for _, error in for_each(shards, work, description) if isinstance(error, DataError)]
+    failed = []
+    for shard, outcome in for_each(shards, work, description):
+        if isinstance(outcome, DataError):
+            failed.append(str(outcome))
+            if shard.name.startswith(HUB):  # The others would fail alike, each after its own retries.
+                break
     if failed:
         report.problems += failed
         raise report.error()
@@ -167,6 +172,7 @@ def _gather(source: str, shards: Sequence[Shard], choice: _Choice, report: Repor
 def _scan(shard: Shard, wants: Callable[[_Entry], bool], extract: Callable[[_Entry, bytes], None]) -> list[_Entry]:
     entries = []
     for number, row in enumerate(shard.rows(("image", "metadata"))):
+        stop_if_cancelled()
         try:
             about, content = row["metadata"], row["image"]["bytes"] or b""
             pathology = about["pathology"] or ("normal" if about.get("is_abnormal") is False else "")
