@@ -4,12 +4,18 @@ import json
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from data_prep import build
 from engines.environments import TRAIN
+from eval_client.questions import load_rows
+from tests.clips import write_video
+from tests.mmbench import mmbench, write_tsv
 from tests.real_engines import harness
 from tests.real_engines.harness import QWEN, SWIFT_NEWEST
+from tests.trees import SPEC, build_parts
 
 pytestmark = pytest.mark.slow
 DATA = {"episodes": 8, "image_size": 200}  # no multiple of 28, so both engines have to round it, to 49 tokens
@@ -122,3 +128,17 @@ def test_eval_client_scores_the_base_and_the_adapter(vllm, qwen_checkout):
         {"model": model, "data": "data/solar/test.jsonl", **nonsense, "refused": 0, "failed": 0}
         for model in (QWEN, "mct")
     ]
+
+
+def test_vllm_takes_the_rows_of_video_of_the_largest_variants_and_of_mmbench(vllm, source):
+    Path("clips.yaml").write_text(SPEC.partition("  nut")[0].replace("split: train", "split: test"))
+    for name in ("good", "stain", "scratch", "crack"):
+        for number in range(2):
+            write_video(f"clips/{name}/{name}{number}.mp4")
+    build("clips.yaml", root="clips", out="video", episodes=1)
+    build_parts(out="many", shots=9, criteria=3, image_size=None, episodes=1)
+    build_parts(out="text", prompt="text", image_size=None, episodes=1)
+    build("mmbench", root=write_tsv(mmbench()), out="mmbench")
+    for folder, images, each in (("video", 64, 64), ("many", 13, 256), ("text", 1, 256), ("mmbench", 1, 4)):
+        reply = harness.complete(vllm, "mct", load_rows(Path(folder)).questions[0], return_token_ids=True)
+        assert reply["prompt_token_ids"].count(151655) == images * each
