@@ -77,7 +77,7 @@ def _of_clip(item: Item) -> Facts:
     times = video.frame_times((start, end))
     first, _ = video.read_frames(item.path, [times[0], times[-1]])
     digest = short_hash(probe.digest, f"{start:.3f}", f"{end:.3f}")
-    return Facts(digest, digest, probe.digest, *first.size, caveat=caveat, start=start, end=end)
+    return Facts(digest, digest, probe.footage, *first.size, caveat=caveat, start=start, end=end)
 
 
 def _key(item: Item) -> str:

@@ -39,6 +39,7 @@ def decode(source: IO[bytes], name: str) -> Decoded:
             if image.width * image.height > MAX_PIXELS:
                 raise DataError(too_many_pixels)
             several = image.format != "MPO" and getattr(image, "is_animated", False)  # MPO is a JPEG with a preview
+            wide = any(";16" in str(tile.args) for tile in image.tile)  # Of colour, Pillow keeps the upper 8 bits.
             upright = ImageOps.exif_transpose(image)
     except Image.DecompressionBombError as error:
         raise DataError(too_many_pixels) from error
@@ -51,6 +52,8 @@ def decode(source: IO[bytes], name: str) -> Decoded:
     if upright.mode.startswith(("I", "F")):
         shades, guess = _to_eight_bits(upright)
         return Decoded(shades.convert("RGB"), True, caveat or guess)
+    if wide and not upright.convert("RGB").point(lambda value: value // 16).getbbox():
+        caveat = "has 16 bits a colour but uses 12 at most, so it comes out nearly black; convert it to 8 bits"
     if upright.has_transparency_data:
         upright = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA"))
     return Decoded(upright if upright.mode == "RGB" else upright.convert("RGB"), False, caveat)
@@ -65,7 +68,7 @@ def _to_eight_bits(image: Image.Image) -> tuple[Image.Image, str | None]:
     caveat = None
     if black < 0 or white > 65535:
         caveat = "has more than 8 bits and no usual range, so it is stretched from its darkest value to its peak"
-    elif image.mode == "F" and white <= 1:
+    elif image.mode == "F" and white <= 2:  # Filters overshoot 1 a little.
         black, white = 0, 1
     elif white <= 4095:
         bits = 8 if white <= 255 else 12
@@ -74,4 +77,4 @@ def _to_eight_bits(image: Image.Image) -> tuple[Image.Image, str | None]:
     else:
         black, white = 0, 65535
     values = (values - black) * (255 / ((white - black) or 1))
-    return Image.fromarray(values.round().astype(np.uint8)), caveat
+    return Image.fromarray(values.round().clip(0, 255).astype(np.uint8)), caveat

@@ -30,7 +30,11 @@ _HINTS = {
     Tier.MODERATE: "moderate|medium|likely|dent|contamina",
     Tier.SEVERE: "severe|major|critical|heavy|large|crack|brok|hole|cut|missing|fractur|torn|burn|reject|defective",
 }
-_SPLITS = {"train": "train", "test": "test", "val": "test", "valid": "test"}  # by the name of a category's folder
+_SPLITS = {
+    "train": "train",
+    "training": "train",
+    **dict.fromkeys(("test", "testing", "val", "valid", "validation"), "test"),
+}
 _HEADER = """\
 # Move each sub-category to the tier that is right for you, and then remove the `draft` line.
 #   normal           never flagged
@@ -53,12 +57,19 @@ def write_spec(root: Path, out: Path | None) -> None:
     categories = {}
     for items in grouped(found, lambda item: match_key(item.category)).values():
         counts = _counts(items)
-        if len(counts) >= 3:
+        hints = set(map(_hinted_tier, counts))
+        if any("\ud800" <= letter <= "\udfff" for letter in items[0].category + "".join(counts)):
+            report.warn(f"{items[0].category or root}: left out, since a name in it is not UTF-8; rename that")
+        elif len(counts) >= 3 and not hints & {Tier.NORMAL, None}:
+            report.warn(f"{items[0].category or root}: left out, with no normal class among {', '.join(counts)}")
+        elif len(counts) >= 3:
             categories[items[0].category or name] = counts
+            if Tier.NORMAL not in hints:
+                report.warn(f"{items[0].category or root}: no name shows which class is the normal one; see to that")
         else:
             report.warn(f"{items[0].category or root}: left out, with only {' and '.join(counts)}")
     if not categories:
-        hint = f" {TWO_TIERS}" if len({item.label for item in found}) > 1 else ""
+        hint = f" {TWO_TIERS}" if len({item.subcategory for item in found}) == 2 else ""
         report.fail(f"{root}: no category has three sub-categories: a normal, an in-between and a severe one.{hint}")
         raise report.error()
 

@@ -12,6 +12,7 @@ from data_prep.report import Report, Warn, likewise
 from data_prep.samples import Sample, grouped, joined, without_copies
 from data_prep.sources.items import Item
 from data_prep.spec import Spec
+from data_prep.text import folded
 
 _Read = tuple[Item, Facts]
 
@@ -89,6 +90,8 @@ def _without_masks_and_blanks(read: Sequence[_Read], spec: Spec, warn: Warn) -> 
             kept.append((item, facts))
     if blank := [item.path for item, facts in kept if facts.colours == 1]:
         warn(f"{blank[0]}: is blank, but kept without `drop_blank: true` in the spec{likewise(len(blank))}")
+    if 0 < len(stark := [item.path for item, facts in kept if facts.colours == 2]) < len(kept) - len(blank):
+        warn(f"{stark[0]}: has only two colours, so it may be a mask, but is kept{likewise(len(stark))}")
     return kept
 
 
@@ -96,6 +99,6 @@ def _group(path: Path, pattern: re.Pattern[str] | None, warn: Warn) -> str | Non
     if pattern is None:
         return None
     if (match := pattern.search(path.name)) and (group := match[1 if pattern.groups else 0]):
-        return group
+        return folded(group)
     warn(f"{path}: the group pattern does not match its name, so it is a group of its own")
     return None

@@ -13,6 +13,7 @@ ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp
 
 # Engines act on tags such as <image> and <|im_end|> wherever they stand, and offer no way to escape them.
 ENGINE_TAG = re.compile(r"<(\|?/?[A-Za-z][\w-]*\|?)>")
+_SIGNED = re.compile(r"-[\d.]+|\w{1,2}-")  # The labels -1 and A- are not 1 and A.
 
 
 def read_text(path: Path, max_bytes: int) -> str:
@@ -35,7 +36,8 @@ def folded(text: str) -> str:
 
 def match_key(name: str) -> str:
     """Names match without regard to case, spaces, hyphens, underscores or a full stop at the end."""
-    return re.sub(r"[\s_\0-]|\.\s*$", "", folded(name))
+    name = folded(name).strip()
+    return name if _SIGNED.fullmatch(name) else re.sub(r"[\s_\0-]|\.$", "", name)
 
 
 def inert(text: str) -> str:

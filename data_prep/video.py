@@ -5,6 +5,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".wmv"})
 FRAMES = 16
 MAX_FILE_BYTES = 100_000_000_000
+FIRST_PACKETS = 300
 SEEK_OVER_SECONDS = 4.0  # A seek goes back to a key frame, so across a shorter gap it is faster to decode on.
 SLACK_SECONDS = 1.0  # by which a stated length or an annotation may overrun the last frame
 # Other formats include playlists, which would make FFmpeg open whatever files and addresses they name.
@@ -35,6 +37,7 @@ class Probe:
     seconds: float
     rate: float  # frames a second, on average
     digest: str
+    footage: str  # is shared by the same video in another container
 
 
 def is_video(path: Path) -> bool:
@@ -51,7 +54,11 @@ def probe(path: Path) -> Probe:
 @functools.lru_cache(maxsize=4096)
 def _probe(path: Path, state: str) -> Probe:
     with _opened(path) as track:
-        return Probe(track.seconds(), track.rate, _digest(path))
+        packets = track.packets_digest()
+        seconds, lacking = track.seconds()
+        if lacking > SLACK_SECONDS + 1 / track.rate:
+            raise DataError(f"{path}: ends {lacking:.1f} s before its header says; is the file cut off?")
+        return Probe(seconds, track.rate, _digest(path), f"{packets[:32]}-{seconds:.0f}")
 
 
 def frame_times(span: Span) -> list[float]:
@@ -87,14 +94,28 @@ class _Track:
         self.rate = float(stream.average_rate or stream.guessed_rate or 25)
         self._tick = float(stream.time_base or 1 / self.rate)
 
-    def seconds(self) -> float:
-        if self._stream.duration:
-            return self._stream.duration * self._tick
+    def packets_digest(self) -> str:
+        """Of the first packets, which stay the same when a video is put into another container."""
+        digest = hashlib.sha256()
+        for packet in islice(self._container.demux(self._stream), FIRST_PACKETS):
+            digest.update(bytes(packet))
+        return digest.hexdigest()
+
+    def seconds(self) -> tuple[float, float]:
+        """How long the picture lasts, and how much of the length that the file's header states is not there."""
+        container, stream = self._container, self._stream
+        if stream.duration:
+            seconds = stream.duration * self._tick
+            # For an AVI file that is cut off, FFmpeg estimates what is left.
+            return seconds, stream.frames * self._tick - seconds if container.format.name == "avi" else 0
         # Matroska states only the length of its longest track, and a browser's recording not even that.
-        if self._container.duration:
-            self._container.seek(self._container.duration)
-        stamps = (packet.pts for packet in self._container.demux(self._stream) if packet.pts is not None)
-        return (max(stamps, default=self._origin) - self._origin) * self._tick + 1 / self.rate
+        container.seek(container.duration or 0)
+        last, end = self._origin, 0.0
+        for packet in container.demux():
+            if packet.pts is not None:
+                last = max(last, packet.pts) if packet.stream.index == stream.index else last
+                end = max(end, float((packet.pts + (packet.duration or 0)) * (packet.time_base or 0)))
+        return (last - self._origin) * self._tick + 1 / self.rate, (container.duration or 0) / 1e6 - end
 
     def seek(self, time: float) -> tuple[_Timed | None, Iterator[_Timed]]:
         """A frame at or before `time`, and those after it. Files with no index land late, and need a run-up."""

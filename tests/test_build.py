@@ -15,7 +15,7 @@ from PIL import Image
 from data_prep import DataError, build
 from data_prep.__main__ import main
 from data_prep.rows import read_rows
-from tests.trees import SPEC, build_parts, snapshot, what_models_see, write_image, write_source
+from tests.trees import SPEC, build_parts, origins, snapshot, what_models_see, write_image, write_source
 
 
 def test_a_build_holds_rows_that_swift_can_read_and_a_manifest_of_them(source):
@@ -82,11 +82,14 @@ def test_nothing_is_left_out_in_silence(source, capsys):
 
 def test_a_share_divides_one_category_and_keeps_groups_together(cwd):
     spec = SPEC.replace("split: train", "split: 0.7").replace("  nut", "# nut") + "group: '^(bolt\\d+)_'\n"
-    write_source(cwd, spec, per_folder=10)
+    write_source(cwd, spec.replace("^(", "(?i)^("), per_folder=10)
+    for path in list(Path("images/bolt/crack").iterdir()):
+        path.rename(path.with_name(path.name.upper()))
     counts = build_parts()["counts"]
     assert [[line["images"] for line in counts[split]["subcategories"]] for split in counts] == [[7] * 4, [3] * 4]
     train, test = ({i for row in read_rows(Path(f"data/parts/{split}.jsonl")) for i in row.images} for split in counts)
     assert not train & test
+    assert len({(Path(line["path"]).name[:5].lower(), line["split"]) for line in origins().values()}) == 10
 
 
 def test_missing_and_empty_folders_are_all_named_with_what_was_found(source):

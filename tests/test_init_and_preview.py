@@ -52,7 +52,8 @@ def test_init_finds_one_category_in_any_layout(cwd, pattern):
 
 
 @pytest.mark.parametrize(
-    "splits", [{"test": "test", "train": "train"}, {"line1/bolt": "train", "line1/nut": "train", "line2/nut": "test"}]
+    "splits",
+    [{"Testing": "test", "Training": "train"}, {"line1/bolt": "train", "line1/nut": "train", "line2/nut": "test"}],
 )
 def test_init_keeps_a_split_that_is_there_and_finds_categories_that_lie_deeper(cwd, splits):
     for category in splits:
@@ -75,6 +76,16 @@ def test_any_labels_in_a_table_come_back_from_the_spec_as_they_were(cwd, names):
     Path("images.yaml").unlink(missing_ok=True)
     assert main(["init", "images.csv"]) == 0
     assert {name for _, name in tiers()} == set(names)
+
+
+def test_init_looks_into_a_folder_of_defects_but_takes_none_for_normal(source, capsys):
+    Path("images/bolt/bad").mkdir()
+    for name in ("stain", "scratch", "crack"):
+        Path("images/bolt", name).rename(f"images/bolt/bad/{name}")
+    shutil.rmtree("images/nut/good")
+    assert main(["init", "images"]) == 0
+    assert {name for _, name in tiers()} == {"good", "bad/stain", "bad/scratch", "bad/crack"}
+    assert "nut: left out, with no normal class" in capsys.readouterr().err
 
 
 def test_two_tiers_point_to_judge(source, capsys):

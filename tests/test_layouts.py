@@ -34,6 +34,7 @@ def test_masks_beside_the_images_are_left_out_and_named(built):
     clean = what_models_see()
     masks = [
         "nut0_crack_mask.png",
+        "nut0_crack_mask_1.png",
         "mask_nut1_crack.png",
         "nut2_crack.GT.png",
         "nut3_crack.bmp",
@@ -49,7 +50,9 @@ def test_masks_beside_the_images_are_left_out_and_named(built):
     assert what_models_see() == clean
 
     write_image(Path("images/nut/crack/worker_without_mask.png"))
-    assert build_parts()["warnings"] == warnings
+    mask.rotate(90).save("images/nut/crack/outline.png")
+    (doubt,) = set(build_parts()["warnings"]) - set(warnings)
+    assert doubt == "images/nut/crack/outline.png: has only two colours, so it may be a mask, but is kept"
 
 
 def test_a_copy_in_another_format_cannot_cross_the_splits(built):
@@ -96,7 +99,7 @@ def test_an_archive_writes_nothing_outside_its_folder_or_past_its_limit(source, 
 
 def test_visas_images_take_the_worst_of_their_defects(cwd):
     Path("parts.yaml").write_text(SPEC.replace("[good]", "[normal]"))
-    labels = ["normal"] * 4 + ["stain", "stain", '"stain,scratch"', "scratch", '"stain,crack"', '"crack,other"']
+    labels = ["normal"] * 4 + ["stain", "stain", '"stain,scratch"', '"scratch,stain"', '"stain,crack"', '"crack,other"']
     for name in ("bolt", "nut"):
         lines = ["image,label,mask"]
         for number, label in enumerate([*labels, '"stain,other"']):

@@ -2,6 +2,7 @@
 
 import io
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -57,6 +58,16 @@ def test_a_turn_is_applied_once_in_every_format(tmp_path, name):
 def test_transparency_becomes_white(tmp_path):
     Image.new("RGBA", (8, 8)).save(tmp_path / "clear.png")
     assert rendered(tmp_path / "clear.png").getpixel((4, 4)) == (255, 255, 255)
+
+
+@pytest.mark.parametrize(("peak", "has_caveat"), [(4095, True), (30_000, False)])
+def test_colour_with_few_of_its_16_bits_in_use_has_a_caveat(tmp_path, peak, has_caveat):
+    encoder = av.CodecContext.create("png", "w")
+    encoder.width, encoder.height, encoder.pix_fmt = 4, 4, "rgb48be"
+    (packet,) = encoder.encode(av.VideoFrame.from_ndarray(np.full((4, 4, 3), peak, np.uint16), "rgb48be"))
+    (tmp_path / "wide.png").write_bytes(bytes(packet))
+    decoded = images.decode_file(tmp_path / "wide.png")
+    assert (decoded.image.getpixel((0, 0)), bool(decoded.caveat)) == ((peak >> 8,) * 3, has_caveat)
 
 
 def test_values_in_no_usual_range_are_stretched_with_a_caveat(tmp_path):

@@ -11,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from data_prep import DataError, tables
+from data_prep.sources import files
 from data_prep.times import decimal_marks, parse_seconds
 from tests.trees import SPEC, build_parts, origins, rows_of, what_models_see, write_image
 
@@ -105,7 +106,8 @@ def test_all_that_is_wrong_with_a_table_is_named_by_line(lines):
     [
         ("t.csv", "photo,kind\na.png,good", "needs the columns path, subcategory; found photo, kind"),
         ("t.csv", "", "found nothing"),
-        ("t.csv", "path,subcategory,Path\na,b,c", "line 1: two columns are named path"),
+        ("t.csv", "path,subcategory,Path\na,b,c", "line 1: path and Path could both be the column path"),
+        ("t.csv", "image,class,defect\na,b,c", "line 1: class and defect could both be the column subcategory"),
         ("t.csv", "path,subcategory,start\na.mp4,good,1,5", "line 2: has more cells than the header"),
         ("t.csv", 'path,subcategory\n"a.png,good\nb.png,good\n', "line 2: a quote is not closed"),
         ("t.jsonl", "[1]", "line 1: not a JSON object"),
@@ -122,6 +124,7 @@ def test_a_table_that_cannot_be_read_is_refused_by_file_and_cause(source, name, 
 
 def test_a_table_past_the_limit_is_refused(lines, monkeypatch):
     monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 100)
+    monkeypatch.setattr(tables, "MAX_WORKBOOK_BYTES", 100)
     Path("table.csv").write_text(as_csv(lines))
     for name in ("table.csv", workbook(lines)):
         with pytest.raises(DataError, match="over the limit of 100 bytes"):
@@ -132,6 +135,46 @@ def test_a_workbooks_typed_cells_read_as_they_are_shown(cwd):
     path = workbook([["name", "start"], [7.0, datetime.time(0, 1, 5, 500_000)], [1.5, datetime.timedelta(seconds=90)]])
     records = [record.cells for record in tables.read_table(path, {"name": (), "start": ()}, ["name"])]
     assert [(cells["name"], parse_seconds(cells["start"], {"."})) for cells in records] == [("7", 65.5), ("1.5", 90)]
+
+
+def test_merged_cells_further_sheets_and_minutes_taken_for_hours_read_as_they_are_shown(cwd):
+    book = openpyxl.Workbook()
+    for sheet in (book.active, book.create_sheet()):
+        for row in (["group", "start"], [sheet.title, datetime.time(1, 15)], [None, 3]):
+            sheet.append(row)
+        sheet.merge_cells("A2:A3")
+        sheet["B2"].number_format = "h:mm"
+    book.save("table.xlsx")
+    records = tables.read_table(Path("table.xlsx"), {"group": (), "start": ()}, ["group"])
+    expected = [(sheet, start) for sheet in book.sheetnames for start in ("1:15", "3")]
+    assert [tuple(record.cells.values()) for record in records] == expected
+
+
+def test_what_may_be_lost_from_a_table_is_named(lines):
+    rows = [(f"D:/line{1 + (n == 5)}/{path}", *rest, f"p{n}" * (n != 3), "x") for n, (path, *rest) in enumerate(lines)]
+    Path("table.csv").write_text(as_csv(rows, "path,category,subcategory,Patient ID,split"))
+    columns, group, starts = build_parts(root="table.csv")["warnings"]
+    assert "ignored the columns split" in columns
+    assert group.startswith("table.csv, line 5: has no group")
+    assert starts.endswith("D:/line1 and D:/line2")
+    shutil.copy("table.csv", "images")
+    assert build_parts()["warnings"][0].startswith("images/table.csv: not read")
+
+
+def test_a_sign_is_part_of_a_label(lines):
+    Path("parts.yaml").write_text(SPEC.replace("stain", "1").replace("scratch", "A"))
+    rows = [(path, name, {"stain": "1", "scratch": "a"}.get(label, label)) for path, name, label in lines]
+    Path("table.csv").write_text(as_csv([*rows, ("a.png", "nut", "-1"), ("b.png", "nut", "A-")]))
+    assert build_parts(root="table.csv")["warnings"][0].endswith("does not name: -1 (1), A- (1)")
+
+
+def test_files_of_one_name_are_not_searched_again_for_every_row(monkeypatch):
+    looks, folders = [], files._folders
+    monkeypatch.setattr(files, "_folders", lambda path: looks.append(path) or folders(path))
+    paths = [Path(f"root/part{number}/top.png") for number in range(200)]
+    finder = files.Finder(Path("root"), paths)
+    assert [finder.find(f"C:\\old\\PART{number}\\top.png") for number in range(200)] == [[path] for path in paths]
+    assert len(looks) <= 3 * 200
 
 
 @given(st.integers(0, 10**7), st.sampled_from(".,"))

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import av
 import pytest
 from PIL import Image
 
@@ -53,11 +54,22 @@ def test_a_stored_turn_is_applied(tmp_path):
     assert (frame.size, frame_number(frame.rotate(90, expand=True))) == ((32, 64), 5)
 
 
-def test_a_file_that_is_cut_off_is_named(tmp_path):
-    path = write_video(tmp_path / "cut.avi", 300, codec="mpeg4")
+@pytest.mark.parametrize(("name", "codec"), [("cut.avi", "mpeg4"), ("cut.mkv", "libx264"), ("cut.mp4", "libx264")])
+def test_a_file_that_is_cut_off_is_named(tmp_path, name, codec):
+    path = write_video(tmp_path / name, 300, codec=codec)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    with pytest.raises(DataError, match=r"cut\.avi: has no frame at"):
-        numbers(path, (25, 29))
+    with pytest.raises(DataError, match=f"{name}: .*(cut off|damaged)"):
+        numbers(path)
+
+
+def test_a_video_in_another_container_is_the_same_footage(tmp_path):
+    original, other = write_video(tmp_path / "a.mp4"), write_video(tmp_path / "b.mp4")
+    with av.open(original) as source, av.open(tmp_path / "a.mkv", "w") as copy:
+        stream = copy.add_stream_from_template(source.streams.video[0])
+        for packet in filter(lambda packet: packet.size, source.demux()):
+            packet.stream = stream
+            copy.mux(packet)
+    assert video.probe(tmp_path / "a.mkv").footage == video.probe(original).footage != video.probe(other).footage
 
 
 def test_a_playlist_under_a_videos_name_is_not_followed(tmp_path):
@@ -102,6 +114,21 @@ def test_a_tables_clips_have_their_own_frames_and_never_a_shot_from_the_same_vid
         assert query not in shots
         first = 20 * NAMES.index(row.meta.subcategory)
         assert [frame_number(Image.open(image)) for image in row.images[-16::15]] == [first, first + 15]
+
+
+def test_times_under_other_names_are_read_or_refused_but_never_ignored(table):
+    text = table.read_text()
+    table.write_text(text.replace("start;end", "Start time (mm:ss);stop"))
+    build_parts(root=table, episodes=1)
+    assert {round(line["end"] - line["start"], 1) for line in origins().values()} == {1.6}
+    table.write_text(text.replace(";end", ";duration"))
+    with pytest.raises(DataError, match="cannot read duration"):
+        build_parts(root=table)
+
+
+def test_a_video_that_a_clip_table_does_not_cover_is_named_even_if_its_namesake_is(table):
+    write_video("other/0.mp4")
+    assert "covers: 1, such as other/0.mp4" in build_parts(root=".", episodes=1)["warnings"][0]
 
 
 def test_bad_ranges_are_all_named_with_their_lines(table):

@@ -52,8 +52,6 @@ def _from_files(layout: Layout, spec: Spec, clips: Path | None, report: Report) 
         matcher.tell(str(layout.root), report)
         return items
     items = folders.list_items(layout.root, spec, report)
-    if not items and layout.tables:
-        report.warn(f"{layout.tables[0]}: if this table lists the images, give it as --root")
     if any(surveillance.UCF_VIDEO.fullmatch(path.stem) for path in layout.videos):
         report.warn(
             f"{layout.root}: has videos of UCF-Crime, but not its Temporal_Anomaly_Annotation.txt. "

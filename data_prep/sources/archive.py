@@ -68,11 +68,19 @@ def _unpack(archive: Path, folder: Path) -> Iterator[str]:
             done = file.tell()
 
 
+def _zip_name(member: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 without the flag that says so."""
+    try:
+        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
+    except UnicodeError:
+        return member.filename
+
+
 def _members(file: IO[bytes], zipped: bool) -> Iterator[tuple[str, int, IO[bytes] | None]]:
     if zipped:
         with zipfile.ZipFile(file) as zip_file:
             yield from (
-                (one.filename, one.file_size, zip_file.open(one)) for one in zip_file.infolist() if not one.is_dir()
+                (_zip_name(one), one.file_size, zip_file.open(one)) for one in zip_file.infolist() if not one.is_dir()
             )
     else:
         with tarfile.open(fileobj=file) as tar:

@@ -29,6 +29,7 @@ def discover(root: Path, report: Report) -> tuple[Path, list[Item]]:
     items = _tree_items(layout.root, report) if listed is None else listed
     tables = [table for table in layout.tables if table.parent == root]
     if len({item.label for item in items}) < 2 and len(tables) == 1:
+        report.warnings.clear()  # They are about the tree.
         return discover(tables[0], report)
     if not items:
         raise DataError(f"{root}: holds no folders of images or videos, and no table that lists some")
@@ -51,7 +52,7 @@ def _tree_items(root: Path, report: Report) -> list[Item]:
 def _categories(folder: Path, levels: int) -> list[Path]:
     """They may lie deeper, as in `CT/lung`. A train/ with three classes or more is one, and so is its test/."""
     inner = _classes(folder)
-    is_split = any(match_key(path.name) == "train" and len(_classes(path)) >= 3 for path in inner)
+    is_split = any(match_key(path.name) in ("train", "training") and len(_classes(path)) >= 3 for path in inner)
     if not is_split and (_is_category(folder) or not levels or not inner):
         return [folder]
     return [found for path in inner for found in _categories(path, max(0, levels - 1))]
@@ -75,7 +76,13 @@ def _category_items(folder: Path, name: str, report: Report) -> list[Item]:
         sides = [parts[side] for side in ("test", "train") if side in parts]
         named = grouped((path for side in sides for path in _classes(side)), lambda path: match_key(path.name))
         parts = {key: paths[0] for key, paths in named.items()}
-    items = [Item(path, name, part.name) for part in parts.values() for path in media_in(part, report.warn)]
+    classes = {part.name: part for part in parts.values()}
+    if len(classes) == 2:  # The kinds of defect may lie a level deeper, as in defect/scratch.
+        for key, part in parts.items():
+            if key not in NORMAL_NAMES and len(kinds := _classes(part)) > 1:
+                classes |= {f"{part.name}/{kind.name}": kind for kind in kinds}
+                del classes[part.name]
+    items = [Item(path, name, label) for label, part in classes.items() for path in media_in(part, report.warn)]
     if not items:
         report.warn(f"{folder}: left out, as it has no folders of images or videos")
     return items

@@ -11,6 +11,7 @@ from data_prep.errors import DataError
 from data_prep.text import folded
 
 MEDIA_SUFFIXES = images.SUFFIXES | video.SUFFIXES
+_ByFolders = dict[tuple[str, ...], list[Path]]
 _LITTER = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"})
 
 
@@ -52,7 +53,9 @@ class Finder:
 
     def __init__(self, root: Path, files: Iterable[Path] | None = None) -> None:
         self.root = root
+        self.starts: set[str] = set()  # folders of another machine that were taken for the root
         self._files = files
+        self._namesakes: dict[tuple[str, str], tuple[_ByFolders, _ByFolders]] = {}
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
@@ -65,21 +68,32 @@ class Finder:
     def find(self, text: str) -> list[Path]:
         typed = PureWindowsPath(text)
         folders = _folders(typed)
-        named = self._by_name.get(name_key(text), [])
-        if typed.suffix.lower() in MEDIA_SUFFIXES:
-            named = [path for path in named if path.suffix.lower() == typed.suffix.lower()]
-        found = [path for path in named if _ends_with(_folders(path.absolute()), folders)]
-        if found or not typed.anchor:
-            return found
+        key = name_key(text), typed.suffix.lower() if typed.suffix.lower() in MEDIA_SUFFIXES else ""
+        if len(self._by_name.get(key[0], [])) < 2:
+            by_end, below_root = self._index(*key)
+        else:  # Thousands of files may be called top.png.
+            by_end, below_root = self._namesakes.get(key) or self._namesakes.setdefault(key, self._index(*key))
+        if folders in by_end or not typed.anchor:
+            return by_end.get(folders, [])
         # A path from another machine starts elsewhere, and ends in all that lies below our root.
-        below = {path: _folders(path.relative_to(self.root)) for path in named if path.is_relative_to(self.root)}
-        found = [path for path in below if _ends_with(folders, below[path])]
-        return sorted(found, key=lambda path: len(below[path]))[-1:]
+        for start in range(len(folders) + 1):
+            if found := below_root.get(folders[start:]):
+                self.starts.add("/".join((typed.drive.upper(), *folders[:start])))
+                return found
+        return []
+
+    def _index(self, name: str, suffix: str) -> tuple[_ByFolders, _ByFolders]:
+        by_end: _ByFolders = {}
+        below_root: _ByFolders = {}
+        for path in self._by_name.get(name, []):
+            if suffix in ("", path.suffix.lower()):
+                folders = _folders(path.absolute())
+                for start in range(len(folders) + 1):
+                    by_end.setdefault(folders[start:], []).append(path)
+                if path.is_relative_to(self.root):
+                    below_root.setdefault(_folders(path.relative_to(self.root)), []).append(path)
+        return by_end, below_root
 
 
-def _folders(path: PurePath) -> list[str]:
-    return [folded(part) for part in path.parent.parts if part not in (path.anchor, "..")]
-
-
-def _ends_with(whole: list[str], end: list[str]) -> bool:
-    return not end or whole[-len(end) :] == end
+def _folders(path: PurePath) -> tuple[str, ...]:
+    return tuple(folded(part) for part in path.parent.parts if part not in (path.anchor, ".."))

@@ -11,7 +11,7 @@ from data_prep.spec import Category, Spec
 from data_prep.text import match_key
 
 MASK_FOLDERS = frozenset({"mask", "masks", "groundtruth", "gt", "annotations", "segmentations"})
-_MASK_MARK = re.compile(r"[-_. ]?(mask|gt|seg|label|segmentation)s?$|^(mask|gt|seg)[-_. ]", re.IGNORECASE)
+_MASK_MARK = re.compile(r"[-_. ]?(mask|gt|seg|label|segmentation)s?([-_. ]?\d+)?$|^(mask|gt|seg)[-_. ]", re.IGNORECASE)
 
 
 def list_items(root: Path, spec: Spec, report: Report) -> list[Item]:
@@ -80,7 +80,7 @@ def media_in(folder: Path, warn: Warn) -> list[Path]:
         if path.suffix.lower() not in MEDIA_SUFFIXES:
             warn(f"{path}: left out, because its extension is not that of a supported image or video")
         elif (marked != path.stem and (path.parent, marked) in stems) or any(
-            match_key(part) in MASK_FOLDERS for part in path.parts[depth:-1]
+            match_key(part) in (*MASK_FOLDERS, "labels") for part in path.parts[depth:-1]
         ):
             warn(f"{path}: left out as a mask")
         else:

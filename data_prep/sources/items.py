@@ -66,7 +66,7 @@ class Matcher:
 
     def count(self, category: str, *defects: str, times: int = 1) -> Label | None:
         if label := self.find(category, *defects):
-            self._matched.add(label)
+            self._matched.update(filter(None, (self.find(category, defect) for defect in defects)))
         elif name := self.category(category):
             self._others[name][next(defect for defect in defects if not self.find(name, defect))] += times
         else:

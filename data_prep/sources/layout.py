@@ -80,4 +80,7 @@ class Layout:
             return list(elpv.list_items(self.root))
         if visa := [path for path in self.tables if path.name == listed.VISA_TABLE]:
             return list(listed.visa_items(visa, report))
+        for table in self.tables:
+            if table.parent == self.root and table.stem.lower() != "views":
+                report.warn(f"{table}: not read. If it lists the images or their groups, give it as the root.")
         return None

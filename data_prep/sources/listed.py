@@ -1,15 +1,16 @@
 """Sources that list their images in a table: a user's own, and VisA's."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from data_prep.report import Report
+from data_prep.report import Report, likewise
 from data_prep.sources.files import MEDIA_SUFFIXES, Finder, name_key
 from data_prep.sources.items import Item
 from data_prep.tables import Record, read_table
-from data_prep.text import folded
+from data_prep.text import folded, match_key
 from data_prep.times import decimal_marks, parse_seconds
 from data_prep.video import is_video
 
@@ -18,11 +19,13 @@ COLUMNS = {
     "path": PATH_NAMES,
     "category": (),
     "subcategory": ("label", "class", "defect"),
-    "group": (),
+    "group": ("group_id", "patient", "patient_id"),
     "view": (),
-    "start": ("start_time",),
-    "end": ("end_time",),
+    "start": ("start_time", "start_s", "start_sec", "start_seconds", "begin"),
+    "end": ("end_time", "end_s", "end_sec", "end_seconds", "stop"),
 }
+_OF_NO_USE = frozenset({"mask", "media"})  # columns of VisA's tables and of sources.jsonl
+_LIKE_A_TIME = re.compile(r"start|begin|end|stop|duration|length|(from|to)$|frame|time(?!stamp)")
 VISA_TABLE = "image_anno.csv"
 
 
@@ -58,7 +61,25 @@ def table_items(table: Path, report: Report, finder: Finder | None = None) -> li
                 missing=missing,
             )
         )
+    _tell_of_doubts(table, records, items, places, report)
     return _in_order(items)
+
+
+def _tell_of_doubts(
+    table: Path, records: Sequence[Record], items: Sequence[Item], finder: Finder, report: Report
+) -> None:
+    """Each of these would give wrong clips, labels or splits, and no sign of it."""
+    unread = dict.fromkeys(name for record in records for name in record.unread if name not in _OF_NO_USE)
+    untimed = any(is_video(item.path) for item in items) and all(item.end is None for item in items)
+    if untimed and (times := [name for name in unread if _LIKE_A_TIME.match(match_key(name))]):
+        report.fail(f"{table}: cannot read {', '.join(times)}. A clip takes start and end, in seconds or clock times.")
+    elif unread:
+        report.warn(f"{table}: ignored the columns {', '.join(unread)}. Those that are read are {', '.join(COLUMNS)}.")
+    if any(item.group for item in items) and (lines := [item.line for item in items if not item.group]):
+        report.warn(f"{lines[0]}: has no group, though other rows do{likewise(len(lines))}")
+    if len(finder.starts) > 1:
+        starts = " and ".join(sorted(finder.starts)[:5])
+        report.warn(f"{table}: its paths start in different folders, which are all taken for {finder.root}: {starts}")
 
 
 def visa_items(tables: Sequence[Path], report: Report) -> Iterator[Item]:
@@ -87,7 +108,8 @@ def _locate(text: str, beside: Path, finder: Finder, *, by_name: bool) -> tuple[
         if path.suffix.lower() in MEDIA_SUFFIXES and os.path.isfile(path):  # noqa: PTH113 - nor this, on a long name
             return path, ""
     found = finder.find(text) or (finder.find(name_key(text)) if by_name else [])
-    if len(found) == 1:
+    # UCF-Crime's download holds some videos twice.
+    if len(found) == 1 or (by_name and len({path.stat().st_size for path in found}) == 1):
         return found[0], ""
     if found:
         return typed, f"could mean {found[0]} or {found[1]}; give more of the path than {text}"

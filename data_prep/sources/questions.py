@@ -85,6 +85,8 @@ def _question(where: str, cells: Mapping[str, Any], pictures: Mapping[str, Any])
         options.pop()
     if not re.fullmatch(r"\d{1,12}", text("index")):
         raise ValueError(f"its index is not a whole number: {text('index')[:40]}")
+    if not text("question") + text("hint"):
+        raise ValueError("has no question")
     if answer not in list(LETTERS[: len(options) or 4]):
         raise ValueError(f"its answer is not the letter of one of its options: '{answer[:40]}'")
     labels = text("category") or "all", text("l2-category") or "all"

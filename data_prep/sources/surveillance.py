@@ -14,7 +14,7 @@ from data_prep.samples import grouped
 from data_prep.sources.files import Finder
 from data_prep.sources.items import Item
 from data_prep.sources.listed import table_items
-from data_prep.tables import MAX_TABLE_BYTES
+from data_prep.tables import MAX_TABLE_BYTES, refuse_large_zip
 from data_prep.text import match_key, read_text
 
 UCF_ANNOTATIONS = re.compile(r"temporal_anomaly_annotation.*\.txt", re.IGNORECASE)
@@ -39,18 +39,10 @@ def list_items(
     root: Path, videos: Sequence[Path], notes: Sequence[Path], table: Path | None, report: Report
 ) -> list[Item]:
     """The table's rows replace what the data sets say of the videos that it names."""
-    by_name = grouped(videos, lambda path: match_key(path.stem))
-    official = official_items(videos, notes, report)
-    own = (
-        table_items(
-            table, report, Finder(root, [paths[0] for paths in by_name.values()]) if notes else Finder(root, videos)
-        )
-        if table
-        else []
-    )
-    named = {match_key(item.path.stem) for item in own}
-    by_video = grouped(official, lambda item: match_key(item.path.stem))
-    items = [clip for item in own for clip in _with_range(item, by_video.get(match_key(item.path.stem), []), report)]
+    by_video = grouped(official_items(videos, notes, report), lambda item: _name(item.path))
+    own = table_items(table, report, Finder(root, videos)) if table else []
+    items = [clip for item in own for clip in _with_range(item, by_video.get(_name(item.path), []), report)]
+    named = {_name(item.path) for item in own}
     items += [replace(item, spare=True) for name, clips in by_video.items() if name not in named for item in clips]
 
     if classless := [item for item in items if item.subcategory == UNLABELLED and item.spare]:
@@ -58,7 +50,8 @@ def list_items(
             f"{root}: left out anomalous ranges to which NWPU Campus gives no class: {len(classless):,}. "
             "Name them in a clip table, which `python -m data_prep clips` starts."
         )
-    if unused := [paths[0] for name, paths in by_name.items() if name not in by_video and name not in named]:
+    listed = {item.path.resolve() for item in own}
+    if unused := [path for path in videos if _name(path) not in by_video and path.resolve() not in listed]:
         report.warn(
             f"{root}: left out videos that no annotation or clip table covers: {len(unused):,}, such as {unused[0]}"
         )
@@ -67,7 +60,7 @@ def list_items(
 
 def official_items(videos: Sequence[Path], notes: Sequence[Path], report: Report) -> list[Item]:
     """`notes` are the data sets' annotation files. Videos are found by name, as their folders vary."""
-    by_name = {match_key(path.stem): path for path in reversed(videos)}
+    by_name = {_name(path): path for path in reversed(videos)}
     marked = {name: _Marked(NORMAL) for name, path in by_name.items() if _is_normal(path)}
     for note in notes:
         found = dict(_ucf_marks(note) if UCF_ANNOTATIONS.fullmatch(note.name) else _nwpu_marks(note))
@@ -88,6 +81,10 @@ def official_items(videos: Sequence[Path], notes: Sequence[Path], report: Report
             start = max(0.0, (probe.seconds - NORMAL_SECONDS) / 2)
             items.append(replace(item, start=start, end=min(probe.seconds, start + NORMAL_SECONDS)))
     return items
+
+
+def _name(path: Path) -> str:
+    return match_key(path.stem)
 
 
 def _is_normal(path: Path) -> bool:
@@ -125,9 +122,7 @@ def _nwpu_marks(note: Path) -> Iterator[tuple[str, _Marked]]:
     import numpy as np
 
     try:
-        with zipfile.ZipFile(note) as packed:
-            if sum(member.file_size for member in packed.infolist()) > MAX_TABLE_BYTES:
-                raise DataError(f"{note}: over the limit of {MAX_TABLE_BYTES:,} bytes when unpacked")
+        refuse_large_zip(note, MAX_TABLE_BYTES)
         with np.load(note, allow_pickle=False) as truth:
             for name in truth.files:
                 edges = np.flatnonzero(np.diff(truth[name].ravel() > 0, prepend=False, append=False)).tolist()
