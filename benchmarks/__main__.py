@@ -8,7 +8,7 @@ from benchmarks import scaling
 
 
 def main() -> int:
-    print("Building 2,000 and 20,000 images takes about 20 minutes on 2 cores, and 5 GB of temporary files.")
+    print("Building 2,000 and 20,000 images takes about 30 minutes on 2 cores, and 5 GB of temporary files.")
     print("Each figure is a median, with the range of the repeats.", flush=True)
     met = True
     with tempfile.TemporaryDirectory() as folder:
