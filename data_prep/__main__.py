@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
-from data_prep import preview, starter
+from data_prep import clip_table, preview, starter
 from data_prep.builder import build
 from data_prep.choices import BENCHMARKS
 from data_prep.domains import build_domains
@@ -90,7 +90,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         "preview": preview.preview,
         "build": build,
         "domains": build_domains,
-        "clips": starter.write_clip_table,
+        "clips": clip_table.write_clip_table,
     }
     try:
         commands[options.pop("command")](**options)

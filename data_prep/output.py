@@ -123,3 +123,13 @@ def _uninterrupted() -> Iterator[None]:
             signal.signal(number, handler)
         if caught:
             signal.raise_signal(caught[0])
+
+
+def write_new(path: Path, content: bytes) -> None:
+    """For a file that the user goes on to edit."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("xb") as file:
+            file.write(content)
+    except FileExistsError as error:
+        raise DataError(f"{path}: is there already, and stays; choose another --out") from error

@@ -1,7 +1,5 @@
-"""Writes files for the user to edit: a spec from what a source holds, and a clip table from what it leaves open."""
+"""Writes a spec for the user to edit, from what a source holds."""
 
-import csv
-import io
 import math
 import re
 import shlex
@@ -13,13 +11,11 @@ import yaml
 
 from data_prep import video
 from data_prep.criteria import Tier
-from data_prep.errors import DataError
+from data_prep.output import write_new
 from data_prep.report import Report
 from data_prep.samples import grouped
-from data_prep.sources import surveillance
 from data_prep.sources.discovery import NORMAL_NAMES, discover
 from data_prep.sources.items import Item
-from data_prep.sources.layout import Layout
 from data_prep.spec import SPEC_FORMAT, TWO_TIERS
 from data_prep.summary import print_warnings
 from data_prep.terminal import say
@@ -70,7 +66,7 @@ def write_spec(root: Path, out: Path | None) -> None:
             report.warn(f"{items[0].category or root}: left out, with only {' and '.join(counts)}")
     if not categories:
         hint = f" {TWO_TIERS}" if len({item.subcategory for item in found}) == 2 else ""
-        report.fail(f"{root}: no category has three sub-categories: a normal, an in-between and a severe one.{hint}")
+        report.fail(f"{root}: no category has a normal, an in-between and a severe sub-category.{hint}")
         raise report.error()
 
     clips = 2 * sum(video.is_video(item.path) for item in found) > len(found)
@@ -81,7 +77,7 @@ def write_spec(root: Path, out: Path | None) -> None:
         split = "0.7" if len(categories) == 1 else "train" if number < len(categories) - tested else "test"
         split = _SPLITS.get(match_key(category).rpartition("/")[2], split)
         text += f"  {_quoted(category)}:\n    split: {split}\n{_tier_lines(counts)}"
-    _create(out, text.encode(errors="replace"))
+    write_new(out, text.encode(errors="replace"))
 
     print_warnings(report.problems + report.warnings, "Warnings:")
     say(f"Wrote {out}, for {len(found):,} files. Its tiers are guesses from the names: check them. Then:")
@@ -127,34 +123,3 @@ def _hinted_tier(name: str) -> Tier | None:
 
 def _quoted(name: str) -> str:
     return yaml.safe_dump([name], default_flow_style=True, allow_unicode=True, width=math.inf).strip()[1:-1]
-
-
-def write_clip_table(root: Path, out: Path | None) -> None:
-    """Lists the ranges that NWPU Campus marks as anomalous without saying how, with an empty class to fill in."""
-    if not root.is_dir():
-        raise DataError(f"{root}: no such folder")
-    report = Report()
-    layout = Layout.of(root, report)
-    official = surveillance.official_items(layout.videos, layout.annotations, report)
-    clips = [item for item in official if item.subcategory == surveillance.UNLABELLED]
-    if not clips:
-        raise DataError(f"{root}: holds no anomalous videos of NWPU Campus with their NWPU_Campus_gt.npz")
-    table = io.StringIO()
-    # With ./ in front, a spreadsheet program takes no path for a formula.
-    rows = [
-        (f"./{clip.path.relative_to(layout.root)}", "", f"{clip.start or 0:.2f}", f"{clip.end or 0:.2f}")
-        for clip in clips
-    ]
-    csv.writer(table).writerows([("path", "subcategory", "start", "end"), *rows])
-    out = out or root / "clips.csv"
-    _create(out, table.getvalue().encode("utf-8-sig", errors="replace"))
-    say(f"Wrote {out}, with {len(clips):,} ranges. Fill in their subcategory, and add a row for each further clip.")
-
-
-def _create(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        with path.open("xb") as file:
-            file.write(content)
-    except FileExistsError as error:
-        raise DataError(f"{path}: is there already, and stays; choose another --out") from error

@@ -2,28 +2,21 @@
 
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import unquote, urlsplit
+
+from tests.fake_server import LoopbackServer
 
 REPOSITORY = "datasets/raidium/RadImageNet-VQA"
 TOKEN = "hf_accepted"
 
 
-class FakeHub(ThreadingHTTPServer):
+class FakeHub(LoopbackServer):
     def __init__(self, folder):
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.files = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*.parquet")}
         self.fetched = set()
-
-    def __enter__(self):
-        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
-        return self
-
-    def __exit__(self, *error):
-        self.shutdown()
-        self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):

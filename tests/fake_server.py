@@ -9,18 +9,9 @@ def completion(text, **message):
     return 200, {"model": "served", "choices": [{"finish_reason": "stop", "message": {"content": text, **message}}]}
 
 
-class FakeServer(ThreadingHTTPServer):
-    """`respond` maps a request's body to (status, body[, headers]), or to None to drop the connection."""
-
-    request_queue_size = 64
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.models = [{"id": "base", "root": "base"}]
-        self.respond = lambda body: completion("Yes")
-        self.requests = []
-        self.keys = set()
+class LoopbackServer(ThreadingHTTPServer):
+    def __init__(self, handler):
+        super().__init__(("127.0.0.1", 0), handler)
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -32,6 +23,20 @@ class FakeServer(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         """A client that gives up closes its connections."""
+
+
+class FakeServer(LoopbackServer):
+    """`respond` maps a request's body to (status, body[, headers]), or to None to drop the connection."""
+
+    request_queue_size = 64
+
+    def __init__(self):
+        super().__init__(_Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.models = [{"id": "base", "root": "base"}]
+        self.respond = lambda body: completion("Yes")
+        self.requests = []
+        self.keys = set()
 
 
 class _Handler(BaseHTTPRequestHandler):
