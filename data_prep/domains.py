@@ -38,7 +38,7 @@ def build_domains(chosen: str | None) -> None:
             elif name not in BENCHMARKS:
                 hints.append(f"{name}: not built, as there is no {root}/. {load_spec(specs[name]).source}".strip())
         except DataError as error:
-            errors.append(str(error))
+            errors.append(f"{name}: {error}")
     if not chosen:
         unnamed = [path for path in sorted(RAW.glob("*/")) if path.name not in specs]
         hints += [f"{path.name}: not built, as there is no spec {path}.yaml" for path in unnamed]
