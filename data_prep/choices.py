@@ -41,8 +41,7 @@ def build(name: str, root: str | Path | None, out: str | Path, options: Options)
         raise DataError(f"{name}: has no shots or criteria, and takes no --{min(unused).replace('_', '-')}")
     report = Report()
     questions = read_questions(Path(root), report)
-    if report.problems:
-        raise report.error()
+    report.stop_on_problems()
     if name == "mmbench" and not all(question.options for question in questions):
         raise DataError(f"{root}: lacks MMBench's columns of options, A to D. Is it MMStar?")
     turns = _circular(questions, report) if name == "mmbench" else [[question] for question in questions]

@@ -1,15 +1,14 @@
 """An episode is a query with the shots that it follows under every criterion (section 4.4)."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
 from typing import TypeVar
 
 from data_prep.criteria import Kind, Tier
 from data_prep.options import Options
 from data_prep.report import Warn
-from data_prep.samples import Sample, grouped, seeded
+from data_prep.samples import Sample, grouped, seeded, take_turns
 from data_prep.shots import Pool, TooFewError
 from data_prep.spec import Category, Spec, Split
 
@@ -48,7 +47,7 @@ def make_episodes(samples: Sequence[Sample], spec: Spec, split: Split, options: 
 
     episodes = []
     unfilled: Counter[tuple[str, str]] = Counter()
-    for name, query in _take_turns(queues, 2)[: options.episodes]:
+    for name, query in take_turns(queues, 2)[: options.episodes]:
         pool, rng = pools[query.category, query.view], seeded(options.seed, "shots", split, name)
         try:
             episodes.append(Episode(name, query, pool.shots(query, tiers[query.category], options, rng)))
@@ -90,15 +89,9 @@ def _queries(candidates: Mapping[str, list[T]], category: Category, split: Split
     for tier, subcategory in category.subcategories():
         count = subcategory.wanted(split) if category.counted else None
         lists[Kind.of(tier)].append(candidates.get(subcategory.name, [])[:count])
-    sensitive = _take_turns(lists[Kind.SENSITIVE])
+    sensitive = take_turns(lists[Kind.SENSITIVE])
     # Categories take turns to start with a severe query, or a small limit would leave only normal ones.
     order = (Kind.SEVERE, Kind.NORMAL) if severe_first else (Kind.NORMAL, Kind.SEVERE)
-    invariant = _take_turns(_take_turns(lists[kind]) for kind in order)
+    invariant = take_turns(take_turns(lists[kind]) for kind in order)
     each = None if category.counted else min(len(sensitive), len(invariant))
-    return _take_turns([sensitive[:each], invariant[:each]])
-
-
-def _take_turns(lists: Iterable[list[T]], at_a_time: int = 1) -> list[T]:
-    """Draw from each list in turn until all are used up."""
-    chunked = ([items[start : start + at_a_time] for start in range(0, len(items), at_a_time)] for items in lists)
-    return [item for chunks in zip_longest(*chunked) for chunk in chunks if chunk for item in chunk]
+    return take_turns([sensitive[:each], invariant[:each]])

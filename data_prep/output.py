@@ -81,8 +81,7 @@ def write_media(
     for _, outcome in for_each(missing, write, "Resizing"):
         if isinstance(outcome, DataError):
             report.fail(str(outcome))
-    if report.problems:
-        raise report.error()
+    report.stop_on_problems()
 
 
 def write_rows(out: Path, files: Mapping[str, Iterable[bytes]], manifest: dict[str, Any]) -> dict[str, Any]:

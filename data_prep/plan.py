@@ -61,8 +61,7 @@ def make_plan(spec_name: str | Path, source: Source, options: Options) -> Plan:
     if not any(episodes.values()) and not report.problems:
         print_counts(counts, limited=options.episodes is not None)
         report.fail(f"{root}: no episode can be built for the spec '{spec.name}'. {spec.source}".strip())
-    if report.problems:
-        raise report.error()
+    report.stop_on_problems()
 
     of_clips = any(episode.query.span for some in episodes.values() for episode in some)
     rendering = Rendering(options.image_size or (DEFAULT_FRAME_SIZE if of_clips else DEFAULT_IMAGE_SIZE), crop)

@@ -3,7 +3,6 @@
 import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,7 +12,7 @@ from data_prep.errors import DataError
 from data_prep.options import Options
 from data_prep.plan import Source, make_plan
 from data_prep.rows import Meta, read_rows
-from data_prep.samples import Sample, grouped
+from data_prep.samples import Sample, grouped, take_turns
 from data_prep.sheet import draw_sheet
 from data_prep.spec import Split
 from data_prep.spec_file import BUILT_IN
@@ -73,8 +72,8 @@ def _varied(episodes: Sequence[T], query: Callable[[T], Sample | Meta]) -> list[
     for number, tier in enumerate(sorted(by_tier)):
         kinds = list(grouped(by_tier[tier], lambda one: (query(one).category, query(one).subcategory)).values())
         first = number * len(kinds) // len(by_tier)  # so that the tiers start in different categories
-        queues.append([one for turn in zip_longest(*kinds[first:], *kinds[:first]) for one in turn if one])
-    return [one for turn in zip_longest(*queues) for one in turn if one]
+        queues.append(take_turns(kinds[first:] + kinds[:first]))
+    return take_turns(queues)
 
 
 def _refuse_other_files(out: Path) -> None:

@@ -24,6 +24,10 @@ class Report:
     def fail(self, line: str) -> None:
         self.problems.append(line)
 
+    def stop_on_problems(self) -> None:
+        if self.problems:
+            raise self.error()
+
     def error(self) -> DataError:
         problems, warnings = abridged(self.problems, PROBLEMS_OF_A_KIND), abridged(self.warnings)
         if len(problems) == 1 and not warnings:

@@ -4,6 +4,7 @@ import random
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
@@ -40,6 +41,12 @@ def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
     for item in items:
         groups[key(item)].append(item)
     return dict(groups)
+
+
+def take_turns(lists: Iterable[list[T]], at_a_time: int = 1) -> list[T]:
+    """Draw from each list in turn until all are used up."""
+    chunked = ([items[start : start + at_a_time] for start in range(0, len(items), at_a_time)] for items in lists)
+    return [item for chunks in zip_longest(*chunked) for chunk in chunks if chunk for item in chunk]
 
 
 def seeded(seed: int, *purpose: str) -> random.Random:

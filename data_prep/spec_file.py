@@ -36,8 +36,7 @@ class _Loader(yaml.BaseLoader):
 def load_spec(name_or_path: str | Path) -> Spec:
     report = Report()
     spec = read_spec(name_or_path, report)
-    if report.problems:
-        raise report.error()
+    report.stop_on_problems()
     return spec
 
 

@@ -69,7 +69,7 @@ def write_spec(root: Path, out: Path | None) -> None:
         report.fail(f"{root}: no category has a normal, an in-between and a severe sub-category.{hint}")
         raise report.error()
 
-    clips = 2 * sum(video.is_video(item.path) for item in found) > len(found)
+    clips = video.mostly_videos([item.path for item in found])
     question = "Is there any abnormal behavior in this video?" if clips else "Is there an anomaly in the image?"
     text = _HEADER.format(format=SPEC_FORMAT, question=question)
     tested = max(1, len(categories) // 3)

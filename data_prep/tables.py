@@ -158,6 +158,7 @@ def _shown(value: object, number_format: str) -> str:
 
 
 def _from_jsonl(path: Path, columns: Columns, required: Collection[str]) -> Iterator[Record]:
+    header: tuple[str, ...] = ()
     for number, line in enumerate(io.StringIO(read_text(path, MAX_TABLE_BYTES), newline=None), 1):
         if not line.strip():
             continue
@@ -166,10 +167,12 @@ def _from_jsonl(path: Path, columns: Columns, required: Collection[str]) -> Iter
             names, values = zip(*json.loads(line).items(), strict=True)
         except (ValueError, AttributeError, RecursionError) as error:
             raise DataError(f"{where}: not a JSON object with keys and values") from error
-        if not (places := _places(names, columns, required, where)):
-            raise _no_header(where, required, names)
+        if names != header:  # Most lines have the keys of the one before.
+            if not (places := _places(names, columns, required, where)):
+                raise _no_header(where, required, names)
+            header, unread = names, _unread(names, places)
         cells = {column: as_text(values[places[column]]) if column in places else "" for column in columns}
-        yield Record(where, cells, _unread(names, places))
+        yield Record(where, cells, unread)
 
 
 def as_text(value: object) -> str:

@@ -44,6 +44,10 @@ def is_video(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
+def mostly_videos(paths: Sequence[Path]) -> bool:
+    return 2 * sum(map(is_video, paths)) > len(paths)
+
+
 def probe(path: Path) -> Probe:
     try:
         return _probe(path, file_state(path))

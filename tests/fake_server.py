@@ -25,6 +25,18 @@ class LoopbackServer(ThreadingHTTPServer):
         """A client that gives up closes its connections."""
 
 
+class QuietHandler(BaseHTTPRequestHandler):
+    def reply(self, status, content, headers=None):
+        self.send_response(status)
+        for name, value in {"Content-Length": len(content), **(headers or {})}.items():
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(content)
+
+    def log_message(self, *arguments):
+        pass
+
+
 class FakeServer(LoopbackServer):
     """`respond` maps a request's body to (status, body[, headers]), or to None to drop the connection."""
 
@@ -39,7 +51,7 @@ class FakeServer(LoopbackServer):
         self.keys = set()
 
 
-class _Handler(BaseHTTPRequestHandler):
+class _Handler(QuietHandler):
     def do_GET(self):
         self._send(200, {"data": self.server.models})
 
@@ -52,11 +64,4 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, status, body, headers=None):
         self.server.keys.add(self.headers["Authorization"])
         content = body if isinstance(body, bytes) else json.dumps(body).encode()
-        self.send_response(status)
-        for name, value in {"Content-Length": len(content), **(headers or {})}.items():
-            self.send_header(name, value)
-        self.end_headers()
-        self.wfile.write(content)
-
-    def log_message(self, *arguments):
-        pass
+        self.reply(status, content, headers)

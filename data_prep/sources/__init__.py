@@ -63,7 +63,7 @@ def _from_files(layout: Layout, spec: Spec, clips: Path | None, report: Report) 
 def _of_one_medium(items: list[Item], report: Report) -> list[Item]:
     """A model could tell a clip from a still without a look at either, so a build has only the commoner of the two."""
     present = [item for item in items if not item.missing]
-    clips = 2 * sum(video.is_video(item.path) for item in present) > len(present)
+    clips = video.mostly_videos([item.path for item in present])
     for item in present:
         if video.is_video(item.path) != clips:
             report.warn(f"{item.path}: left out, as most of the source is {'videos' if clips else 'images'}")
