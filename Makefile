@@ -4,7 +4,7 @@ PINS := engines/requirements
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: help setup setup-train setup-serve data demo lint test test-fast bench pins
+.PHONY: help setup setup-train setup-serve data demo lint test test-fast test-models bench pins
 .NOTPARALLEL:
 
 help: ## List these targets
@@ -31,10 +31,13 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 	$(BIN)/lint-imports
 
 test-fast: lint ## Lint, and run the quick tests
-	$(BIN)/pytest -m "not slow" --numprocesses 2
+	$(BIN)/pytest -m "not slow and not matrix" --numprocesses 2
 
-test: lint ## Lint, and run every test, with real swift and vLLM
-	$(BIN)/pytest --durations=8
+test: lint ## Lint, and run the tests, with real swift and vLLM
+	$(BIN)/pytest -m "not matrix" --durations=8
+
+test-models: .venv/.dev ## The tests that are too slow for CI: every model family, several ranks, the official vLLM
+	$(BIN)/pytest -m matrix --durations=8 -rP --show-capture=stdout
 
 bench: setup ## Measure speed and memory, as ratios side by side
 	$(BIN)/python -m benchmarks
@@ -42,6 +45,7 @@ bench: setup ## Measure speed and memory, as ratios side by side
 pins: setup ## Write the requirement files again, after a change to pyproject.toml or an .in file
 	$(COMPILE) pyproject.toml -o $(PINS)/light.txt
 	$(COMPILE) $(PINS)/train.in -o $(PINS)/train.txt
+	$(COMPILE) $(PINS)/deepspeed.in -c $(PINS)/train.txt -o $(PINS)/deepspeed.txt
 	$(COMPILE) $(PINS)/serve.in -o $(PINS)/serve.txt
 	$(COMPILE) pyproject.toml --extra dev -c $(PINS)/light.txt -o tests/requirements/dev.txt
 	$(COMPILE) tests/requirements/swift-newest.in -o tests/requirements/swift-newest.txt

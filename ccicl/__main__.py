@@ -8,6 +8,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
+from ccicl import train_command
 from ccicl.loop import Loop
 from data_prep import DataError
 from data_prep.options import DEFAULT_SEED
@@ -44,10 +45,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--image-size", type=int, metavar="PX", help="default: 256 for smolvlm, else 448")
     add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM of each image, in pixels or percent")
     add("--skip-unreadable", action="store_true", help="warn of damaged and missing files, and go on without them")
+    add("--max-length", type=train_command.positive, metavar="TOKENS", help="as for ccicl train")
     add("--seed", type=int, default=DEFAULT_SEED, help="of the episodes; default: %(default)s")
 
     for command in (demo, run):
         command.add_argument("--engine", choices=get_args(Engine), default="auto", help="as for python -m serve")
+
+    train_command.add_arguments(commands.add_parser("train", help="train a model on built data", allow_abbrev=False))
     return parser
 
 
@@ -62,8 +66,7 @@ def _demo(options: argparse.Namespace) -> Loop:
 
 def _run(options: argparse.Namespace) -> Loop:
     model = load_model(options.model or ("qwen25" if has_gpu() else "smolvlm"), options.weights)
-    if model.name != "smolvlm" and not options.weights and not has_gpu():
-        say(f"Warning: no GPU found, and {model.weights} is too large to train on most CPUs. Try --model smolvlm.")
+    train_command.warn_of_hardware(model, options.weights)
     return Loop(
         options.spec,
         model,
@@ -75,6 +78,7 @@ def _run(options: argparse.Namespace) -> Loop:
         engine=options.engine,
         crop=options.crop,
         skip_unreadable=options.skip_unreadable,
+        max_length=options.max_length,
     )
 
 
@@ -83,12 +87,15 @@ def main(argv: Sequence[str] | None = None) -> int:
     interrupt_on_termination()
     start = time.monotonic()
     try:
+        if options.command == "train":
+            train_command.run(options)
+            return 0
         results = (_demo if options.command == "demo" else _run)(options).run()
     except (DataError, EngineError, EvalError, OSError) as error:
         say(f"error: {error}")
         return 1
     except KeyboardInterrupt:
-        say("Stopped. The same command goes on after the last finished step.")
+        say("Stopped. The same command goes on from the last checkpoint or answer.")
         return 130
     minutes, seconds = divmod(round(time.monotonic() - start), 60)
     say(f"Took {minutes} min {seconds} s.")

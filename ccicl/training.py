@@ -1,83 +1,162 @@
-"""Runs `swift sft` on built data, and leaves the adapter at a path that follows from the data and the settings."""
+"""Runs `swift sft` on built data, resumes it after a kill, and leaves the adapter with a record of its making."""
 
 import hashlib
 import json
-import math
-from contextlib import suppress
-from dataclasses import dataclass
+import shlex
+import shutil
+from dataclasses import dataclass, field
 from functools import cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from engines.environments import TRAIN
+from ccicl.checkpoints import Checkpoint, last_logged_step, newest_checkpoint
+from ccicl.ranks import Ranks
+from ccicl.recipe import Recipe, fit
+from ccicl.run_folder import RunFolder
+from ccicl.training_rows import Count, TrainingRows
+from engines.errors import EngineError
 from engines.models import Model
 from engines.process import running
+from engines.record import RECORD, Base, Record
+from engines.weights import fingerprint, read_shape
 from eval_client.terminal import progress, say
+from serve.limits import limits_of_data, widest
+
+
+def _settings(model: Model) -> dict[str, Any]:
+    """Those that decide the result. The shipped configs' defaults are among them, and the plugins' paths are not."""
+    return {key: value for key, value in model.swift.items() if key != "external_plugins"}
+
+
+def run_name(model: Model, rows: TrainingRows) -> str:
+    """Other rows or settings give another name, so no adapter is overwritten and no stale one is reused."""
+    return f"{model.name}-{_digest([_settings(model), rows.content])[:8]}"
+
+
+def _digest(content: Any) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 @dataclass(frozen=True)
 class Training:
     model: Model
-    rows: Path
-    out: Path
+    rows: TrainingRows
+    folder: RunFolder
+    ranks: Ranks = field(default_factory=Ranks)
+    max_length: int | None = None
+    cache_gb: float | None = None
 
     @cached_property
-    def folder(self) -> Path:
-        """Other rows or settings give another folder, so no adapter is overwritten and no stale one is reused."""
-        settings = {key: value for key, value in self.model.swift.items() if key != "external_plugins"}
-        rows = [json.loads(line) for line in self.rows.read_bytes().splitlines()]
-        # Media are named after their content, so it does not matter how their folder was spelt.
-        content = [(row["messages"], [Path(image).name for image in row["images"]]) for row in rows]
-        digest = hashlib.sha256(json.dumps([settings, content], sort_keys=True).encode()).hexdigest()
-        return self.out / f"{self.model.name}-{digest[:8]}"
+    def _identity(self) -> dict[str, Any]:
+        """All that must be the same for a checkpoint or an adapter to be this run's."""
+        weights = Path(self.model.weights)
+        return {
+            **_settings(self.model),
+            **({"model": str(weights.resolve()), "weights": fingerprint(weights)} if weights.is_dir() else {}),
+            "rows": _digest(self.rows.content),
+            "ranks": self.ranks.count,
+            "deepspeed": self.ranks.deepspeed,
+        }
+
+    def is_finished(self) -> bool:
+        self.folder.refuse_other_run(self._identity)
+        return self.folder.adapter.exists()
+
+    @cached_property
+    def _count(self) -> Count:
+        return self.rows.count(self.model, self.ranks.environment)
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        """Refuses rows that cannot be trained on. It writes nothing, and touches no GPU."""
+        tokens, shape = self._count.tokens, read_shape(self._count.folder)
+        recipe = fit(
+            self.model, self.rows, tokens, shape, self.ranks, max_length=self.max_length, cache_gb=self.cache_gb
+        )
+        say("\n".join(recipe.notes))
+        return recipe
 
     @property
-    def adapter(self) -> Path:
-        """It exists only once training has finished."""
-        return self.folder / "adapter"
-
-    @cached_property
-    def steps(self) -> int:
-        """Optimiser steps, on one device."""
-        settings = self.model.swift
-        batch: int = settings["per_device_train_batch_size"] * settings["gradient_accumulation_steps"]
-        epochs: float = settings["num_train_epochs"]
-        return math.ceil(math.ceil(len(self.rows.read_bytes().splitlines()) / batch) * epochs)
+    def config(self) -> str:
+        paths = {"dataset": self.folder.rows, "output_dir": self.folder.checkpoints}
+        paths |= {"model": weights} if (weights := Path(self.model.weights)).is_dir() else {}
+        settings = self.recipe.settings | {key: str(path.resolve()) for key, path in paths.items()}
+        ranks = f"NPROC_PER_NODE={self.ranks.count} " if self.ranks.uses_torchrun else ""
+        again = shlex.join(
+            [str(self.ranks.environment.executable), "sft", "--config", str(self.folder.config.resolve())]
+        )
+        header = ["Written by ccicl. Plain swift repeats the run, into a new folder under output_dir:", ranks + again]
+        comment = "".join(f"# {line}\n" for text in header for line in text.splitlines())
+        return comment + yaml.safe_dump(settings, sort_keys=False)
 
     def run(self) -> None:
-        folder = self.folder
-        folder.mkdir(parents=True, exist_ok=True)
-        settings: dict[str, Any] = {
-            **self.model.swift,
-            "dataset": str(self.rows),
-            "output_dir": str(folder),
-            "add_version": False,
-        }
-        config, history = folder / "swift.yaml", folder / "logging.jsonl"
-        config.write_text(yaml.safe_dump(settings, sort_keys=False))
-        history.unlink(missing_ok=True)  # of a run that was stopped
+        self.ranks.check_hardware()
+        config, is_first = self.config, self.ranks.node_rank == 0
+        with self.folder.locked(self.ranks.node_rank):
+            if self.is_finished():
+                return
+            if is_first:
+                self.folder.write(self._identity, config, self.rows.for_swift)
+            else:
+                self.folder.wait_for_first_node(self._identity)
+            checkpoint = self._newest()
+            if not (checkpoint and checkpoint.is_last):
+                self._swift(checkpoint)
+            if is_first:
+                self._finish()
 
-        command = [str(TRAIN.build()), "sft", "--config", str(config)]
-        say(f"Running swift sft --config {config}; its log is {folder / 'swift.log'}")
-        done = 0
-        with running("swift sft", command, folder / "swift.log") as swift, progress("steps", self.steps) as advance:
+    def _newest(self) -> Checkpoint | None:
+        return newest_checkpoint(self.folder.checkpoints, self.ranks.count)
+
+    def _swift(self, checkpoint: Checkpoint | None) -> None:
+        # These are flags, so that swift.yaml by itself starts afresh and overwrites nothing.
+        command = [str(self.ranks.environment.build()), "sft", "--config", str(self.folder.config)]
+        command += [
+            "--add_version",
+            "false",
+            *(["--resume_from_checkpoint", str(checkpoint.path)] if checkpoint else []),
+        ]
+        done, log = checkpoint.step if checkpoint else 0, self.folder.log(self.ranks.node_rank)
+        if self.ranks.node_rank == 0:
+            (self.folder.checkpoints / "logging.jsonl").unlink(missing_ok=True)  # It may be ahead of the checkpoint.
+        if checkpoint:
+            say(f"Resuming after step {done:,} of {self.recipe.steps:,}.")
+        say(f"Running swift sft --config {self.folder.config}; its log is {log}")
+        with (
+            running("swift sft", command, log, self.ranks.variables()) as swift,
+            progress("steps", self.recipe.steps, done) as advance,
+        ):
             status = None
             while status is None:
                 status = swift.wait(1)
-                step = _last_step(history)
+                step = max(done, last_logged_step(self.folder.checkpoints))
                 advance(step - done)
                 done = step
-            checkpoint = folder / f"checkpoint-{done}"
-            if status or not checkpoint.is_dir():
+            if status:
                 raise swift.failure(f"stopped with status {status}")
-        checkpoint.rename(self.adapter)
 
-
-def _last_step(history: Path) -> int:
-    step = 0
-    for line in history.read_bytes().splitlines() if history.exists() else []:
-        with suppress(ValueError, KeyError):  # a line that swift is still writing, or its closing summary
-            step = int(json.loads(line)["global_step/max_steps"].partition("/")[0])
-    return step
+    def _finish(self) -> None:
+        checkpoint = self._newest()
+        if not (checkpoint and checkpoint.is_last):
+            raise EngineError(f"swift left no last checkpoint in {self.folder.checkpoints}; see {self.folder.log(0)}")
+        data = self.rows.file
+        record = Record(
+            base=Base(
+                model=self.model.name, weights=self._identity["model"], fingerprint=fingerprint(self._count.folder)
+            ),
+            data=self.rows.describe(self._count),
+            limits=widest(
+                limits_of_data(self.model, path) for path in (data, data.with_name("test.jsonl")) if path.exists()
+            ),
+            ranks=self.ranks.count,
+            total_batch=self.recipe.batch.total,
+            steps=checkpoint.step,
+            versions={"ccicl": version("ccicl"), **self._count.versions},
+        )
+        (checkpoint.path / RECORD).write_text(f"{record.model_dump_json(indent=2)}\n")
+        checkpoint.path.rename(self.folder.adapter)
+        for earlier in self.folder.checkpoints.glob("checkpoint-*"):
+            shutil.rmtree(earlier)

@@ -14,7 +14,7 @@ from platformdirs import user_cache_path
 from uv import find_uv_bin
 
 from engines.errors import EngineError
-from engines.waiting import waiting
+from engines.terminal import waiting
 
 PACKAGES = Path(__file__).resolve().parent.parent  # a checkout's root, or site-packages
 _REQUIREMENTS = Path(__file__).resolve().with_name("requirements")
@@ -87,6 +87,7 @@ class Environment:
 
 
 TRAIN = Environment("train", "swift", (_REQUIREMENTS / "train.txt",), gigabytes=6)
+DEEPSPEED = Environment("deepspeed", "swift", (_REQUIREMENTS / "deepspeed.txt",), gigabytes=6)
 SERVE = Environment("serve", "vllm", (_REQUIREMENTS / "serve.txt",), gigabytes=9)
 
 
@@ -101,7 +102,15 @@ def users_own(command: str) -> Path | None:
     return next((Path(path) for path in found if path and not _is_launcher(Path(path))), None)
 
 
+def gpus() -> list[str]:
+    """The NVIDIA GPUs that an engine would see, as CUDA_VISIBLE_DEVICES names them."""
+    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if chosen in ("", "-1") or not shutil.which("nvidia-smi"):
+        return []
+    listing = subprocess.run(["nvidia-smi", "--list-gpus"], capture_output=True).stdout
+    present = [str(index) for index, _ in enumerate(line for line in listing.splitlines() if line.startswith(b"GPU"))]
+    return chosen.split(",") if present and chosen else present
+
+
 def has_gpu() -> bool:
-    if os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1") or not shutil.which("nvidia-smi"):
-        return False
-    return subprocess.run(["nvidia-smi", "--list-gpus"], capture_output=True).stdout.startswith(b"GPU")
+    return bool(gpus())

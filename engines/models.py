@@ -1,4 +1,4 @@
-"""A model is a pair of files: swift_configs/mct_NAME.yaml and serve/NAME.yaml."""
+"""A model is three files: swift_configs/mct_NAME.yaml, serve/NAME.yaml and engines/cards/NAME.yaml."""
 
 import math
 from dataclasses import dataclass, replace
@@ -6,30 +6,55 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from engines.environments import PACKAGES
 from engines.errors import EngineError
 
 MODEL_NAMES = sorted(path.stem for path in (PACKAGES / "serve").glob("*.yaml"))
-SMOLVLM_SIZE = "smolvlm_image_size"  # the key in its model_kwargs
-PIXELS_PER_TOKEN = 64  # along one side of SmolVLM's image
+PLUGINS = PACKAGES / "swift_configs" / "plugins"
+
+
+class Card(BaseModel):
+    """What ccicl must know of a model, and neither engine's config has a place for."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    cell_pixels: PositiveInt  # An image is cut into squares with this side,
+    cell_tokens: PositiveInt  # and each takes this many tokens.
+    answer_logits: bool = False  # whether its forward() takes logits_to_keep
+    vision_cache: bool = False  # whether a test has shown equal losses with the cache
+    trains_like: str | None = None  # another model, whose swift config it shares
+    size_setting: str | None = None  # the key in model_kwargs, if it scales every image to one size
+    cpu_image_size: PositiveInt | None = None  # what `ccicl run` builds for it, if it is small enough for a CPU
 
 
 @dataclass(frozen=True)
 class Model:
     name: str
     weights: str  # a Hub name or a folder
+    card: Card
     swift: dict[str, Any]  # the training config, usable from any working directory
-    vllm_config: Path
-    chat_template: Path
+    serving_file: Path
+    serving: dict[str, Any]
+
+    @property
+    def has_vllm(self) -> bool:
+        """Otherwise its serving config is for `swift deploy`."""
+        return "infer_backend" not in self.serving
+
+    @property
+    def layers(self) -> str:
+        """The module that holds the language model's layers: what `target_regex` has before their number."""
+        return str(self.swift["target_regex"]).partition(r"\.\d+")[0].removeprefix("^").replace("\\.", ".")
 
     def for_image_size(self, size: int) -> "Model":
-        """SmolVLM scales every image to one size. Scaling up costs time and shows it nothing more."""
-        native = self.swift["model_kwargs"].get(SMOLVLM_SIZE)
-        if native is None:
+        """For a model that scales every image to one size. Scaling up costs time and shows it nothing more."""
+        if (key := self.card.size_setting) is None:
             return self
-        fitting = min(native, math.ceil(size / PIXELS_PER_TOKEN) * PIXELS_PER_TOKEN)
-        return replace(self, swift={**self.swift, "model_kwargs": {SMOLVLM_SIZE: fitting}})
+        settings, step = self.swift["model_kwargs"], self.card.cell_pixels
+        fitting = min(settings[key], math.ceil(size / step) * step)
+        return replace(self, swift={**self.swift, "model_kwargs": {**settings, key: fitting}})
 
 
 def load_model(name: str, weights: str | None = None) -> Model:
@@ -38,9 +63,28 @@ def load_model(name: str, weights: str | None = None) -> Model:
         raise EngineError(f"no model '{name}'; choose from {', '.join(MODEL_NAMES)}")
     if weights and weights.startswith(("/", ".", "~")) and not Path(weights, "config.json").is_file():
         raise EngineError(f"{weights}: not a model's folder, as it has no config.json")
-    vllm_config = PACKAGES / "serve" / f"{name}.yaml"
-    swift = yaml.safe_load((PACKAGES / "swift_configs" / f"mct_{name}.yaml").read_bytes())
-    swift["model"] = weights or swift["model"]
+    card_file, serving_file = PACKAGES / "engines" / "cards" / f"{name}.yaml", PACKAGES / "serve" / f"{name}.yaml"
+    try:
+        card = Card.model_validate(_read(card_file))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise EngineError(f"{card_file}: {problem['loc'][0]}: {problem['msg']}") from error
+    serving = _read(serving_file, "model")
+    swift_file = PACKAGES / "swift_configs" / f"mct_{card.trains_like or name}.yaml"
+    swift = _read(swift_file, "model_type", "template", "torch_dtype", "max_length", "target_regex", "external_plugins")
+    swift["model"] = weights or serving["model"]
+    swift.setdefault("model_kwargs", {})
     swift["external_plugins"] = [str(PACKAGES / plugin) for plugin in swift["external_plugins"]]
-    chat_template = PACKAGES / yaml.safe_load(vllm_config.read_bytes())["chat-template"]
-    return Model(name, swift["model"], swift, vllm_config, chat_template)
+    return Model(name, swift["model"], card, swift, serving_file, serving)
+
+
+def _read(path: Path, *needed: str) -> dict[str, Any]:
+    try:
+        content = dict(yaml.safe_load(path.read_bytes()))
+    except OSError as error:
+        raise EngineError(f"{path}: {error.strerror}; docs/models.md lists a model's files") from error
+    except (yaml.YAMLError, TypeError, ValueError) as error:
+        raise EngineError(f"{path}: not YAML keys and values: {error}") from error
+    if missing := [key for key in needed if key not in content]:
+        raise EngineError(f"{path}: lacks {', '.join(missing)}")
+    return content

@@ -15,6 +15,7 @@ from engines.environments import NO_USAGE_REPORTS
 from engines.errors import EngineError
 
 _EXCEPTION = re.compile(r"\b[\w.]*(Error|Exception): .+|^error: .+")
+_ASIDE = re.compile(r"\bWARNING\b")  # vLLM quotes harmless exceptions in these.
 
 
 @dataclass(frozen=True)
@@ -33,17 +34,20 @@ class Process:
     def failure(self, what: str) -> EngineError:
         """An error that quotes the exceptions in the log, or else its end. The last line is seldom the cause."""
         lines = [line for line in self.log.read_text(errors="replace").splitlines() if line.strip()]
-        exceptions = dict.fromkeys(match[0] for line in lines if (match := _EXCEPTION.search(line)))
+        exceptions = dict.fromkeys(
+            match[0] for line in lines if (match := _EXCEPTION.search(line)) and not _ASIDE.search(line)
+        )
         quoted = [f"  {line[:500]}" for line in list(exceptions or lines)[-5:]]
         return EngineError("\n".join([f"{self.name} {what}:", *quoted, f"The whole log is in {self.log}"]))
 
 
 @contextmanager
 def running(
-    name: str, command: Sequence[str | Path], log: Path, variables: Mapping[str, str] | None = None
+    name: str, command: Sequence[str | Path], log: Path, variables: Mapping[str, str | None] | None = None
 ) -> Iterator[Process]:
-    """Run `command`, with `variables` set. On leaving, every process that it started is gone."""
-    environment = {**NO_USAGE_REPORTS, "PYTHONUNBUFFERED": "1", **os.environ, **(variables or {})}
+    """Run `command`, with `variables` set, or unset if None. On leaving, every process that it started is gone."""
+    merged = {**NO_USAGE_REPORTS, "PYTHONUNBUFFERED": "1", **os.environ, **(variables or {})}
+    environment = {name: value for name, value in merged.items() if value is not None}
     # Engines call tools of their own environment, such as ninja, by name.
     environment["PATH"] = os.pathsep.join([str(Path(command[0]).parent), *os.get_exec_path()])
     # Many container images set this, and an engine then compiles thousands of modules again at every start.

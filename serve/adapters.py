@@ -1,13 +1,15 @@
-"""LoRA adapters, checked before an engine spends minutes on starting."""
+"""A LoRA adapter's name and files."""
 
 import hashlib
 import json
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from engines.errors import EngineError
+from engines.record import Record, read_record
 
 CONFIG = "adapter_config.json"
 WEIGHTS = "adapter_model.safetensors"
@@ -42,16 +44,30 @@ class Adapter:
         # The real path, since vLLM reports it and eval_client tells one adapter from the next by it.
         return f"{self.name}={self.path.resolve()}"
 
-    @property
-    def model_kwargs(self) -> dict[str, Any]:
+    @cached_property
+    def config(self) -> dict[str, Any]:
+        return _read_object(self.path / CONFIG)
+
+    @cached_property
+    def swift_args(self) -> dict[str, Any]:
         """As swift recorded them in training; empty for an adapter from elsewhere."""
-        record = self.path / "args.json"
-        try:
-            return dict(json.loads(record.read_bytes()).get("model_kwargs") or {}) if record.exists() else {}
-        except (ValueError, TypeError, AttributeError) as error:
-            raise EngineError(f"{record}: not the record that swift writes: {error}") from error
+        return _read_object(path) if (path := self.path / "args.json").exists() else {}
+
+    @cached_property
+    def record(self) -> Record | None:
+        return read_record(self.path)
 
     @property
     def digest(self) -> str:
         with (self.path / WEIGHTS).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise EngineError(f"{path}: not JSON: {error}") from error
+    if not isinstance(content, dict):
+        raise EngineError(f"{path}: expected keys and values")
+    return content

@@ -2,38 +2,53 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from engines.errors import EngineError
-from engines.models import PIXELS_PER_TOKEN, SMOLVLM_SIZE, Model
+from engines.models import Model
 from serve.adapters import Adapter
 
+_VLLM_HAS = ("min_pixels", "max_pixels")
+_UNRELATED = ("vision_cache", "video_", "fps")  # Rows hold frames as plain images.
 
-def trained_settings(model: Model, adapters: Sequence[Adapter]) -> dict[str, Any]:
-    """The config's `model_kwargs`, with the values that the adapters were trained with."""
-    defaults = model.swift["model_kwargs"]
-    each = [{key: adapter.model_kwargs.get(key, value) for key, value in defaults.items()} for adapter in adapters]
+
+def as_trained(model: Model, adapters: Sequence[Adapter]) -> Model:
+    """The model, with the `model_kwargs` that the adapters were trained with."""
+    each = [model.swift["model_kwargs"] | _image_settings(adapter) for adapter in adapters]
     for adapter, settings in zip(adapters, each, strict=True):
         if settings != each[0]:
             raise EngineError(
                 f"{adapters[0].path} was trained with {each[0]} and {adapter.path} with {settings}; serve them apart"
             )
-    return each[0] if each else defaults
+    return replace(model, swift={**model.swift, "model_kwargs": each[0]}) if each else model
 
 
-def for_vllm(settings: Mapping[str, Any]) -> tuple[list[str], dict[str, str]]:
-    """The flags and the environment variables that give vLLM these settings."""
-    if SMOLVLM_SIZE not in settings:
-        return ["--mm-processor-kwargs", json.dumps(settings)], {}
-    size = int(settings[SMOLVLM_SIZE])
-    processor = {
-        "do_image_splitting": False,
-        "size": {"longest_edge": size},
-        "max_image_size": {"longest_edge": size},
-        "image_seq_len": (size // PIXELS_PER_TOKEN) ** 2,
-    }
+def _image_settings(adapter: Adapter) -> dict[str, Any]:
+    settings = adapter.swift_args.get("model_kwargs") or {}
+    if not isinstance(settings, dict):
+        raise EngineError(f"{adapter.path / 'args.json'}: model_kwargs is not keys and values")
+    # swift makes upper-case environment variables of them, so their case is free.
+    return {key.lower(): value for key, value in settings.items() if not key.lower().startswith(_UNRELATED)}
+
+
+def for_vllm(shipped: Model, trained: Model) -> tuple[list[str], dict[str, str]]:
+    """The flags and the environment variables for the settings that differ from the shipped config's."""
+    before, key = shipped.swift["model_kwargs"], shipped.card.size_setting
+    changes = {name: value for name, value in trained.swift["model_kwargs"].items() if before.get(name) != value}
+    if unknown := sorted(changes.keys() - {*_VLLM_HAS, key}):
+        raise EngineError(
+            f"the adapters were trained with {unknown[0]} in model_kwargs, which vLLM has no setting for. "
+            "Serve them with --engine swift."
+        )
+    processor = shipped.serving.get("mm-processor-kwargs", {})
+    if key is None or key not in changes:
+        return ["--mm-processor-kwargs", json.dumps(processor | changes)] if changes else [], {}
+    edge = {"longest_edge": int(changes[key])}
+    tokens = (edge["longest_edge"] // shipped.card.cell_pixels) ** 2
+    processor = processor | {"size": edge, "max_image_size": edge, "image_seq_len": tokens}
     flags = ["--mm-processor-kwargs", json.dumps(processor), "--worker-extension-cls", "ccicl_smolvlm.AnyImageSize"]
     folders = [str(Path(__file__).resolve().with_name("vllm_plugins")), os.environ.get("PYTHONPATH")]
     return flags, {"PYTHONPATH": os.pathsep.join(filter(None, folders))}

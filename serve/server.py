@@ -1,38 +1,28 @@
-"""Starts an engine and waits until it is ready."""
+"""Starts an engine, and waits until it is ready and its adapters are shown to work."""
 
 import http.client
 import json
-import socket
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 from engines.environments import Environment
-from engines.errors import EngineError
 from engines.process import Process, running
-from engines.waiting import waiting
-from serve.commands import HOST, Command
+from engines.terminal import say, waiting
+from serve.address import api_key, claim_port
+from serve.commands import Command
+from serve.proof import NoAnswer, measure_effects
 
 START_SECONDS = 3600  # The first start downloads the weights.
 
 
-def claim_port(port: int = 0) -> int:
-    """Check that a port is free; 0 finds one. swift would move to another port without a word."""
-    try:
-        with socket.create_server((HOST, port)) as probe:
-            return int(probe.getsockname()[1])
-    except (OSError, OverflowError) as error:
-        raise EngineError(
-            f"port {port} is taken or not allowed; stop what uses it, or choose another --port"
-        ) from error
-
-
 @contextmanager
 def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -> Iterator[Process]:
-    """Run the engine. It lists every model on entry, and has no process left on exit."""
+    """Run the engine. On entry it lists every model and each adapter has an effect; on exit no process is left."""
     command.check_hardware()
-    claim_port(command.port)
+    api_key()
+    claim_port(command.address.port, command.address.host)
     if isinstance(command.program, Environment):
         command.program.build()
     with running(command.engine, command.words, log, command.variables) as process:
@@ -43,16 +33,21 @@ def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -
                     raise process.failure(f"stopped with status {status} before it was ready")
                 if time.monotonic() > deadline:
                     raise process.failure(f"was not ready after {start_seconds:g} seconds")
+        base, *adapters = command.models
+        if adapters:
+            try:
+                with waiting("Checking that each adapter has an effect"):
+                    effects = measure_effects(command.address, base, adapters)
+            except NoAnswer as error:
+                raise process.failure(str(error)) from error
+            for name, effect in effects.items():
+                say(f"  {name} moves the log-probabilities by {effect:.2g}")
         yield process
 
 
 def _is_ready(command: Command) -> bool:
     try:
-        with closing(http.client.HTTPConnection(HOST, command.port, timeout=5)) as connection:
-            connection.request("GET", "/v1/models")
-            response = connection.getresponse()
-            if response.status == http.HTTPStatus.UNAUTHORIZED:  # VLLM_API_KEY is set; vLLM answers only once loaded.
-                return True
-            return set(command.models) <= {card["id"] for card in json.load(response)["data"]}
+        _, listing = command.address.request("models", seconds=5)
+        return set(command.models) <= {card["id"] for card in json.loads(listing)["data"]}
     except (OSError, http.client.HTTPException, ValueError, LookupError, TypeError):
         return False

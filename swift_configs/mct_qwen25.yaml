@@ -13,6 +13,7 @@ model_kwargs:
   max_pixels: 1003520  # Must equal max_pixels in serve/qwen25.yaml.
 external_plugins:
   - swift_configs/plugins/launch.py
+  - swift_configs/plugins/check_rows.py
 
 dataset: data/train.jsonl
 split_dataset_ratio: 0

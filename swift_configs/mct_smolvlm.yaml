@@ -15,8 +15,9 @@ model_kwargs:
   smolvlm_image_size: 512
 external_plugins:
   - swift_configs/plugins/launch.py
+  - swift_configs/plugins/check_rows.py
   - swift_configs/plugins/smolvlm.py
-  - swift_configs/plugins/smolvlm_cache.py  # Only saves time.
+  - swift_configs/plugins/vision_cache.py  # Only saves time.
 
 dataset: data/train.jsonl
 split_dataset_ratio: 0

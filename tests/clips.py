@@ -7,6 +7,9 @@ from pathlib import Path
 import av
 import numpy as np
 
+from data_prep import build
+from tests.trees import SPEC
+
 BITS = 16
 
 
@@ -30,6 +33,17 @@ def write_video(path, frames=20, rate=10, codec="libx264", times=None, rotation=
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
     return path
+
+
+def build_clips(out, **options):
+    """Rows of 64 frames, in both splits."""
+    if not Path("clips.yaml").exists():
+        Path("clips.yaml").write_text(SPEC)
+        for category in ("bolt", "nut"):
+            for name in ("good", "stain", "scratch", "crack"):
+                for number in range(2):
+                    write_video(f"clips/{category}/{name}/{category}-{name}{number}.mp4")
+    return build("clips.yaml", **{"root": "clips", "out": out, "episodes": 1, **options})
 
 
 def frame_number(image):

@@ -3,6 +3,7 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from serve.__main__ import main as serve
 from tests.fake_server import FakeServer
 from tests.trees import build_parts, write_source
 
@@ -15,7 +16,7 @@ def cwd(tmp_path, tmp_path_factory, monkeypatch):
     """An empty working directory, an empty cache, and none of the user's keys."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CCICL_CACHE", str(tmp_path_factory.mktemp("cache")))
-    for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "CCICL_API_KEY", "HF_TOKEN"):
+    for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "CCICL_API_KEY", "HF_TOKEN", "VLLM_API_KEY"):
         monkeypatch.delenv(name, raising=False)
     return tmp_path
 
@@ -47,3 +48,10 @@ def server(monkeypatch):
     monkeypatch.setattr("eval_client.client.BACKOFF_SECONDS", 0.001)
     with FakeServer() as fake:
         yield fake
+
+
+@pytest.fixture
+def serve_main(cwd, monkeypatch, capsys):
+    """Runs `python -m serve`, and gives its status and output."""
+    monkeypatch.setattr("serve.__main__.interrupt_on_termination", lambda: None)
+    return lambda *arguments: (serve(arguments), capsys.readouterr())

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from ccicl.loop import Loop
-from ccicl.training import Training
+from ccicl.training import run_name
+from ccicl.training_rows import TrainingRows
 from data_prep import DataError, build
 from engines.errors import EngineError
 from engines.models import load_model
@@ -15,7 +16,7 @@ from tests.trees import SPEC
 def test_other_rows_or_weights_train_into_another_folder_and_the_same_ones_do_not(source):
     def folder(out="data", weights=None, **options):
         build("parts.yaml", root="images", out=out, **{"image_size": 32, **options})
-        return Training(load_model("smolvlm", weights), Path(out, "train.jsonl"), Path("run")).folder
+        return run_name(load_model("smolvlm", weights), TrainingRows.load(Path(out)))
 
     assert folder() == folder(out=Path("data").resolve())
     assert len({folder(), folder(seed=1), folder(image_size=64), folder(weights="other/weights")}) == 4

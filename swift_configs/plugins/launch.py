@@ -3,6 +3,7 @@
 - It refuses a flag that the YAML would override. Up to 4.0.4, swift appends the YAML's settings to the command line,
   where the last value wins, so `--learning_rate 1e-3` would be dropped without a word. From 4.1 on, flags win.
 - Without a GPU it turns `use_cpu` on, and says so. transformers refuses bfloat16 otherwise.
+- It lets several ranks run on a CPU, and DeepSpeed on the pinned torch, and says when they change the total batch.
 """
 
 import sys
@@ -12,6 +13,10 @@ from typing import Any
 import swift
 import torch
 from swift.arguments import SftArguments
+from swift.trainers import Seq2SeqTrainer
+
+FOR_TRAINING_ONLY = ("launch.py", "check_rows.py", "resume.py", "vision_cache.py", "smolvlm_cache.py")
+PAPERS_BATCH = 4
 
 
 def overridden_flags(argv: list[str]) -> list[str]:
@@ -35,17 +40,36 @@ def _init_device_or_cpu(self: Any) -> None:
     if not torch.accelerator.is_available():
         print("No GPU found, so this trains on the CPU. That suits small models only.", file=sys.stderr)
         self.use_cpu = True
+        if self.local_rank >= 0:
+            self.ddp_backend = "gloo"
+        if self.deepspeed:
+            import deepspeed
+
+            deepspeed.init_distributed("gloo")  # accelerate does this for GPUs only, and ZeRO-3 needs it to load.
+    total = self.per_device_train_batch_size * (self.gradient_accumulation_steps or 1) * self.global_world_size
+    if self.global_world_size > 1 and self.rank == 0 and total != PAPERS_BATCH:
+        print(f"Warning: these ranks make a total batch of {total}; the paper's is {PAPERS_BATCH}.", file=sys.stderr)
     _init_device(self)
 
 
-def _save_args_without_this_plugin(self: Any, *args: Any, **kwargs: Any) -> None:
-    # swift imports an adapter's recorded plugins wherever the adapter is used, and this one need not be there.
-    self.external_plugins = [path for path in self.external_plugins if Path(path).name != Path(__file__).name]
+def _optimizer_for_deepspeed(self: Any, *args: Any, **kwargs: Any) -> Any:
+    # LoRA leaves the group without weight decay empty. DeepSpeed drops it once the scheduler has counted the groups,
+    # and torch then refuses the first step.
+    optimizer = _create_optimizer(self, *args, **kwargs)
+    if self.is_deepspeed_enabled:
+        optimizer.param_groups[:] = [group for group in optimizer.param_groups if group["params"]]
+    return optimizer
+
+
+def _save_args_for_use_anywhere(self: Any, *args: Any, **kwargs: Any) -> None:
+    # swift imports an adapter's recorded plugins wherever the adapter is used, and these need not be there.
+    self.external_plugins = [path for path in self.external_plugins if Path(path).name not in FOR_TRAINING_ONLY]
     _save_args(self, *args, **kwargs)
 
 
 _init_device, SftArguments._init_device = SftArguments._init_device, _init_device_or_cpu
-_save_args, SftArguments.save_args = SftArguments.save_args, _save_args_without_this_plugin
+_create_optimizer, Seq2SeqTrainer.create_optimizer = Seq2SeqTrainer.create_optimizer, _optimizer_for_deepspeed
+_save_args, SftArguments.save_args = SftArguments.save_args, _save_args_for_use_anywhere
 
 if tuple(int(part) for part in swift.__version__.split(".")[:2]) < (4, 1) and (lost := overridden_flags(sys.argv[1:])):
     advice = f"In ms-swift {swift.__version__} the config beats flags. Copy the YAML, and change the value in the copy."

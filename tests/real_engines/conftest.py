@@ -7,21 +7,29 @@ from uv import find_uv_bin
 
 from data_prep import build
 from engines.environments import PACKAGES, TRAIN
+from engines.models import load_model
 from eval_client.questions import load_rows
-from tests.real_engines.harness import QWEN, run
+from tests.real_engines.harness import run
+
+TINY = ("qwen25", "qwen3", "internvl35")
 
 
 @pytest.fixture(scope="session")
-def tiny_qwen(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("tiny-qwen")
+def tiny_models(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("tiny")
     # Qwen's own package holds the real vocabulary.
     install = [find_uv_bin(), "pip", "install", "--quiet", "--no-deps", "--python", sys.executable]
     subprocess.run([*install, "--target", folder / "package", "qwen-agent==0.0.34"], check=True)
     (vocabulary,) = folder.glob("package/**/qwen.tiktoken")
-    script = PACKAGES / "tests" / "real_engines" / "tiny_qwen.py"
-    status, log = run([TRAIN.build().with_name("python"), script, vocabulary, folder / "model"], folder)
+    script = PACKAGES / "tests" / "real_engines" / "tiny_models.py"
+    status, log = run([TRAIN.build().with_name("python"), script, vocabulary, folder, *TINY], folder)
     assert status == 0, log
-    return folder / "model"
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_qwen(tiny_models):
+    return tiny_models / "qwen25"
 
 
 @pytest.fixture(scope="module")
@@ -37,10 +45,12 @@ def checkout(request, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def qwen_checkout(checkout, tiny_qwen):
-    """The same, with a folder that stands in for the 7B model's name."""
-    (checkout / QWEN).parent.mkdir()
-    (checkout / QWEN).symlink_to(tiny_qwen)
+def tiny_checkout(checkout, tiny_models):
+    """The same, with folders that stand in for the large models' names."""
+    for name in TINY:
+        link = checkout / load_model(name).weights
+        link.parent.mkdir(exist_ok=True)
+        link.symlink_to(tiny_models / name)
     return checkout
 
 

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import struct
 import subprocess
 import sys
 import time
@@ -12,10 +11,13 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from engines.environments import PACKAGES, Environment
 from engines.process import running
+from engines.weights import read_tensors
 from eval_client.messages import chat_messages
-from serve.server import claim_port
+from serve.address import claim_port
 
 PINS = PACKAGES / "tests" / "requirements"
 SWIFT_NEWEST = Environment("test-swift-newest", "swift", (PINS / "swift-newest.txt",), gigabytes=6)
@@ -24,6 +26,26 @@ QWEN = "Qwen/Qwen2.5-VL-7B-Instruct"
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 TOLERANCE = 1e-3  # between two log-probabilities, in float32
 CPU_ONLY = {"CUDA_VISIBLE_DEVICES": "", "VLLM_CPU_KVCACHE_SPACE": "1"}
+CCICL_TRAIN = [sys.executable, "-m", "ccicl", "train"]
+# A tiny model's logits for every token of a row are most of its work. Leaving them out changes no loss.
+QUICKLY = ["--use_logits_to_keep", "true"]
+# For comparing losses: no rounding to 16 bits, and no dropout, whose draws depend on how a batch is divided.
+EXACTLY = ["--set=torch_dtype=float32", "--set=fp16=false", "--set=lora_dropout=0", "--set=learning_rate=1e-3"]
+TABLE_8 = {
+    "per_device_train_batch_size": 2,
+    "gradient_accumulation_steps": 2,
+    "num_train_epochs": 2,
+    "learning_rate": 1e-4,
+    "warmup_ratio": 0.05,
+    "optim": "adamw_torch",
+    "weight_decay": 0.1,
+    "lr_scheduler_type": "cosine",
+    "bf16": True,
+    "max_length": 2048,
+    "seed": 42,
+    "lora_rank": 4,
+    "lora_alpha": 32,
+}
 
 
 def vllm_cpu():
@@ -76,27 +98,68 @@ def train(command, folder):
 
 
 def tensor_shapes(adapter):
-    content = (adapter / "adapter_model.safetensors").read_bytes()
-    header = json.loads(content[8 : 8 + struct.unpack("<Q", content[:8])[0]])
-    return {name: tensor["shape"] for name, tensor in header.items() if name != "__metadata__"}
+    return {name: list(tensor.shape) for name, tensor in read_tensors(adapter / "adapter_model.safetensors").items()}
+
+
+def assert_only_q_and_k_are_trained(trained, layers):
+    """Of a tiny random model. swift's count of trainable weights shows that the adapter holds all that changed."""
+    shapes = {
+        f"base_model.model.{layers}.{layer}.self_attn.{projection}.lora_{half}.weight": shape
+        for layer in (0, 1)
+        for projection, width in (("q_proj", 128), ("k_proj", 64))
+        for half, shape in (("A", [4, 128]), ("B", [width, 4]))
+    }
+    assert tensor_shapes(trained.adapter) == shapes
+    assert f"({sum(rows * columns for rows, columns in shapes.values()) / 1e6:.4f}M Trainable" in trained.log
+
+
+def assert_table_8(adapter):
+    used = json.loads((adapter / "args.json").read_text())
+    assert {name: used[name] for name in TABLE_8} == TABLE_8
+
+
+def losses(adapter):
+    history = json.loads((adapter / "trainer_state.json").read_text())["log_history"]
+    return [entry["loss"] for entry in history if "loss" in entry]
+
+
+def ccicl_train(arguments, folder):
+    """The adapter, and what the command said."""
+    status, said = run([*CCICL_TRAIN, *arguments], folder)
+    assert status == 0, said
+    return folder / said.splitlines()[-1], said
+
+
+def kill_after_checkpoint(arguments, folder, checkpoint):
+    with subprocess.Popen([*CCICL_TRAIN, *arguments], cwd=folder, env=os.environ | CPU_ONLY) as process:
+        while not (checkpoint / "trainer_state.json").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        engine = psutil.Process(process.pid).children(recursive=True)
+        for doomed in (process, *engine):
+            with suppress(psutil.NoSuchProcess):
+                doomed.kill()
 
 
 def zeroed_copy(adapter, folder):
     folder.mkdir()
     (folder / "adapter_config.json").write_bytes((adapter / "adapter_config.json").read_bytes())
     content = (adapter / "adapter_model.safetensors").read_bytes()
-    header_end = 8 + struct.unpack("<Q", content[:8])[0]
+    header_end = 8 + int.from_bytes(content[:8], "little")
     (folder / "adapter_model.safetensors").write_bytes(content[:header_end].ljust(len(content), b"\0"))
     return folder
 
 
-@contextmanager
 def vllm_serve(arguments, folder):
-    """Plain `vllm serve`. Yields its URL."""
+    return plain_server([vllm_cpu(), "serve", *arguments, "--dtype", "float32", "--enforce-eager"], folder)
+
+
+@contextmanager
+def plain_server(command, folder):
+    """Yields its URL."""
     port = claim_port()
     url = f"http://127.0.0.1:{port}/v1"
-    on_a_cpu = ["--port", str(port), "--dtype", "float32", "--enforce-eager"]
-    with started([vllm_cpu(), "serve", *arguments, *on_a_cpu], folder) as process:
+    with started([*command, "--port", str(port)], folder) as process:
         for _ in range(900):
             assert process.wait(1) is None, process.log.read_text()[-5000:]
             with suppress(OSError):
@@ -106,10 +169,10 @@ def vllm_serve(arguments, folder):
 
 
 @contextmanager
-def python_m_serve(arguments, folder, path=None):
+def python_m_serve(arguments, folder, path=None, **variables):
     """Yields the process and its URL, once it has said that it is ready."""
     port = claim_port()
-    environment = {**os.environ, **CPU_ONLY, "PATH": os.pathsep.join([*map(str, path or []), os.defpath])}
+    environment = {**os.environ, **CPU_ONLY, **variables, "PATH": os.pathsep.join([*map(str, path or []), os.defpath])}
     command = [sys.executable, "-m", "serve", *map(str, arguments), "--port", str(port)]
     with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
@@ -138,7 +201,11 @@ def complete(url, model, question, **extra):
 
 def log_probabilities(url, model, question):
     """Those of the 20 likeliest first tokens, in order."""
-    top = complete(url, model, question)["choices"][0]["logprobs"]["content"][0]["top_logprobs"]
+    return top_log_probabilities(complete(url, model, question))
+
+
+def top_log_probabilities(reply):
+    top = reply["choices"][0]["logprobs"]["content"][0]["top_logprobs"]
     return sorted((token["logprob"] for token in top), reverse=True)
 
 

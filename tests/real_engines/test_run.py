@@ -26,6 +26,7 @@ def test_ccicl_run_does_the_whole_loop_once_and_then_skips_it(tiny_qwen, tmp_pat
         ("mct", 2, 0),
     ]
     assert len(harness.tensor_shapes(run / record["adapter"])) == 8
+    assert "mct moves the log-probabilities by" in first
     engine_logs = {path: path.stat().st_mtime_ns for path in run.rglob("*.log")}
     assert len(engine_logs) == 2
 

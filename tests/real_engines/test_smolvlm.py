@@ -53,11 +53,13 @@ def test_the_answer_is_one_token_that_carries_its_space(trained):
 
 
 def test_the_vision_cache_changes_no_loss(checkout, trained):
-    uncached = train_small(checkout, without="swift_configs/plugins/smolvlm_cache.py")
+    uncached = train_small(checkout, without="swift_configs/plugins/vision_cache.py")
     assert len(trained.losses) == 4
+    assert ("Vision cache: " in trained.log, "Vision cache: " in uncached.log) == (True, False)
     assert trained.losses == pytest.approx(uncached.losses, abs=1e-4)
 
 
+@pytest.mark.matrix
 def test_the_shipped_configs_give_both_swift_releases_and_plain_vllm_the_same_token_ids(checkout, questions):
     pinned = harness.train([TRAIN.build(), "sft", "--config", CONFIG, "--max_steps", "1"], checkout)
     # From 4.1 on flags win, so one that the config also sets is no error.

@@ -1,0 +1,6 @@
+# Qwen2.5-VL-32B, which the paper scores but does not train. The keys are explained in docs/models.md.
+trains_like: qwen25
+cell_pixels: 28
+cell_tokens: 1
+answer_logits: true
+vision_cache: true

@@ -1,0 +1,5 @@
+# Qwen3-VL-8B. The keys are explained in docs/models.md.
+cell_pixels: 32
+cell_tokens: 1
+answer_logits: true
+vision_cache: true

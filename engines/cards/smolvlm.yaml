@@ -1,0 +1,7 @@
+# SmolVLM-256M. The keys are explained in docs/models.md.
+cell_pixels: 64
+cell_tokens: 1
+size_setting: smolvlm_image_size
+cpu_image_size: 256
+answer_logits: true
+vision_cache: true

@@ -1,0 +1,22 @@
+# Qwen2.5-VL-32B and its adapters on vLLM. Its weights alone take 67 GB, so share them among two GPUs of 80 GB.
+# From the repository's root:
+#
+#   make setup-serve && source .venv/bin/activate
+#   vllm serve --config serve/qwen25_32b.yaml --tensor-parallel-size 2
+model: Qwen/Qwen2.5-VL-32B-Instruct
+host: 127.0.0.1  # vLLM would listen on every interface.
+port: 8000
+
+# The same text as swift's. In the `string` format, vLLM would move all images to the front of the prompt.
+chat-template: serve/templates/qwen25.jinja
+chat-template-content-format: openai
+# The model's own settings hold a repetition penalty, which would count the shots' Yes and No against the answer.
+generation-config: vllm
+
+max-model-len: 8192
+limit-mm-per-prompt: {image: 64, video: 0}  # A video row has four clips of 16 frames.
+mm-processor-kwargs:
+  max_pixels: 1003520  # Must equal max_pixels in swift_configs/mct_qwen25.yaml.
+
+enable-lora: true
+max-lora-rank: 8  # vLLM refuses 4; a rank-4 adapter loads under 8.

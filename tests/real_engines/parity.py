@@ -1,0 +1,70 @@
+"""Holds a server against what training computes, on an image row and a row of 64 frames."""
+
+import contextlib
+import json
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from engines.environments import TRAIN
+from eval_client.questions import Question, load_rows
+from tests.clips import build_clips
+from tests.real_engines import harness
+from tests.real_engines.harness import TOLERANCE
+
+
+@dataclass
+class Case:
+    name: str
+    question: Question
+    ids: list[int]
+    adapter: dict
+    base: dict
+
+
+def reference(config, adapter, checkout):
+    with contextlib.chdir(checkout):
+        build_clips("data/clips")
+        files = {"image": "data/solar/test.jsonl", "video": "data/clips/test.jsonl"}
+        questions = {name: load_rows(Path(file)).questions[0] for name, file in files.items()}
+        questions = {name: replace(q, images=[path.resolve() for path in q.images]) for name, q in questions.items()}
+    assert [len(question.images) for question in questions.values()] == [4, 64]
+    rows = [question.row.model_dump(include={"messages", "images"}) for question in questions.values()]
+    (checkout / "asked.json").write_text(json.dumps(rows))
+    script = Path(__file__).with_name("reference.py")
+    command = [TRAIN.build().with_name("python"), script, config, adapter, "asked.json", "reference.json"]
+    status, log = harness.run(command, checkout)
+    assert status == 0, log[-5000:]
+    results = json.loads((checkout / "reference.json").read_text())
+    return [Case(name, question, **result) for (name, question), result in zip(questions.items(), results, strict=True)]
+
+
+def _ask(url, model, question, **extra):
+    """The prompt's ids, the token that was chosen, and the log-probabilities. Each engine has its own field for ids."""
+    reply = harness.complete(url, model, question, return_token_ids=True, return_details=True, **extra)
+    (choice,) = reply["choices"]
+    return reply["prompt_token_ids"], choice["token_ids"][0], harness.top_log_probabilities(reply)
+
+
+def check(url, base, cases, label):
+    for case in cases:
+        ids, token, served = _ask(url, "mct", case.question)
+        _, _, without = _ask(url, base, case.question)
+        first, *middle, last = case.question.images
+        swapped_ids, _, swapped = _ask(url, "mct", replace(case.question, images=[last, *middle, first]))
+        gaps = {
+            "adapter against peft": harness.distance(served, case.adapter["log_probabilities"]),
+            "base against transformers": harness.distance(without, case.base["log_probabilities"]),
+            "adapter's effect": harness.distance(served, without),
+            "two images swapped": harness.distance(swapped, case.adapter["log_probabilities"]),
+        }
+        print(f"{label}, {case.name} row of {len(ids)} tokens:", *(f"{name} {gap:.5f};" for name, gap in gaps.items()))
+        assert ids == case.ids == swapped_ids
+        assert max(gaps["adapter against peft"], gaps["base against transformers"]) < TOLERANCE
+        assert gaps["adapter's effect"] > 10 * TOLERANCE
+        assert gaps["two images swapped"] > TOLERANCE
+        assert token == case.adapter["token"]
+
+
+def check_that_a_penalty_would_show(url, case):
+    """The tiny models' own penalty. That `check` finds peft's token therefore shows that none applies."""
+    assert _ask(url, "mct", case.question, repetition_penalty=0.05)[1] != case.adapter["token"]
