@@ -16,6 +16,7 @@ max-model-len: 8192
 limit-mm-per-prompt: {image: 64, video: 0}  # A video row has four clips of 16 frames.
 mm-processor-kwargs:
   max_pixels: 1003520  # Must equal max_pixels in swift_configs/mct_qwen25.yaml.
+  use_fast: false  # Scales images with Pillow, as swift does. torchvision would give slightly other pixels.
 
 enable-lora: true
 max-lora-rank: 8  # vLLM refuses 4; a rank-4 adapter loads under 8.

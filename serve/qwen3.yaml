@@ -14,11 +14,12 @@ generation-config: vllm
 
 max-model-len: 8192
 limit-mm-per-prompt: {image: 64, video: 0}  # A video row has four clips of 16 frames.
-# Both must equal those in swift_configs/mct_qwen3.yaml. The model's own minimum would scale a frame of 224 px up to 256,
-# which swift does not do.
+# Both limits must equal those in swift_configs/mct_qwen3.yaml. The model's own minimum would scale a frame of 224 px
+# up to 256, which swift does not do.
 mm-processor-kwargs:
   min_pixels: 4096
   max_pixels: 1048576
+  use_fast: false  # Scales images with Pillow, as swift does. torchvision would give slightly other pixels.
 
 enable-lora: true
 max-lora-rank: 8  # vLLM refuses 4; a rank-4 adapter loads under 8.

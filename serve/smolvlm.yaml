@@ -20,6 +20,7 @@ limit-mm-per-prompt: {image: 64}  # A video row has four clips of 16 frames.
 mm-processor-kwargs:
   do_image_splitting: false
   size: {longest_edge: 512}
+  use_fast: false  # Scales images with Pillow, as swift does. torchvision would give slightly other pixels.
 
 enable-lora: true
 max-lora-rank: 8  # vLLM refuses 4; a rank-4 adapter loads under 8.

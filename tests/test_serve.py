@@ -251,7 +251,8 @@ def test_the_limits_rise_to_what_the_data_needs_and_never_fall(serve_main):
 def test_pixel_limits_from_training_reach_vllm_beside_the_configs_others(serve_main):
     write_adapter("small", load_model("qwen3"), args={"model_kwargs": {"MAX_PIXELS": 65536, "vision_cache_gb": 2}})
     _, printed = serve_main("qwen3", "--adapter=a=small", "--dry-run")
-    assert json.loads(flag(printed, "--mm-processor-kwargs")) == {"min_pixels": 4096, "max_pixels": 65536}
+    served = json.loads(flag(printed, "--mm-processor-kwargs"))
+    assert served == {"min_pixels": 4096, "max_pixels": 65536, "use_fast": False}
     write_adapter("odd", load_model("qwen3"), args={"model_kwargs": {"image_max_token_num": 64}})
     assert "image_max_token_num" in serve_main("qwen3", "--adapter=a=odd", "--dry-run")[1].err
 

@@ -9,7 +9,8 @@ from engines.environments import TRAIN
 from eval_client.questions import Question, load_rows
 from tests.clips import build_clips
 from tests.real_engines import harness
-from tests.real_engines.harness import TOLERANCE
+
+TINY_TOLERANCE = 1e-4  # Two layers round less than SmolVLM's thirty.
 
 
 @dataclass
@@ -42,10 +43,16 @@ def _ask(url, model, question, **extra):
     """The prompt's ids, the token that was chosen, and the log-probabilities. Each engine has its own field for ids."""
     reply = harness.complete(url, model, question, return_token_ids=True, return_details=True, **extra)
     (choice,) = reply["choices"]
-    return reply["prompt_token_ids"], choice["token_ids"][0], harness.top_log_probabilities(reply)
+    # swift deploy has none to give for InternVL, whose prompt it has turned into embeddings by then.
+    is_counted = "InternVL" in reply["model"] and reply["prompt_token_ids"] is None
+    return (
+        reply["usage"]["prompt_tokens"] if is_counted else reply["prompt_token_ids"],
+        choice["token_ids"][0],
+        harness.top_log_probabilities(reply),
+    )
 
 
-def check(url, base, cases, label):
+def check(url, base, cases, label, tolerance=TINY_TOLERANCE):
     for case in cases:
         ids, token, served = _ask(url, "mct", case.question)
         _, _, without = _ask(url, base, case.question)
@@ -57,11 +64,14 @@ def check(url, base, cases, label):
             "adapter's effect": harness.distance(served, without),
             "two images swapped": harness.distance(swapped, case.adapter["log_probabilities"]),
         }
-        print(f"{label}, {case.name} row of {len(ids)} tokens:", *(f"{name} {gap:.5f};" for name, gap in gaps.items()))
-        assert ids == case.ids == swapped_ids
-        assert max(gaps["adapter against peft"], gaps["base against transformers"]) < TOLERANCE
-        assert gaps["adapter's effect"] > 10 * TOLERANCE
-        assert gaps["two images swapped"] > TOLERANCE
+        print(
+            f"{label}, {case.name} row of {len(case.ids)} tokens:",
+            *(f"{name} {gap:.5f};" for name, gap in gaps.items()),
+        )
+        assert ids == swapped_ids == (len(case.ids) if isinstance(ids, int) else case.ids)
+        assert max(gaps["adapter against peft"], gaps["base against transformers"]) < tolerance
+        assert gaps["adapter's effect"] > 10 * tolerance
+        assert gaps["two images swapped"] > 10 * tolerance
         assert token == case.adapter["token"]
 
 

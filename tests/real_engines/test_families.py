@@ -17,7 +17,7 @@ from tests.real_engines import harness, parity
 from tests.real_engines.conftest import TINY
 
 pytestmark = pytest.mark.matrix
-DATA = {"episodes": 32, "image_size": 448}
+DATA = {"episodes": 12, "image_size": 440}  # No model's own size, so both engines have to scale the images alike.
 
 
 @pytest.fixture(scope="module", params=TINY)
@@ -34,6 +34,14 @@ def trained(model, tiny_checkout):
 @pytest.fixture(scope="module")
 def cases(model, trained, tiny_checkout):
     return parity.reference(f"swift_configs/mct_{model.name}.yaml", trained.adapter, tiny_checkout)
+
+
+@pytest.fixture(scope="module")
+def short_run(tiny_checkout):
+    """Arguments for three steps on small images, the last of them in a second epoch."""
+    with contextlib.chdir(tiny_checkout):
+        build("solar", out="data/short", episodes=4, image_size=112)
+    return ["--data", "data/short", *harness.EXACTLY, "--set", "max_steps=3"]
 
 
 def served(name, adapter, engine, checkout):
@@ -71,12 +79,12 @@ def test_ccicl_train_takes_video_as_typed(model, tiny_checkout):
     assert used["use_logits_to_keep"]
 
 
-def test_what_ccicl_train_adds_changes_no_loss(model, tiny_checkout):
+def test_what_ccicl_train_adds_changes_no_loss(model, tiny_checkout, short_run):
     """The vision cache, logits for the answer only, and no gradients through the tower."""
-    arguments = [model.name, "--data", "data/solar", *harness.EXACTLY, "--set", "max_steps=3"]
-    adapter, _ = harness.ccicl_train(arguments, tiny_checkout)
+    adapter, _ = harness.ccicl_train([model.name, *short_run], tiny_checkout)
     plain = yaml.safe_load((tiny_checkout / f"swift_configs/mct_{model.name}.yaml").read_text())
     plain |= {"torch_dtype": "float32", "fp16": False, "lora_dropout": 0, "learning_rate": 1e-3, "max_steps": 3}
+    plain["dataset"] = "data/short/train.jsonl"
     (tiny_checkout / "plain.yaml").write_text(yaml.safe_dump(plain))
     expected = harness.losses(harness.train([TRAIN.build(), "sft", "--config", "plain.yaml"], tiny_checkout).adapter)
     cache = re.search(r"Vision cache: (\d+) encodings for (\d+) uses.*", (adapter.parent / "swift.log").read_text())
@@ -86,14 +94,14 @@ def test_what_ccicl_train_adds_changes_no_loss(model, tiny_checkout):
     assert bool(cache and int(cache[1]) < int(cache[2])) == model.card.vision_cache
 
 
-def test_a_cache_too_small_for_the_images_keeps_its_bound_and_the_losses(tiny_checkout):
-    arguments = ["qwen3", "--data", "data/solar", *harness.EXACTLY, "--set", "max_steps=3"]
+def test_a_cache_too_small_for_the_images_keeps_its_bound_and_the_losses(tiny_checkout, short_run):
+    arguments = ["qwen3", *short_run]
     roomy, _ = harness.ccicl_train(arguments, tiny_checkout)
-    tight, _ = harness.ccicl_train([*arguments, "--vision-cache", "0.001", "--out", "tight"], tiny_checkout)
+    tight, _ = harness.ccicl_train([*arguments, "--vision-cache", "0.0001", "--out", "tight"], tiny_checkout)
     pattern = r"Vision cache: (\d+) encodings .* in ([\d.]+) MB"
     logs = ((adapter.parent / "swift.log").read_text() for adapter in (roomy, tight))
     (few, large), (many, small) = (map(float, re.search(pattern, log).groups()) for log in logs)
-    assert small <= 1 < large
+    assert small <= 0.1 < large
     assert few < many
     assert harness.losses(tight) == harness.losses(roomy)
 
@@ -105,7 +113,7 @@ def test_the_real_smolvlm_agrees_with_peft_on_both_engines(checkout):
     cases = parity.reference(adapter.parent / "swift.yaml", adapter, checkout)
     for engine in ("vllm", "swift"):
         with served("smolvlm", adapter, engine, checkout) as (_, url):
-            parity.check(url, harness.SMOLVLM, cases, f"smolvlm on {engine}")
+            parity.check(url, harness.SMOLVLM, cases, f"smolvlm on {engine}", harness.TOLERANCE)
 
 
 def test_llavas_configs_and_template_work_on_a_stand_in(tiny_checkout, tiny_qwen):
