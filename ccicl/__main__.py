@@ -16,7 +16,7 @@ from data_prep.spec_file import BUILT_IN
 from engines.environments import TRAIN, has_gpu
 from engines.errors import EngineError
 from engines.models import MODEL_NAMES, load_model
-from engines.process import interrupt_on_termination
+from engines.process import interrupt_on_termination, warn_of_image_variables
 from eval_client.errors import EvalError
 from eval_client.terminal import say
 from serve.commands import Engine
@@ -85,6 +85,7 @@ def _run(options: argparse.Namespace) -> Loop:
 def main(argv: Sequence[str] | None = None) -> int:
     options = _parser().parse_args(argv)
     interrupt_on_termination()
+    warn_of_image_variables()
     start = time.monotonic()
     try:
         if options.command == "train":

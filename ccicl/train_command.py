@@ -3,36 +3,22 @@
 import argparse
 import os
 import shlex
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, get_args
-
-import yaml
+from typing import get_args
 
 from ccicl.ranks import Ranks, Zero
 from ccicl.run_folder import RunFolder
+from ccicl.settings import changed, parse_setting
 from ccicl.training import Training
 from ccicl.training_rows import TrainingRows
 from engines.environments import gpus
-from engines.errors import EngineError
 from engines.models import MODEL_NAMES, Model, load_model
 from eval_client.terminal import say
+from serve.adapters import check_path
 from serve.commands import VLLM_RANKS, room_for_rank
 
 ADAPTER_NAME = "mct"
-_HAS_A_FLAG = {
-    "model": "--weights",
-    "dataset": "--data",
-    "output_dir": "--out",
-    "max_length": "--max-length",
-    "deepspeed": "--deepspeed",
-}
-# Resuming, and the promise that no row is dropped or cut, rest on these.
-_FIXED = {
-    *("strict", "truncation_strategy", "split_dataset_ratio", "external_plugins", "add_version"),
-    *("resume_from_checkpoint", "save_strategy", "save_total_limit", "save_only_model"),
-}
-_NUMBERS = ("per_device_train_batch_size", "gradient_accumulation_steps", "num_train_epochs", "max_steps", "save_steps")
 
 
 def positive(text: str) -> int:
@@ -72,10 +58,9 @@ def run(options: argparse.Namespace) -> None:
     ranks = Ranks(**{field.name: getattr(options, field.name) for field in fields(Ranks)})
     changes = dict(map(parse_setting, options.set))
     rows = TrainingRows.load(options.data)
-    model = load_model(options.model, options.weights).for_image_size(rows.image_size)
-    changes["model_kwargs"] = model.swift["model_kwargs"] | changes.get("model_kwargs", {})
-    model = replace(model, swift=model.swift | changes)
+    model = changed(load_model(options.model, options.weights).for_image_size(rows.image_size), changes)
     folder = RunFolder(options.out or Path("runs", f"{model.name}-{rows.file.resolve().parent.name}"))
+    check_path(folder.adapter)
     training = Training(model, rows, folder, ranks, options.max_length, options.vision_cache)
     if options.dry_run:
         print(training.config, end="")
@@ -93,29 +78,6 @@ def run(options: argparse.Namespace) -> None:
     if ranks.node_rank == 0:
         say(how_to_serve(model, folder.adapter))
         print(folder.adapter)
-
-
-def parse_setting(text: str) -> tuple[str, Any]:
-    key, _, written = text.partition("=")
-    key = key.strip().replace("-", "_")
-    if not key.isidentifier() or not written:
-        raise EngineError(f"--set {text}: write it as KEY=VALUE, for example learning_rate=5e-5")
-    if key in _HAS_A_FLAG:
-        raise EngineError(f"--set {text}: use {_HAS_A_FLAG[key]} for that")
-    if key in _FIXED:
-        raise EngineError(f"--set {text}: `ccicl train` relies on its own {key}; for another, run plain swift")
-    try:
-        value = yaml.safe_load(written)
-    except yaml.YAMLError:
-        value = written
-    if not isinstance(value, bool | int | float | list | dict) or key.endswith("_regex"):
-        value = written
-    kinds = (int, float) if key == "num_train_epochs" else (int,)
-    if key in _NUMBERS and not (type(value) in kinds and 0 < value < 1e9):
-        raise EngineError(f"--set {text}: expected a number above 0")
-    if key == "model_kwargs" and not isinstance(value, dict):
-        raise EngineError(f"--set {text}: expected keys and values, such as '{{max_pixels: 200704}}'")
-    return key, value
 
 
 def warn_of_hardware(model: Model, own_weights: str | None) -> None:

@@ -17,6 +17,7 @@ from ccicl.ranks import Ranks
 from ccicl.recipe import Recipe, fit
 from ccicl.run_folder import RunFolder
 from ccicl.training_rows import Count, TrainingRows
+from engines.environments import has_gpu
 from engines.errors import EngineError
 from engines.models import Model
 from engines.process import running
@@ -85,6 +86,8 @@ class Training:
         paths |= {"model": weights} if (weights := Path(self.model.weights)).is_dir() else {}
         settings = self.recipe.settings | {key: str(path.resolve()) for key, path in paths.items()}
         ranks = f"NPROC_PER_NODE={self.ranks.count} " if self.ranks.uses_torchrun else ""
+        if ranks and has_gpu():  # swift wants as many GPUs as ranks.
+            ranks += f"CUDA_VISIBLE_DEVICES={','.join(map(str, range(self.ranks.count)))} "
         again = shlex.join(
             [str(self.ranks.environment.executable), "sft", "--config", str(self.folder.config.resolve())]
         )
@@ -94,7 +97,7 @@ class Training:
 
     def run(self) -> None:
         self.ranks.check_hardware()
-        config, is_first = self.config, self.ranks.node_rank == 0
+        config, record, is_first = self.config, self._record(), self.ranks.node_rank == 0
         with self.folder.locked(self.ranks.node_rank):
             if self.is_finished():
                 return
@@ -106,7 +109,7 @@ class Training:
             if not (checkpoint and checkpoint.is_last):
                 self._swift(checkpoint)
             if is_first:
-                self._finish()
+                self._finish(record)
 
     def _newest(self) -> Checkpoint | None:
         return newest_checkpoint(self.folder.checkpoints, self.ranks.count)
@@ -138,24 +141,25 @@ class Training:
             if status:
                 raise swift.failure(f"stopped with status {status}")
 
-    def _finish(self) -> None:
+    def _record(self) -> Record:
+        """Made before swift starts, as the data may be rebuilt or moved while it runs."""
+        files = [path for path in (self.rows.file, self.rows.file.with_name("test.jsonl")) if path.exists()]
+        return Record(
+            base=Base(model=self.model.name, weights=self._identity["model"], fingerprint=None),
+            data=self.rows.describe(self._count),
+            limits=widest(limits_of_data(self.model, path) for path in files),
+            ranks=self.ranks.count,
+            total_batch=self.recipe.batch.total,
+            steps=self.recipe.steps,
+            versions={"ccicl": version("ccicl"), **self._count.versions},
+        )
+
+    def _finish(self, record: Record) -> None:
         checkpoint = self._newest()
         if not (checkpoint and checkpoint.is_last):
             raise EngineError(f"swift left no last checkpoint in {self.folder.checkpoints}; see {self.folder.log(0)}")
-        data = self.rows.file
-        record = Record(
-            base=Base(
-                model=self.model.name, weights=self._identity["model"], fingerprint=fingerprint(self._count.folder)
-            ),
-            data=self.rows.describe(self._count),
-            limits=widest(
-                limits_of_data(self.model, path) for path in (data, data.with_name("test.jsonl")) if path.exists()
-            ),
-            ranks=self.ranks.count,
-            total_batch=self.recipe.batch.total,
-            steps=checkpoint.step,
-            versions={"ccicl": version("ccicl"), **self._count.versions},
-        )
+        base = record.base.model_copy(update={"fingerprint": fingerprint(self._count.folder)})  # downloaded by now
+        record = record.model_copy(update={"base": base, "steps": checkpoint.step})
         (checkpoint.path / RECORD).write_text(f"{record.model_dump_json(indent=2)}\n")
         checkpoint.path.rename(self.folder.adapter)
         for earlier in self.folder.checkpoints.glob("checkpoint-*"):

@@ -32,6 +32,7 @@ class Count:
 class TrainingRows:
     file: Path
     rows: list[Row]
+    sha256: str
 
     @classmethod
     def load(cls, data: Path) -> "TrainingRows":
@@ -46,7 +47,7 @@ class TrainingRows:
             raise DataError(f"{file}: has no rows. Its spec needs a category with `split: train`, or a share.")
         if changed_since_build(file):
             say(f"Warning: {file} has changed since it was built.")
-        return cls(file, rows)
+        return cls(file, rows, hashlib.sha256(file.read_bytes()).hexdigest())
 
     @cached_property
     def image_size(self) -> int:
@@ -100,7 +101,7 @@ class TrainingRows:
     def describe(self, count: Count) -> Data:
         return Data(
             path=str(self.file.resolve()),
-            sha256=hashlib.sha256(self.file.read_bytes()).hexdigest(),
+            sha256=self.sha256,
             rows=len(self.rows),
             image_size=self.image_size,
             prompt=self.rows[0].prompt,

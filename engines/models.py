@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from engines.environments import PACKAGES
 from engines.errors import EngineError
+from engines.weights import find_folder, read_config
 
 MODEL_NAMES = sorted(path.stem for path in (PACKAGES / "serve").glob("*.yaml"))
 PLUGINS = PACKAGES / "swift_configs" / "plugins"
@@ -75,7 +76,19 @@ def load_model(name: str, weights: str | None = None) -> Model:
     swift["model"] = weights or serving["model"]
     swift.setdefault("model_kwargs", {})
     swift["external_plugins"] = [str(PACKAGES / plugin) for plugin in swift["external_plugins"]]
+    if weights:
+        _refuse_other_family(name, swift)
     return Model(name, swift["model"], card, swift, serving_file, serving)
+
+
+def _refuse_other_family(name: str, swift: dict[str, Any]) -> None:
+    """vLLM would serve such weights with this model's template."""
+    weights = swift["model"]
+    kind = read_config(find_folder(weights)).get("model_type")
+    for path in sorted((PACKAGES / "swift_configs").glob("mct_*.yaml")):
+        other = _read(path, "model", "model_type")
+        if other["model_type"] != swift["model_type"] and (kind == other["model_type"] or weights == other["model"]):
+            raise EngineError(f"{weights}: is of the family of {path.stem.removeprefix('mct_')}, not of {name}")
 
 
 def _read(path: Path, *needed: str) -> dict[str, Any]:

@@ -13,9 +13,12 @@ from pathlib import Path
 from engines import supervisor
 from engines.environments import NO_USAGE_REPORTS
 from engines.errors import EngineError
+from engines.terminal import say
 
 _EXCEPTION = re.compile(r"\b[\w.]*(Error|Exception): .+|^error: .+")
 _ASIDE = re.compile(r"\bWARNING\b")  # vLLM quotes harmless exceptions in these.
+# swift lets these change an image's size. Left over in a shell, they would make training and serving differ.
+IMAGE_VARIABLES = ("MIN_PIXELS", "MAX_PIXELS", "IMAGE_MIN_TOKEN_NUM", "IMAGE_MAX_TOKEN_NUM", "SPATIAL_MERGE_SIZE")
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,13 @@ def running(
     name: str, command: Sequence[str | Path], log: Path, variables: Mapping[str, str | None] | None = None
 ) -> Iterator[Process]:
     """Run `command`, with `variables` set, or unset if None. On leaving, every process that it started is gone."""
-    merged = {**NO_USAGE_REPORTS, "PYTHONUNBUFFERED": "1", **os.environ, **(variables or {})}
+    merged = {
+        **NO_USAGE_REPORTS,
+        "PYTHONUNBUFFERED": "1",
+        **os.environ,
+        **dict.fromkeys(IMAGE_VARIABLES),
+        **(variables or {}),
+    }
     environment = {name: value for name, value in merged.items() if value is not None}
     # Engines call tools of their own environment, such as ninja, by name.
     environment["PATH"] = os.pathsep.join([str(Path(command[0]).parent), *os.get_exec_path()])
@@ -66,6 +75,11 @@ def running(
         yield Process(name, log, process)
     finally:
         process.communicate()  # closes the supervisor's standard input, and waits for it
+
+
+def warn_of_image_variables() -> None:
+    for name in filter(os.environ.get, IMAGE_VARIABLES):
+        say(f"Warning: {name} is set in the environment, and ignored. Image sizes come from swift's model_kwargs.")
 
 
 def interrupt_on_termination() -> None:

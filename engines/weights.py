@@ -104,11 +104,18 @@ def find_folder(weights: str, *, download: bool = False) -> Path | None:
     return None
 
 
+def read_config(folder: Path | None) -> dict[str, Any]:
+    try:
+        return dict(json.loads((folder / "config.json").read_bytes())) if folder else {}
+    except (ValueError, TypeError) as error:
+        raise EngineError(f"{folder}: its config.json is damaged: {error}") from error
+
+
 def read_shape(folder: Path | None) -> Shape | None:
     """None if there is no folder, or its config leaves the sizes to the model's code."""
     try:
-        return Shape.from_config(json.loads((folder / "config.json").read_bytes())) if folder else None
-    except (ValueError, LookupError, TypeError):
+        return Shape.from_config(read_config(folder))
+    except (LookupError, TypeError):
         return None
 
 

@@ -11,7 +11,7 @@ from typing import get_args
 
 from engines.errors import EngineError
 from engines.models import MODEL_NAMES, Model, load_model
-from engines.process import interrupt_on_termination
+from engines.process import interrupt_on_termination, warn_of_image_variables
 from engines.terminal import say
 from engines.weights import find_folder
 from serve.adapters import Adapter
@@ -40,7 +40,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     for kind, meaning in (("tensor", "share the model among N GPUs"), ("data", "run N copies of it")):
         add(f"--{kind}-parallel-size", dest=f"{kind}_parallel", type=int, default=1, metavar="N", help=meaning)
-    add("--dtype", choices=("bfloat16", "float16", "float32"), help="default: as in training")
+    add("--dtype", choices=("bfloat16", "float16", "float32"), help="default: the config's")
     add("--max-lora-rank", type=int, choices=VLLM_RANKS, metavar="N", help="for adapters of a rank above 8, on vLLM")
     add("--trust-adapters", action="store_true", help="only warn of an adapter from other weights or another prompt")
     add("--log", type=Path, metavar="FILE", help="the engine's output; default: output/serve-PORT.log")
@@ -53,10 +53,7 @@ def _mention_vllm(model: Model, adapters: Sequence[Adapter], options: Options) -
     with suppress(EngineError):
         with redirect_stderr(StringIO()):  # Its warnings have been given.
             command = serving_command(model, adapters, replace(options, engine="vllm"))
-        on_a_gpu = [word for word in command.arguments if word != "--enforce-eager"]
-        variables = {name: value for name, value in command.variables.items() if not name.startswith("VLLM_CPU")}
-        plain = replace(command, program=Path("vllm"), arguments=on_a_gpu, variables=variables)
-        say(f"This machine has no GPU and no vLLM. With a GPU the command is:\n{plain}")
+        say(f"No GPU and no vLLM were found. With them the command is:\n{replace(command, program=Path('vllm'))}")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -70,6 +67,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not is_loopback(options.host) and not given.allow_remote:
         parser.error(f"--host {options.host} would let other machines reach the server; if so, add --allow-remote")
     interrupt_on_termination()
+    warn_of_image_variables()
     try:
         adapters = [Adapter.parse(text) for text in given.adapter]
         model = load_model(given.model, given.weights)

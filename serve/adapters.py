@@ -29,8 +29,7 @@ class Adapter:
             below = sorted(str(path.parent) for depth in ("*", "*/*") for path in self.path.glob(f"{depth}/{CONFIG}"))
             hint = "".join(f"\n  {path}" for path in below)
             raise EngineError(f"{self.path}: not an adapter, as it has no {missing[0]}{hint and '. These are:'}{hint}")
-        if re.search("[=,]", str(self.path)):
-            raise EngineError(f"{self.path}: the engines cannot take an adapter's path with = or , in it")
+        check_path(self.path)
 
     @classmethod
     def parse(cls, text: str) -> "Adapter":
@@ -61,6 +60,11 @@ class Adapter:
     def digest(self) -> str:
         with (self.path / WEIGHTS).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+
+
+def check_path(path: Path) -> None:
+    if re.search("[=,]", str(path)):
+        raise EngineError(f"{path}: not every engine can take an adapter's path with = or , in it")
 
 
 def _read_object(path: Path) -> dict[str, Any]:

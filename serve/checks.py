@@ -6,6 +6,7 @@ vLLM loads an adapter whose keys match nothing, and one that was trained on othe
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from engines.errors import EngineError
 from engines.models import Model
@@ -15,8 +16,14 @@ from serve.adapters import CONFIG, WEIGHTS, Adapter
 
 _VISION = re.compile("visual|vision|connector|projector|merger")
 _MODULE = r"(\d+)\.(self_attn\.[qkvo]_proj|mlp\.(?:gate|up|down)_proj)"
-# swift's settings that change the prompt or the images, and that no engine takes from an adapter.
-_PROMPT_SETTINGS = ("template", "system", "response_prefix", "max_pixels")
+# swift's settings that change the prompt, the images or the model, and that no engine takes from an adapter. Serving
+# behaves as with these values.
+NOT_SERVED: dict[str, Any] = {
+    **dict.fromkeys(("system", "response_prefix", "max_pixels", "rope_scaling")),
+    "use_chat_template": True,
+    "template_backend": "swift",
+    "new_special_tokens": [],
+}
 
 
 def check_adapter(adapter: Adapter, model: Model, *, trusted: bool = False) -> int:
@@ -50,8 +57,7 @@ def _other_base(adapter: Adapter, model: Model, folder: Path | None) -> Iterator
 
 
 def _other_prompt(adapter: Adapter, model: Model) -> Iterator[str]:
-    for key in _PROMPT_SETTINGS:
-        served = model.swift["template"] if key == "template" else None
+    for key, served in {**NOT_SERVED, "template": model.swift["template"]}.items():
         if (trained := adapter.swift_args.get(key)) not in (None, served):
             yield f"was trained with swift's {key} set to {trained!r}, and would be served without that"
 

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from engines.environments import PACKAGES, SERVE, TRAIN, Environment, gpus, has_gpu, users_own
 from engines.errors import EngineError
 from engines.models import PLUGINS, Model
+from engines.record import Limits
 from engines.weights import find_folder, read_shape
 from serve.adapters import Adapter
 from serve.address import LOOPBACK, Address
@@ -74,7 +75,8 @@ def serving_command(model: Model, adapters: Sequence[Adapter], options: Options)
         raise EngineError(f"the name '{repeated[0]}' is given twice")
     ranks = [check_adapter(adapter, model, trusted=options.trust_adapters) for adapter in adapters]
     trained, address = as_trained(model, adapters), Address(options.host, options.port)
-    limits = _limit_flags(trained, adapters, options.data) if model.has_vllm else []
+    recorded = [adapter.record.limits for adapter in adapters if adapter.record]
+    needed = widest([*recorded, *(limits_of_data(trained, path) for path in options.data)])
     gpu, own_vllm = has_gpu(), users_own("vllm")
     if options.engine == "vllm" and not model.has_vllm:
         raise EngineError(f"vLLM does not have {model.name}; leave out --engine, and `swift deploy` serves it")
@@ -84,14 +86,14 @@ def serving_command(model: Model, adapters: Sequence[Adapter], options: Options)
 
     # The configs themselves stay plain; only settings that differ from theirs need flags.
     changes, variables = for_vllm(model, trained)
-    arguments = ["serve", model.weights, "--config", str(model.serving_file), *changes, *limits]
+    arguments = ["serve", model.weights, "--config", str(model.serving_file), *changes, *_limit_flags(model, needed)]
     arguments += ["--chat-template", str(PACKAGES / model.serving["chat-template"])]
     arguments += ["--host", options.host, "--port", str(options.port)]
     arguments += ["--dtype", options.dtype] if options.dtype else []
     arguments += ["--tensor-parallel-size", str(options.tensor_parallel)] if options.tensor_parallel > 1 else []
     arguments += ["--data-parallel-size", str(options.data_parallel)] if options.data_parallel > 1 else []
     arguments += _adapter_flags(model, adapters, ranks, options.max_lora_rank)
-    if not gpu:
+    if own_vllm and not gpu:
         # On a CPU, compiling takes longer than it saves, and the cache would otherwise claim most of the memory.
         arguments.append("--enforce-eager")
         variables["VLLM_CPU_KVCACHE_SPACE"] = os.environ.get("VLLM_CPU_KVCACHE_SPACE", "2")
@@ -115,10 +117,8 @@ def _adapter_flags(model: Model, adapters: Sequence[Adapter], ranks: Sequence[in
     return [*flags, "--lora-modules", *(adapter.argument for adapter in adapters)] if adapters else flags
 
 
-def _limit_flags(model: Model, adapters: Sequence[Adapter], data: Sequence[Path]) -> list[str]:
+def _limit_flags(model: Model, needed: Limits) -> list[str]:
     """Raises the config's limits to what the data needs. `swift deploy` has none but the model's own."""
-    recorded = [adapter.record.limits for adapter in adapters if adapter.record]
-    needed = widest([*recorded, *(limits_of_data(model, path) for path in data)])
     flags, per_prompt, tokens = [], model.serving["limit-mm-per-prompt"], needed.tokens
     if needed.images > per_prompt["image"]:
         flags += ["--limit-mm-per-prompt", json.dumps({**per_prompt, "image": needed.images})]

@@ -34,6 +34,7 @@ def serve(serve_main):
         ({"args": {"model_type": "qwen3_vl"}}, "its model type is qwen3_vl"),
         ({"args": {"system": "Be strict."}}, "swift's system set to 'Be strict.'"),
         ({"args": {"template": "default"}}, "swift's template set to 'default'"),
+        ({"args": {"use_chat_template": False}}, "swift's use_chat_template set to False"),
         ({"r": 8}, "gives the rank as 8"),
         ({"r": None}, "not the config of a LoRA adapter"),
         ({"peft_type": "IA3"}, "not the config of a LoRA adapter"),
@@ -81,6 +82,11 @@ def test_a_base_of_another_size_is_refused_even_on_trust(serve, other):
     write_adapter("a", QWEN)
     status, said = serve("--weights", write_weights("other", **other), "--trust-adapters")
     assert (status, "was trained on another base model" in said) == (1, True)
+
+
+def test_a_folder_of_another_familys_weights_is_refused(serve_main):
+    Path(write_weights("other"), "config.json").write_text('{"model_type": "internvl"}')
+    assert "other: is of the family of internvl35" in serve_main("qwen3", "--weights=other", "--dry-run")[1].err
 
 
 def test_a_base_that_cannot_be_compared_is_warned_of(serve):

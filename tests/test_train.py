@@ -15,12 +15,13 @@ from ccicl.checkpoints import newest_checkpoint
 from ccicl.ranks import Ranks, share_batch
 from ccicl.recipe import fit
 from ccicl.run_folder import RunFolder
-from ccicl.train_command import parse_setting
+from ccicl.settings import changed, parse_setting
 from ccicl.training import Training
 from ccicl.training_rows import TrainingRows
 from data_prep import DataError
 from engines.errors import EngineError
 from engines.models import load_model
+from engines.process import running
 from engines.weights import Shape
 from tests.clips import build_clips
 
@@ -162,7 +163,7 @@ def test_a_folder_with_a_checkpoint_refuses_another_run_and_names_the_difference
 @pytest.mark.parametrize(
     ("text", "setting"),
     [
-        ("learning-rate=5e-5", ("learning_rate", "5e-5")),
+        ("learning-rate=5e-5", ("learning_rate", 0.00005)),
         ("num_train_epochs=0.5", ("num_train_epochs", 0.5)),
         ("fp16=false", ("fp16", False)),
         ("report_to=none", ("report_to", "none")),
@@ -172,6 +173,19 @@ def test_a_folder_with_a_checkpoint_refuses_another_run_and_names_the_difference
 )
 def test_a_setting_reaches_swift_as_it_was_typed(text, setting):
     assert parse_setting(text) == setting
+
+
+def test_an_image_setting_in_upper_case_replaces_the_configs():
+    model = changed(load_model("qwen3"), {"model_kwargs": {"MAX_PIXELS": 8192}})
+    assert model.swift["model_kwargs"] == {"min_pixels": 4096, "max_pixels": 8192}
+
+
+def test_an_image_size_left_in_the_shell_reaches_no_engine(cwd, monkeypatch):
+    monkeypatch.setenv("IMAGE_MAX_TOKEN_NUM", "4")
+    monkeypatch.setenv("ANOTHER", "kept")
+    with running("env", ["/usr/bin/printenv", "IMAGE_MAX_TOKEN_NUM", "ANOTHER"], cwd / "log") as process:
+        process.wait()
+    assert (cwd / "log").read_text() == "kept\n"
 
 
 @pytest.mark.parametrize(
@@ -184,6 +198,10 @@ def test_a_setting_reaches_swift_as_it_was_typed(text, setting):
         (["--set", "strict=false"], "relies on its own strict"),
         (["--set", "max_length=9"], "use --max-length"),
         (["--set", "num_train_epochs=many"], "expected a number"),
+        (["--set", "target_modules=[v_proj]"], "use --set target_regex"),
+        (["--set", "system=Be strict."], "could not be served as it was trained"),
+        (["--out", "runs/lr=1e-4"], "path with = or , in it"),
+        (["--weights", "Qwen/Qwen3-VL-8B-Instruct"], "is of the family of qwen3, not of qwen25"),
         (["--set", "seed"], "KEY=VALUE"),
         (["--nnodes", "2"], "need --master-addr"),
     ],

@@ -10,6 +10,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
+from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
@@ -17,7 +18,7 @@ from typing import Any
 
 import yaml
 from PIL import Image
-from swift.arguments import BaseArguments
+from swift.arguments import BaseArguments, SftArguments
 from swift.pipelines import SwiftSft
 
 LIBRARIES = ("ms-swift", "transformers", "peft", "accelerate", "torch", "deepspeed")
@@ -89,6 +90,9 @@ _load, SwiftSft._prepare_model_tokenizer = SwiftSft._prepare_model_tokenizer, _c
 
 def main(config: Path, out: Path) -> None:
     settings = yaml.safe_load(config.read_bytes())
+    for key in sorted(settings.keys() - SftArguments.__dataclass_fields__.keys()):
+        close = get_close_matches(key, SftArguments.__dataclass_fields__, n=1)
+        sys.exit(f"error: swift has no setting {key}" + (f"; did you mean {close[0]}?" if close else ""))
     known = BaseArguments.__dataclass_fields__
     args = BaseArguments(**{key: value for key, value in settings.items() if key in known})
     versions = {package.name.replace("_", "-"): package.version for package in distributions()}

@@ -2,10 +2,12 @@
 
 - It refuses a flag that the YAML would override. Up to 4.0.4, swift appends the YAML's settings to the command line,
   where the last value wins, so `--learning_rate 1e-3` would be dropped without a word. From 4.1 on, flags win.
+- It records image sizes that were set in the environment, so that serving knows of them.
 - Without a GPU it turns `use_cpu` on, and says so. transformers refuses bfloat16 otherwise.
 - It lets several ranks run on a CPU, and DeepSpeed on the pinned torch, and says when they change the total batch.
 """
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -17,6 +19,7 @@ from swift.trainers import Seq2SeqTrainer
 
 FOR_TRAINING_ONLY = ("launch.py", "check_rows.py", "resume.py", "vision_cache.py", "smolvlm_cache.py")
 PAPERS_BATCH = 4
+IMAGE_VARIABLES = ("MIN_PIXELS", "MAX_PIXELS", "IMAGE_MIN_TOKEN_NUM", "IMAGE_MAX_TOKEN_NUM", "SPATIAL_MERGE_SIZE")
 
 
 def overridden_flags(argv: list[str]) -> list[str]:
@@ -29,7 +32,8 @@ def overridden_flags(argv: list[str]) -> list[str]:
         elif flags:
             flags[-1][1].append(word)
     winners = dict(flags)
-    return [
+    lost_to_regex = "target_regex" in winners and "target_modules" in winners
+    return ["--target_modules would be ignored: the config sets target_regex"] * lost_to_regex + [
         f"--{name} {' '.join(values)} would be ignored: the config sets {name} to {' '.join(winners[name])}"
         for name, values in flags
         if values != winners[name]
@@ -52,6 +56,16 @@ def _init_device_or_cpu(self: Any) -> None:
     _init_device(self)
 
 
+def _init_model_kwargs_with_variables(self: Any) -> None:
+    exported = {name: os.environ[name] for name in IMAGE_VARIABLES if os.environ.get(name)}
+    _init_model_kwargs(self)
+    for name, value in exported.items():
+        if os.environ[name] != value:
+            print(f"Warning: {name}={value} is ignored: the config sets it to {os.environ[name]}.", file=sys.stderr)
+        elif name not in map(str.upper, self.model_kwargs):
+            self.model_kwargs[name.lower()] = int(value)
+
+
 def _optimizer_for_deepspeed(self: Any, *args: Any, **kwargs: Any) -> Any:
     # LoRA leaves the group without weight decay empty. DeepSpeed drops it once the scheduler has counted the groups,
     # and torch then refuses the first step.
@@ -68,6 +82,8 @@ def _save_args_for_use_anywhere(self: Any, *args: Any, **kwargs: Any) -> None:
 
 
 _init_device, SftArguments._init_device = SftArguments._init_device, _init_device_or_cpu
+_init_model_kwargs = SftArguments._init_model_kwargs
+SftArguments._init_model_kwargs = _init_model_kwargs_with_variables
 _create_optimizer, Seq2SeqTrainer.create_optimizer = Seq2SeqTrainer.create_optimizer, _optimizer_for_deepspeed
 _save_args, SftArguments.save_args = SftArguments.save_args, _save_args_for_use_anywhere
 

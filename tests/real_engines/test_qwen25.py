@@ -39,7 +39,8 @@ def swift(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def trained(swift, tiny_checkout):
-    return harness.train([swift, "sft", "--config", CONFIG], tiny_checkout)
+    # The variable changes nothing, as that is the least already; it is here to be recorded.
+    return harness.train(["/usr/bin/env", "MIN_PIXELS=3136", swift, "sft", "--config", CONFIG], tiny_checkout)
 
 
 @pytest.fixture(scope="module")
@@ -77,11 +78,30 @@ def test_the_adapter_needs_none_of_our_plugins(trained):
     assert json.loads((trained.adapter / "args.json").read_text())["external_plugins"] == []
 
 
+def test_an_image_size_from_the_environment_is_recorded_for_serving(trained):
+    recorded = json.loads((trained.adapter / "args.json").read_text())["model_kwargs"]
+    assert recorded == {"max_pixels": 1003520, "min_pixels": 3136}
+
+
 def test_a_flag_that_the_config_would_override_is_refused(swift, tiny_checkout):
-    flags = ["--learning_rate", "1e-3", "--lora_rank=8", "--seed", "42", "--max_steps", "1"]
+    flags = [
+        "--learning_rate",
+        "1e-3",
+        "--lora_rank=8",
+        "--seed",
+        "42",
+        "--max_steps",
+        "1",
+        "--target_modules",
+        "v_proj",
+    ]
     status, log = harness.run([swift, "sft", "--config", CONFIG, *flags], tiny_checkout)
     assert status == 1
-    assert re.findall(r"error: (--\w+) .* would be ignored", log) == ["--learning_rate", "--lora_rank"]
+    assert re.findall(r"error: (--\w+) .*would be ignored", log) == [
+        "--target_modules",
+        "--learning_rate",
+        "--lora_rank",
+    ]
 
 
 def test_vllm_sees_the_token_ids_that_swift_trains_on(trained, trained_on_newest, vllm, questions):
