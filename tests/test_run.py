@@ -1,5 +1,6 @@
 """What `ccicl run` decides before it starts an engine."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -20,6 +21,14 @@ def test_other_rows_or_weights_train_into_another_folder_and_the_same_ones_do_no
 
     assert folder() == folder(out=Path("data").resolve())
     assert len({folder(), folder(seed=1), folder(image_size=64), folder(weights="other/weights")}) == 4
+
+
+@pytest.mark.parametrize("name", ["qwen25-6a24f612", "smolvlm-94059027"])
+def test_a_stored_run_is_still_found_under_the_name_that_it_was_given(cwd, name):
+    messages = [{"role": "user", "content": "<image>?"}, {"role": "assistant", "content": "Yes"}]
+    meta = {"episode": "e", "criterion": "A", "category": "c", "subcategory": "s", "shots": []}
+    Path("train.jsonl").write_text(json.dumps({"messages": messages, "images": ["media/a.jpg"], "meta": meta}))
+    assert run_name(load_model(name.partition("-")[0]).for_image_size(256), TrainingRows.load(cwd)) == name
 
 
 def test_a_spec_with_nothing_to_train_on_is_explained(source):

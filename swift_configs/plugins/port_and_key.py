@@ -13,9 +13,10 @@ from swift.pipelines.infer.deploy import SwiftDeploy
 deploy_args.find_free_port = lambda port: port
 
 
-def _init_with_key(self: Any, *args: Any, **kwargs: Any) -> None:
-    _init(self, *args, **kwargs)  # This logs the arguments, so the key comes after it.
+def _run_with_key(self: Any) -> None:
+    # The arguments have been logged by now.
     self.args.api_key = self.args.api_key or os.environ.get("VLLM_API_KEY") or None
+    _run(self)
 
 
-_init, SwiftDeploy.__init__ = SwiftDeploy.__init__, _init_with_key
+_run, SwiftDeploy.run = SwiftDeploy.run, _run_with_key

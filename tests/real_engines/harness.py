@@ -169,9 +169,9 @@ def plain_server(command, folder):
 
 
 @contextmanager
-def python_m_serve(arguments, folder, path=None, **variables):
+def python_m_serve(arguments, folder, path=None, port=None, **variables):
     """Yields the process and its URL, once it has said that it is ready."""
-    port = claim_port()
+    port = port or claim_port()
     environment = {**os.environ, **CPU_ONLY, **variables, "PATH": os.pathsep.join([*map(str, path or []), os.defpath])}
     command = [sys.executable, "-m", "serve", *map(str, arguments), "--port", str(port)]
     with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
