@@ -82,7 +82,7 @@ class TrainingRows:
     def count(self, model: Model, environment: Environment) -> Count:
         """By the model's own template, in a process that sees no GPU."""
         rows, python = self.for_swift, environment.build().with_name("python")
-        scratch = Path(tempfile.mkdtemp(prefix="ccicl-count-"))  # It stays after a failure, for its log.
+        scratch = Path(tempfile.mkdtemp(prefix="ccicl-count-"))  # It stays after a crash, for its log.
         dataset, config, result = scratch / self.file.name, scratch / "swift.yaml", scratch / "count.json"
         dataset.write_bytes(rows)
         config.write_text(yaml.safe_dump({**model.swift, "dataset": str(dataset)}))
@@ -92,8 +92,11 @@ class TrainingRows:
             running("counting", command, scratch / "count.log", {"CUDA_VISIBLE_DEVICES": ""}) as process,
         ):
             if process.wait():
-                error = process.failure("failed")
-                raise DataError(str(error).replace(f"error: {dataset}", str(self.file)))
+                last = process.log.read_text(errors="replace").strip().rpartition("\n")[2]
+                if not last.startswith("error: "):  # The plugin words those that it expects.
+                    raise process.failure("failed")
+                shutil.rmtree(scratch)
+                raise DataError(last.removeprefix("error: ").replace(str(dataset), str(self.file)))
         report = json.loads(result.read_bytes())
         shutil.rmtree(scratch)
         return Count(report["tokens"], Path(report["folder"]), report["versions"])

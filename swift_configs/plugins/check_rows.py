@@ -28,7 +28,10 @@ LIBRARIES = ("ms-swift", "transformers", "peft", "accelerate", "torch", "deepspe
 def _image_size(path: str) -> tuple[int, int]:
     found = path if Path(path).exists() else Path(os.environ.get("ROOT_IMAGE_DIR", ""), path)  # as swift looks
     with Image.open(found) as image:
-        image.load()
+        try:
+            image.load()
+        except OSError as error:
+            raise ValueError(f"the image {path} is damaged: {error}") from error
         return image.size
 
 

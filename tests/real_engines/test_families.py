@@ -116,6 +116,13 @@ def test_the_real_smolvlm_agrees_with_peft_on_both_engines(checkout):
             parity.check(url, harness.SMOLVLM, cases, f"smolvlm on {engine}", harness.TOLERANCE)
 
 
+def test_ccicl_train_takes_video_on_the_real_smolvlm(checkout):
+    with contextlib.chdir(checkout):
+        build_clips("data/small-clips", image_size=128)
+    adapter, _ = harness.ccicl_train(["smolvlm", "--data", "data/small-clips"], checkout)
+    assert (read_record(adapter).limits.images, len(harness.losses(adapter))) == (64, 2)
+
+
 def test_llavas_configs_and_template_work_on_a_stand_in(tiny_checkout, tiny_qwen):
     """Its model is remote code, and cannot be built. The tiny Qwen2.5-VL takes the same tokens and image patches."""
     for name, file in (("train", "swift_configs/mct_llava_ov15.yaml"), ("deploy", "serve/llava_ov15.yaml")):

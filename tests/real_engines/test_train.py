@@ -54,6 +54,23 @@ def test_plain_swift_names_the_line_of_a_broken_row(tiny_checkout, old, new, cau
     assert cause in log.splitlines()[-1]
 
 
+@pytest.mark.matrix
+def test_a_damaged_image_and_a_misspelt_setting_are_named_before_anything_is_written(
+    tiny_checkout, tiny_qwen, tmp_path
+):
+    data = shutil.copytree(tiny_checkout / "data" / "solar", tmp_path / "moved")
+    image = data / "media" / json.loads((data / "train.jsonl").read_text().splitlines()[0])["images"][0].split("/")[-1]
+    image.write_bytes(image.read_bytes()[:700])
+    for flags, message in (
+        ([], f"error: moved/train.jsonl, line 1: the image {image} is damaged"),
+        (["--set", "learning_rte=1"], "error: swift has no setting learning_rte; did you mean learning_rate?"),
+    ):
+        command = [*harness.CCICL_TRAIN, "qwen25", "--weights", tiny_qwen, "--data", "moved", *flags]
+        status, said = harness.run(command, tmp_path)
+        assert (status, said.splitlines()[-1].startswith(message)) == (1, True), said
+    assert not (tmp_path / "runs").exists()
+
+
 @pytest.fixture(scope="module")
 def one_rank(tiny_checkout):
     return harness.losses(harness.ccicl_train([*QWEN, *harness.EXACTLY, "--out", "one"], tiny_checkout)[0])
