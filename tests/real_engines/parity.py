@@ -75,6 +75,11 @@ def check(url, base, cases, label, tolerance=TINY_TOLERANCE):
         assert token == case.adapter["token"]
 
 
-def check_that_a_penalty_would_show(url, case):
-    """The tiny models' own penalty. That `check` finds peft's token therefore shows that none applies."""
-    assert _ask(url, "mct", case.question, repetition_penalty=0.05)[1] != case.adapter["token"]
+def check_that_no_penalty_applies(url, case, weights):
+    """Asking for the model's own penalty does change the reply, so it would show."""
+    models_own = json.loads((weights / "generation_config.json").read_text())["repetition_penalty"]
+    unasked, none, own = (
+        harness.complete(url, "mct", case.question, max_tokens=4, **penalty)["choices"][0]["message"]["content"]
+        for penalty in ({}, {"repetition_penalty": 1.0}, {"repetition_penalty": models_own})
+    )
+    assert unasked == none != own

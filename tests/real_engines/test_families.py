@@ -58,7 +58,7 @@ def test_swift_trains_only_the_language_models_q_and_k_with_the_values_of_table_
 def test_the_engine_agrees_with_peft(model, trained, cases, tiny_checkout, engine):
     with served(model.name, trained.adapter, engine, tiny_checkout) as (_, url):
         parity.check(url, model.weights, cases, f"{model.name} on {engine}")
-        parity.check_that_a_penalty_would_show(url, cases[0])
+        parity.check_that_no_penalty_applies(url, cases[0], tiny_checkout / model.weights)
 
 
 def test_the_limits_for_serving_hold_the_real_rows(model, cases, tiny_checkout):

@@ -128,7 +128,7 @@ def test_the_proof_at_start_up_passes_trained_adapters_and_names_a_zeroed_one(vl
 def test_plain_vllm_agrees_with_peft_on_an_image_row_and_a_video_row(vllm, trained, tiny_checkout):
     cases = parity.reference(CONFIG, trained.adapter, tiny_checkout)
     parity.check(vllm, QWEN, cases, "qwen25 on plain vLLM")
-    parity.check_that_a_penalty_would_show(vllm, cases[0])
+    parity.check_that_no_penalty_applies(vllm, cases[0], tiny_checkout / QWEN)
 
 
 def test_plain_swift_refuses_rows_that_are_too_long_before_it_loads_the_model(swift, tiny_checkout):

@@ -90,7 +90,8 @@ for name in sys.argv[3:]:
     processor, architecture, config = globals()[name]()
     torch.manual_seed(0)
     model = architecture(config).to(torch.bfloat16)
-    # The real ones have 1.05 or none. This one picks the first token by itself, so an engine cannot apply it unseen.
-    model.generation_config.repetition_penalty = 0.05
+    # The real ones have 1.05 or none. These cannot be applied unseen: the tiny InternVL says one token again and again,
+    # and the others are made to.
+    model.generation_config.repetition_penalty = 20.0 if name == "internvl35" else 0.05
     model.save_pretrained(Path(sys.argv[2], name))
     processor.save_pretrained(Path(sys.argv[2], name))
