@@ -146,6 +146,7 @@ def test_the_same_request_twice_stays_within_the_tolerance(vllm, questions):
 
 def test_eval_client_scores_the_base_and_the_adapter(vllm, tiny_checkout):
     command = [sys.executable, "-m", "eval_client", "--endpoint", vllm, "--model", QWEN, "mct", "--json"]
+    command += ["--data", "data/solar/test.jsonl"]
     result = subprocess.run(command, cwd=tiny_checkout, capture_output=True, text=True, check=True)
     # A random model says neither Yes nor No, which is wrong, and counted.
     nonsense = {"cs": 0, "ci": 0, "overall": 0, "n_sensitive": 4, "n_invariant": 4, "unparsed": 16}
