@@ -11,7 +11,7 @@ from engines.record import read_record
 from serve.address import claim_port
 from tests.real_engines import harness
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.matrix
 DATA = {"episodes": 8, "image_size": 112}
 QWEN = ["qwen25", "--data", "data/solar"]
 
@@ -38,7 +38,6 @@ def test_a_run_killed_in_its_second_epoch_ends_as_plain_swift_does_on_its_yaml(t
     assert "Skipped" in harness.ccicl_train(arguments, tmp_path)[1]
 
 
-@pytest.mark.matrix
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [("media/", "media/gone-", "is missing"), ("<image>", "", "3 <image> tags, but 4 images")],
@@ -54,7 +53,6 @@ def test_plain_swift_names_the_line_of_a_broken_row(tiny_checkout, old, new, cau
     assert cause in log.splitlines()[-1]
 
 
-@pytest.mark.matrix
 def test_a_damaged_image_and_a_misspelt_setting_are_named_before_anything_is_written(
     tiny_checkout, tiny_qwen, tmp_path
 ):
@@ -83,7 +81,6 @@ def assert_same_losses(adapter, expected, label):
     assert (read_record(adapter).ranks, read_record(adapter).total_batch) == (2, 4)
 
 
-@pytest.mark.matrix
 @pytest.mark.parametrize("zero", [None, "zero2", "zero3"])
 def test_two_ranks_give_the_losses_of_one_across_a_kill(tiny_checkout, one_rank, zero):
     out = tiny_checkout / f"two-{zero}"
@@ -104,7 +101,6 @@ def test_two_ranks_give_the_losses_of_one_across_a_kill(tiny_checkout, one_rank,
     assert harness.tensor_shapes(adapter) == harness.tensor_shapes(tiny_checkout / "one" / "adapter")
 
 
-@pytest.mark.matrix
 def test_two_nodes_give_the_losses_of_one_rank(tiny_checkout, one_rank):
     command = [*harness.CCICL_TRAIN, *QWEN, *harness.EXACTLY, "--out", "nodes", "--nnodes", "2"]
     command += ["--master-addr", "127.0.0.1", "--master-port", str(claim_port())]
