@@ -5,9 +5,7 @@ import json
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
-from ccicl.run_folder import RunFolder
+from ccicl.run_folder import RunFolder, locked
 from ccicl.train_command import ADAPTER_NAME, how_to_serve
 from ccicl.training import Training, run_name
 from ccicl.training_rows import TrainingRows
@@ -52,15 +50,11 @@ class Loop:
         # These two fail in a moment, and so come before anything is written or trained.
         read_spec(self.spec, Report())
         serving_command(self.model, [], Options(self.engine)).check_hardware()
-        self.out.mkdir(parents=True, exist_ok=True)
-        try:
-            with FileLock(self.out / ".run.lock", blocking=False):
-                training, rows = self._build()
-                adapter = self._train(training, rows)
-                results = self._score(training.model, adapter, rows)
-                self._record(adapter, results)
-        except Timeout as error:
-            raise DataError(f"{self.out}: another run is using it; wait, or choose another --out") from error
+        with locked(self.out / ".run.lock"):
+            training, rows = self._build()
+            adapter = self._train(training, rows)
+            results = self._score(training.model, adapter, rows)
+            self._record(adapter, results)
         say("")
         print_results(results)
         say(f"Replies: {self.out / LOG_NAME}\nScores:  {self.out / 'run.json'}")

@@ -3,7 +3,7 @@
 import json
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -61,18 +61,8 @@ class RunFolder:
             "Choose another --out, or delete that folder."
         )
 
-    @contextmanager
-    def locked(self, node: int) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.path / f".node{node}.lock", blocking=False)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise DataError(f"{self.path}: another run is using it; wait, or choose another --out") from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def locked(self, node: int) -> AbstractContextManager[None]:
+        return locked(self.path / f".node{node}.lock")
 
     def write(self, identity: Mapping[str, Any], config: str, rows: bytes) -> None:
         marker = {"format": TRAINING_FORMAT, "identity": identity}
@@ -100,6 +90,17 @@ class RunFolder:
             return {**stored, "identity": dict(stored["identity"])}
         except (ValueError, LookupError, TypeError) as error:
             raise DataError(f"{self._marker}: is not from `ccicl train`; choose another --out") from error
+
+
+@contextmanager
+def locked(file: Path) -> Iterator[None]:
+    """Keeps other runs out of the file's folder."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with FileLock(file, blocking=False):
+            yield
+    except Timeout as error:
+        raise DataError(f"{file.parent}: another run is using it; wait, or choose another --out") from error
 
 
 def _replace(path: Path, content: bytes) -> None:
