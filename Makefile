@@ -39,7 +39,7 @@ test: lint ## Lint, and run the tests, with real swift and vLLM
 test-models: .venv/.dev ## The tests that are too slow for CI: every model family, several ranks, the official vLLM
 	$(BIN)/pytest -m matrix --durations=8 -rP --show-capture=stdout
 
-bench: setup ## Measure speed and memory, as ratios side by side
+bench: .venv/.dev ## Measure speed and memory, as ratios side by side
 	$(BIN)/python -m benchmarks
 
 pins: setup ## Write the requirement files again, after a change to pyproject.toml or an .in file

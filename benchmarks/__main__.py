@@ -5,11 +5,12 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import judging, scaling
+from benchmarks import judging, reporting, scaling
 
 BENCHMARKS = {
     "building": (scaling.findings, "2,000 and 20,000 images: about 30 minutes on 2 cores, and 5 GB of temporary files"),
     "judging": (judging.findings, "1,000 images: about 10 minutes on 2 cores, and the training environment for torch"),
+    "reporting": (reporting.findings, "3,580 episodes and 8 models: about 10 minutes on 2 cores, and Chromium"),
 }
 
 

@@ -8,20 +8,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
-from ccicl import compare_command, judge_command, train_command
+from ccicl import compare_command, draft_command, judge_command, report_command, reproduce_command, train_command
 from ccicl.loop import Loop
-from data_prep import DataError
+from ccicl.steps import FAILURES
 from data_prep.options import DEFAULT_SEED
 from data_prep.spec_file import BUILT_IN
 from engines.environments import TRAIN, has_gpu
-from engines.errors import EngineError
 from engines.models import MODEL_NAMES, load_model
 from engines.process import interrupt_on_termination, warn_of_image_variables
-from eval_client.errors import EvalError
 from eval_client.terminal import say
 from serve.commands import Engine
 
 DEMO_EPISODES = 48
+WITHOUT_ENGINES = {"compare": compare_command.run, "report": report_command.run, "draft": draft_command.run}
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -59,6 +58,12 @@ def _parser() -> argparse.ArgumentParser:
     judge_command.add_arguments(judge)
     compare = commands.add_parser("compare", help="the paired difference of two runs", allow_abbrev=False)
     compare_command.add_arguments(compare)
+    reproduce = commands.add_parser("reproduce", help="the paper's experiments, or your own plan", allow_abbrev=False)
+    reproduce_command.add_arguments(reproduce)
+    report = commands.add_parser("report", help="a page, tables and figures from runs", allow_abbrev=False)
+    report_command.add_arguments(report)
+    draft = commands.add_parser("draft", help="have a model propose tiers, clips or views", allow_abbrev=False)
+    draft_command.add_arguments(draft)
     return parser
 
 
@@ -102,17 +107,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     interrupt_on_termination()
     start = time.monotonic()
     try:
-        if options.command == "compare":
-            compare_command.run(options)
+        if options.command in WITHOUT_ENGINES:
+            WITHOUT_ENGINES[options.command](options)
             return 0
         if options.command == "judge":
             return judge_command.run(options)
         warn_of_image_variables()
+        if options.command == "reproduce":
+            return reproduce_command.run(options)
         if options.command == "train":
             train_command.run(options)
             return 0
-        results = (_demo if options.command == "demo" else _run)(options).run()
-    except (DataError, EngineError, EvalError, OSError) as error:
+        loop = (_demo if options.command == "demo" else _run)(options)
+        results = loop.run()
+        page = report_command.write_beside(loop.out)
+    except FAILURES as error:
         say(f"error: {error}")
         return 1
     except KeyboardInterrupt:
@@ -120,6 +129,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     minutes, seconds = divmod(round(time.monotonic() - start), 60)
     say(f"Took {minutes} min {seconds} s.")
+    if page:
+        say(f"Report: {page}")
     return 1 if any(result.failed for result in results) else 0
 
 

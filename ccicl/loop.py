@@ -2,11 +2,12 @@
 
 import asyncio
 import json
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from ccicl.run_folder import RunFolder, locked
+from ccicl.steps import FAILURES, own_subjects, served, write_controls
 from ccicl.train_command import ADAPTER_NAME, how_to_serve
 from ccicl.training import Training, run_name
 from ccicl.training_rows import TrainingRows
@@ -15,24 +16,23 @@ from data_prep.builder import build_plan
 from data_prep.options import DEFAULT_SEED
 from data_prep.options import Options as DataOptions
 from data_prep.output import refuse_foreign_files
-from data_prep.plan import Plan, Source, make_plan
+from data_prep.plan import Source, make_plan
 from data_prep.report import Report
 from data_prep.spec_file import read_spec
-from data_prep.writer import write_plan
 from engines.environments import has_gpu
 from engines.models import Model
 from eval_client.asking import ask_all
-from eval_client.endpoints import SELF_HOSTED_SETTINGS, resolve_endpoint
-from eval_client.log import LOG_NAME, Subject, open_log, unanswered
+from eval_client.endpoints import NEAREST_SHOT
+from eval_client.job import Job
+from eval_client.log import LOG_NAME, open_log, unanswered
 from eval_client.questions import RowFile, load_rows
 from eval_client.reading import readings
 from eval_client.results import Result, logged_result
 from eval_client.table import print_results
 from eval_client.terminal import say
 from serve.adapters import Adapter
-from serve.address import api_key, claim_port
+from serve.address import claim_port
 from serve.commands import Engine, Options, serving_command
-from serve.server import serving
 
 RUN_FORMAT = 1
 # Seconds that SmolVLM-256M takes at 256 px on two cores. They serve only to tell the user what to expect.
@@ -63,6 +63,8 @@ class Loop:
             adapter = self._train(training, files)
             results = self._score(training.model, adapter, files)
             self._record(adapter, results)
+            if self.controls:
+                self._score_nearest_shot(files)
         say("")
         print_results(results)
         say(f"Replies: {self.out / LOG_NAME}\nScores:  {self.out / 'run.json'}")
@@ -93,20 +95,8 @@ class Loop:
         rows = TrainingRows.load(data)
         model = self.model.for_image_size(rows.image_size)
         folder = RunFolder(self.out / run_name(model, rows))
-        folders = [data, *(self._build_controls(plan) if self.controls else [])]
+        folders = [data, *(write_controls(plan, self.out / "controls", [self.root]) if self.controls else [])]
         return Training(model, rows, folder, max_length=self.max_length), list(map(load_rows, folders))
-
-    def _build_controls(self, plan: Plan) -> Iterator[Path]:
-        first = plan.test_control("crossed")
-        if not first.episodes["test"]:
-            say(f"The control shuffled-labels stands in for crossed. {''.join(first.report.warnings[:1])}".strip())
-            first = plan.test_control("shuffled-labels")
-        for control in (first, plan.test_control("blank-shots")):
-            folder = self.out / "controls" / str(control.options.control)
-            refuse_foreign_files(folder, inputs=[self.root])
-            write_plan(control, folder)
-            say(f"Built {len(control.episodes['test']):,} episodes of a control in {folder}")
-            yield folder
 
     def _train(self, training: Training, files: Sequence[RowFile]) -> Adapter:
         say("\n[2/3] Training")
@@ -126,20 +116,24 @@ class Loop:
         say("\n[3/3] Serving and scoring")
         options = Options(self.engine, port=claim_port(), data=[rows.path.parent for rows in files])
         command = serving_command(self.model, [adapter], options)
-        # The port changes from run to run, so these name the weights instead of the server's address.
-        base = json.dumps([command.engine, self.model.weights, trained.swift["model_kwargs"], SELF_HOSTED_SETTINGS])
-        subjects = [Subject(self.model.weights, base), Subject(adapter.name, f"{base} {adapter.digest}")]
+        subjects = own_subjects(command, trained, [adapter])
         work = [(subject, rows) for rows in files for subject in subjects]
         with open_log(self.out) as log:
             for subject, rows in work:
                 log.add_evaluation(subject, rows)
             if any(unanswered(log, subject, rows) for subject, rows in work):
-                with serving(command, self.out / "server.log"):
-                    endpoint = replace(resolve_endpoint(command.address.url), key=api_key())
+                with served(command, self.out / "server.log") as endpoint:
                     asyncio.run(ask_all(endpoint, subjects, files, log))
             else:
                 say(f"Skipped: every answer is in {log.path} already.")
             return [logged_result(log, subject, rows) for subject, rows in work]
+
+    def _score_nearest_shot(self, files: Sequence[RowFile]) -> None:
+        """For the report. It has a log of its own, so that the run's holds only the base and its adapter."""
+        try:
+            asyncio.run(Job([NEAREST_SHOT], data=[rows.path for rows in files], out=self.out / NEAREST_SHOT).run())
+        except FAILURES as error:
+            say(f"Warning: the report will lack {NEAREST_SHOT}: {error}")
 
     def _record(self, adapter: Adapter, results: list[Result]) -> None:
         record = {

@@ -28,7 +28,7 @@ def build_domains(chosen: str | None) -> None:
     errors: list[str] = []
     hints: list[str] = []
     for name in [chosen] if chosen else specs:
-        root = _source(name)
+        root = source_of(name)
         fetched = specs[name] == "solar" and not root.exists()
         try:
             if chosen or fetched or root.exists():
@@ -45,14 +45,14 @@ def build_domains(chosen: str | None) -> None:
         say("\n".join(["", *hints, ""]))
 
     # A source that is there but failed must not hand the link to another domain.
-    target = chosen or ("industrial" if _source("industrial").exists() else "solar")
+    target = chosen or ("industrial" if source_of("industrial").exists() else "solar")
     if target in built:
         _link(target)
     if errors:
         raise DataError("\n".join(errors))
 
 
-def _source(name: str) -> Path:
+def source_of(name: str) -> Path:
     paths = [RAW / f"{name}{suffix}" for suffix in ("", *TABLES, ".parquet", *ARCHIVES)]
     return next((path for path in paths if path.exists()), paths[0])
 

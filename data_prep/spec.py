@@ -126,7 +126,7 @@ class Spec(_Strict):
     group: re.Pattern[str] | None = None
     pool: int | None = Field(default=None, ge=1)  # at most this many of each sub-category are read
     drop_blank: bool = False
-    draft: bool = False  # Its tiers are still the guesses of `init`.
+    draft: bool = False  # Its tiers are still the guesses of `init` or `ccicl draft`.
     categories: dict[Name, Category] = Field(min_length=1)
 
     def subcategories(self) -> Iterator[tuple[str, Tier, Subcategory]]:

@@ -12,7 +12,7 @@ from data_prep.criteria import Tier
 from data_prep.errors import DataError, in_plain_words
 from data_prep.report import Report
 from data_prep.spec import Category, Spec, Subcategory
-from data_prep.text import match_key, read_text
+from data_prep.text import MODEL_LABELLED, match_key, read_text
 
 MAX_SPEC_BYTES = 1_000_000
 # Text copied from a web page has no-break spaces, also where YAML needs plain ones.
@@ -20,17 +20,27 @@ _PASTED_SPACES = re.compile(r"(?:^|(?<=[:-]))[ \xa0]+", re.MULTILINE)
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.yaml"))}
 
 
-class _Loader(yaml.BaseLoader):
-    """Keeps every scalar as text, so that `no` and `007` stay names, and refuses a key that is given twice."""
+class _TextLoader(yaml.BaseLoader):
+    """Keeps every scalar as text, so that `no` and `007` stay names."""
 
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
         mapping = super().construct_mapping(node, deep=True)
-        seen = set()
-        for key, _ in node.value:
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-            seen.add(key.value)
+        _refuse_repeated_keys(node)
         return {**mapping.pop("<<"), **mapping} if isinstance(mapping.get("<<"), dict) else mapping
+
+
+class _TypedLoader(yaml.SafeLoader):
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        _refuse_repeated_keys(node)
+        return super().construct_mapping(node, deep)
+
+
+def _refuse_repeated_keys(node: yaml.MappingNode) -> None:
+    seen = set()
+    for key, _ in node.value:
+        if str(key.value) in seen:
+            raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
+        seen.add(str(key.value))
 
 
 def load_spec(name_or_path: str | Path) -> Spec:
@@ -43,7 +53,11 @@ def load_spec(name_or_path: str | Path) -> Spec:
 def read_spec(name_or_path: str | Path, report: Report) -> Spec:
     """A misspelt key is reported and then read as it was meant, so that the source can be checked in the same run."""
     path = BUILT_IN.get(str(name_or_path), Path(name_or_path))
-    document = _known_keys(_read_yaml(path), Spec, f"{path}: ", report)
+    if not path.is_file():
+        raise DataError(f"{path}: no such spec file. The built-in specs are {', '.join(BUILT_IN)}.")
+    if not isinstance(document := read_yaml(path), dict):
+        raise DataError(f"{path}: a spec needs the keys question and categories")
+    document = _known_keys(document, Spec, f"{path}: ", report)
     if isinstance(categories := document.get("categories"), dict):
         for name in categories:
             where = f"{path}: categories.{name}."
@@ -57,26 +71,22 @@ def read_spec(name_or_path: str | Path, report: Report) -> Spec:
         report.problems += [f"{path}: {line}" for line in in_plain_words(error)]
         raise report.error() from error
     if spec.draft:
-        report.warn(f"{path}: its tiers are guesses from the names. Check them, and remove `draft: true`.")
+        origin = MODEL_LABELLED if MODEL_LABELLED in spec.credit else "guesses from the names"
+        report.warn(f"{path}: its tiers are {origin}. Check them, and remove `draft: true`.")
     return spec
 
 
-def _read_yaml(path: Path) -> dict[str, Any]:
-    if not path.is_file():
-        raise DataError(f"{path}: no such spec file. The built-in specs are {', '.join(BUILT_IN)}.")
+def read_yaml(path: Path, *, typed: bool = False) -> Any:
+    """Unless it is `typed`, every value is text."""
+    text = _PASTED_SPACES.sub(lambda run: " " * len(run[0]), read_text(path, MAX_SPEC_BYTES))
     try:
-        document = yaml.load(
-            _PASTED_SPACES.sub(lambda run: " " * len(run[0]), read_text(path, MAX_SPEC_BYTES)), _Loader
-        )
+        return yaml.load(text, _TypedLoader if typed else _TextLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = "; indent with spaces, not tabs" if "'\\t'" in str(error.problem) else ""
         raise DataError(f"{path}{line}: not valid YAML: {error.problem}{hint}") from error
-    except (yaml.YAMLError, RecursionError) as error:
+    except (yaml.YAMLError, RecursionError, ValueError) as error:
         raise DataError(f"{path}: not a YAML file") from error
-    if not isinstance(document, dict):
-        raise DataError(f"{path}: a spec needs the keys question and categories")
-    return document
 
 
 def _known_keys(mapping: Any, model: type[BaseModel], where: str, report: Report) -> Any:

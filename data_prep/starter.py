@@ -4,7 +4,8 @@ import math
 import re
 import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
@@ -41,60 +42,89 @@ _HEADER = """\
 format: {format}
 draft: true
 question: {question}
-# group: '^(part\\d+)_'  # Files whose names match alike, such as one part's or patient's, stay on one side.
+{credit}# group: '^(part\\d+)_'  # Files whose names match alike, such as one part's or patient's, stay on one side.
 categories:
 """
 
 
+@dataclass(frozen=True)
+class Placing:
+    tier: Tier
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Survey:
+    name: str
+    source: Path  # the root to build from
+    files: Sequence[Item]
+    categories: Mapping[str, Mapping[str, Sequence[Item]]]  # that can be in a spec, with their sub-categories
+
+    def as_spec(self, placings: Mapping[str, Mapping[str, Placing]], credit: str = "") -> str:
+        question = CLIP_QUESTION if video.mostly_videos([item.path for item in self.files]) else IMAGE_QUESTION
+        text = _HEADER.format(format=SPEC_FORMAT, question=question, credit=credit and f"credit: {_quoted(credit)}\n")
+        count = len(self.categories)
+        for number, (category, items) in enumerate(self.categories.items()):
+            split = "0.7" if count == 1 else "train" if number < count - max(1, count // 3) else "test"
+            split = _SPLITS.get(match_key(category).rpartition("/")[2], split)
+            text += f"  {_quoted(category)}:\n    split: {split}\n"
+            by_tier = grouped(placings[category].items(), lambda pair: pair[1].tier)
+            for tier in filter(by_tier.__contains__, Tier):
+                text += f"    {tier}:\n"
+                for name, placing in by_tier[tier]:
+                    remark = placing.remark and f"; {placing.remark}"
+                    text += f"      - {_quoted(name)}  # {len(items[name]):,} found{remark}\n"
+        return text
+
+
 def write_spec(root: Path, out: Path | None) -> None:
     report = Report()
+    survey = survey_source(root, report)
+    out = out or Path(f"{survey.name}.yaml")
+    placings = {category: _placed_by_name(names) for category, names in survey.categories.items()}
+    write_new(out, survey.as_spec(placings).encode(errors="replace"))
+    print_warnings(report.problems + report.warnings, "Warnings:")
+    say(f"Wrote {out}, for {len(survey.files):,} files. Its tiers are guesses from the names: check them. Then:")
+    say(next_steps(out, survey.source))
+
+
+def next_steps(spec: Path, source: Path) -> str:
+    arguments, out = shlex.join([str(spec), "--root", str(source)]), shlex.quote(f"data/{spec.stem}")
+    return f"  python -m data_prep preview {arguments}\n  python -m data_prep build {arguments} --out {out}"
+
+
+def survey_source(root: Path, report: Report) -> Survey:
     source, found = discover(root, report)
     name = root.resolve().name.partition(".")[0] or "images"
-    out = out or Path(f"{name}.yaml")
     categories = {}
     for items in grouped(found, lambda item: match_key(item.category)).values():
-        counts = _counts(items)
-        hints = set(map(_hinted_tier, counts))
-        if any("\ud800" <= letter <= "\udfff" for letter in items[0].category + "".join(counts)):
+        classes = _by_subcategory(items)
+        hints = set(map(hinted_tier, classes))
+        if any("\ud800" <= letter <= "\udfff" for letter in items[0].category + "".join(classes)):
             report.warn(f"{items[0].category or root}: left out, since a name in it is not UTF-8; rename that")
-        elif len(counts) >= 3 and not hints & {Tier.NORMAL, None}:
-            report.warn(f"{items[0].category or root}: left out, with no normal class among {', '.join(counts)}")
-        elif len(counts) >= 3:
-            categories[items[0].category or name] = counts
+        elif len(classes) >= 3 and not hints & {Tier.NORMAL, None}:
+            report.warn(f"{items[0].category or root}: left out, with no normal class among {', '.join(classes)}")
+        elif len(classes) >= 3:
+            categories[items[0].category or name] = classes
             if Tier.NORMAL not in hints:
                 report.warn(f"{items[0].category or root}: no name shows which class is the normal one; see to that")
         else:
-            report.warn(f"{items[0].category or root}: left out, with only {' and '.join(counts)}")
+            report.warn(f"{items[0].category or root}: left out, with only {' and '.join(classes)}")
     if not categories:
         hint = f" {TWO_TIERS}" if len({item.subcategory for item in found}) == 2 else ""
         report.fail(f"{root}: no category has a normal, an in-between and a severe sub-category.{hint}")
         raise report.error()
-
-    clips = video.mostly_videos([item.path for item in found])
-    question = CLIP_QUESTION if clips else IMAGE_QUESTION
-    text = _HEADER.format(format=SPEC_FORMAT, question=question)
-    tested = max(1, len(categories) // 3)
-    for number, (category, counts) in enumerate(categories.items()):
-        split = "0.7" if len(categories) == 1 else "train" if number < len(categories) - tested else "test"
-        split = _SPLITS.get(match_key(category).rpartition("/")[2], split)
-        text += f"  {_quoted(category)}:\n    split: {split}\n{_tier_lines(counts)}"
-    write_new(out, text.encode(errors="replace"))
-
-    print_warnings(report.problems + report.warnings, "Warnings:")
-    say(f"Wrote {out}, for {len(found):,} files. Its tiers are guesses from the names: check them. Then:")
-    arguments = shlex.join([str(out), "--root", str(source)])
-    say(f"  python -m data_prep preview {arguments}")
-    say(f"  python -m data_prep build {arguments} --out {shlex.quote(f'data/{out.stem}')}")
+    return Survey(name, source, found, categories)
 
 
-def _counts(items: Sequence[Item]) -> Counter[str]:
-    spellings: dict[str, str] = {}
-    names = (name for item in items for name in (item.subcategory, *item.also))
-    return Counter(spellings.setdefault(match_key(name), name) for name in names)
+def _by_subcategory(items: Sequence[Item]) -> dict[str, list[Item]]:
+    """Each goes by its first spelling."""
+    named = ((name, item) for item in items for name in (item.subcategory, *item.also))
+    return {some[0][0]: [item for _, item in some] for some in grouped(named, lambda one: match_key(one[0])).values()}
 
 
-def _tier_lines(counts: Counter[str]) -> str:
-    hinted = {name: _hinted_tier(name) for name in sorted(counts)}
+def _placed_by_name(names: Iterable[str]) -> dict[str, Placing]:
+    hinted = {name: hinted_tier(name) for name in sorted(names)}
     tiers = {name: tier or Tier.MINOR for name, tier in hinted.items()}
     # A spec needs each of these. They go to names that give no hint, or else to one that its tier can spare.
     for tier in (Tier.NORMAL, Tier.SEVERE, Tier.MINOR):
@@ -104,17 +134,10 @@ def _tier_lines(counts: Counter[str]) -> str:
             pick = min if tier is Tier.NORMAL else max
             name = pick([name for name in spare if not hinted[name]] or spare)
             tiers[name], hinted[name] = tier, None
-    lines = []
-    for tier in Tier:
-        if names := [name for name in tiers if tiers[name] is tier]:
-            lines.append(f"    {tier}:\n")
-            for name in names:
-                doubt = "" if hinted[name] else "; placed with no hint from its name"
-                lines.append(f"      - {_quoted(name)}  # {counts[name]:,} found{doubt}\n")
-    return "".join(lines)
+    return {name: Placing(tiers[name], "" if hinted[name] else "placed with no hint from its name") for name in tiers}
 
 
-def _hinted_tier(name: str) -> Tier | None:
+def hinted_tier(name: str) -> Tier | None:
     if match_key(name) in NORMAL_NAMES:
         return Tier.NORMAL
     words = re.sub(r"[\W_]+", " ", name.casefold())

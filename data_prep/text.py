@@ -11,6 +11,8 @@ from data_prep.errors import DataError
 # Left to choose among all encodings, a detector takes a short Western file for a Central European one.
 ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "gb18030")
 
+MODEL_LABELLED = "model-labelled"  # A warning with this word is repeated in reports.
+
 # Engines act on tags such as <image> and <|im_end|> wherever they stand, and offer no way to escape them.
 ENGINE_TAG = re.compile(r"<(\|?/?[A-Za-z][\w-]*\|?)>")
 _SIGNED = re.compile(r"-[\d.]+|\w{1,2}-")  # The labels -1 and A- are not 1 and A.

@@ -16,12 +16,12 @@ from eval_client.terminal import say
 
 
 @dataclass(frozen=True)
-class _Entry:
+class Entry:
     subject: Subject
     whole: RowFile
     rows: RowFile  # that were asked
 
-    def is_part_of(self, other: "_Entry") -> bool:
+    def is_part_of(self, other: "Entry") -> bool:
         digests = {question.digest for question in other.rows.questions}
         return self.subject == other.subject and all(question.digest in digests for question in self.rows.questions)
 
@@ -59,16 +59,21 @@ def stored_results(
     return results
 
 
-def _entries(log: AnswerLog, data: Sequence[Path]) -> dict[tuple[str, Path], list[_Entry]]:
+def latest_entries(log: AnswerLog) -> list[Entry]:
+    """What each name means now, for each file."""
+    return [entries[-1] for entries in _entries(log, []).values()]
+
+
+def _entries(log: AnswerLog, data: Sequence[Path]) -> dict[tuple[str, Path], list[Entry]]:
     """For each model and file, the oldest first. A sample gives way to a larger one that holds it."""
     copy = functools.cache(lambda fingerprint, path: stored_rows(log.rows_path(fingerprint), Path(path)))
     recorded = [
-        _Entry(Subject(one.model, one.identity), whole, whole.only(one.episodes) if one.episodes else whole)
+        Entry(Subject(one.model, one.identity), whole, whole.only(one.episodes) if one.episodes else whole)
         for one in log.evaluations
         if not data or Path(one.data).resolve() in {path.resolve() for path in data}
         for whole in [copy(one.rows, one.data)]
     ]
-    history: dict[tuple[str, Path], list[_Entry]] = defaultdict(list)
+    history: dict[tuple[str, Path], list[Entry]] = defaultdict(list)
     for entry in (*_unrecorded(log, data), *recorded):
         if any(log.get(entry.subject, question) for question in entry.rows.questions):
             earlier = history[entry.subject.name, entry.rows.path.resolve()]
@@ -77,7 +82,7 @@ def _entries(log: AnswerLog, data: Sequence[Path]) -> dict[tuple[str, Path], lis
     return history
 
 
-def _unrecorded(log: AnswerLog, data: Sequence[Path]) -> list[_Entry]:
+def _unrecorded(log: AnswerLog, data: Sequence[Path]) -> list[Entry]:
     """An answers.jsonl by itself has no copy of the rows, so they are read from the files that it or the user names."""
     known = {(Subject(one.model, one.identity), Path(one.data).resolve()) for one in log.evaluations}
     wanted = [(subject, path) for subject in log.counts for path in data] or [(s, Path(p)) for s, p in log.sources]
@@ -95,7 +100,7 @@ def _unrecorded(log: AnswerLog, data: Sequence[Path]) -> list[_Entry]:
 
     is_kept = {path for _, path in known}
     return [
-        _Entry(subject, rows, rows)
+        Entry(subject, rows, rows)
         for subject, path in wanted
         if (subject, path.resolve()) not in known
         and (path.exists() or path.resolve() not in is_kept)

@@ -100,8 +100,9 @@ class Weights(Record):
 class AnswerLog:
     """As read from `out`, which need not exist. `open_log` gives one that can be written to."""
 
-    def __init__(self, out: Path) -> None:
+    def __init__(self, out: Path, *, keep_reasoning: bool = False) -> None:
         _check_folder(out)
+        self._keeps_reasoning = keep_reasoning  # It can be long, and no score needs it.
         self.out, self.path = out, out / LOG_NAME
         self._answers = Journal(self.path, _Line, "an answer")
         self._evaluations = Journal(out / "evaluations.jsonl", Evaluation, "an evaluation")
@@ -162,12 +163,12 @@ class AnswerLog:
         subject = Subject(line.model, line.identity)
         self.counts[subject] += 1
         self.sources[subject, line.data] = None
-        # Reasoning can be long, and no score needs it.
         self._replies[line.key] = Reply(
             line.reply,
             line.refused,
             line.cut_off,
             line.reply_model,
+            line.reasoning if self._keeps_reasoning else None,
             logprobs=line.logprobs,
             input_tokens=line.input_tokens,
             output_tokens=line.output_tokens,

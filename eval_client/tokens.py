@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,13 +35,21 @@ class _Rule:
 
 
 def prompt_tokens(model: str, question: Question) -> int:
-    text = math.ceil(len(question.row.prompt.replace(IMAGE_TAG, "")) / CHARACTERS_PER_TOKEN)
     sizes = (_size(image, image.stat().st_mtime_ns) for image in question.images)
-    return CHAT_TOKENS + text + sum(_rule(model).image_tokens(*size) for size in sizes)
+    return estimate(model, question.row.prompt, sizes)[0]
 
 
 def reply_tokens(model: str, question: Question) -> int:
-    return _rule(model).thinking + (REASONING_TOKENS if question.row.meta.reply_tokens else ANSWER_TOKENS)
+    return estimate(model, "", [], reasons=bool(question.row.meta.reply_tokens))[1]
+
+
+def estimate(model: str, prompt: str, sizes: Iterable[tuple[int, int]], *, reasons: bool = False) -> tuple[int, int]:
+    """For a prompt with images of these sizes, and for its reply."""
+    rule, text = _rule(model), math.ceil(len(prompt.replace(IMAGE_TAG, "")) / CHARACTERS_PER_TOKEN)
+    return (
+        CHAT_TOKENS + text + sum(rule.image_tokens(*size) for size in sizes),
+        rule.thinking + (REASONING_TOKENS if reasons else ANSWER_TOKENS),
+    )
 
 
 @functools.cache

@@ -68,13 +68,16 @@ class Command:
             )
 
 
-def serving_command(model: Model, adapters: Sequence[Adapter], options: Options) -> Command:
-    """With a GPU the engine is vLLM. Without one it is a vLLM that the user has installed, else `swift deploy`."""
+def serving_command(model: Model, adapters: Sequence[Adapter], options: Options, like: Model | None = None) -> Command:
+    """With a GPU the engine is vLLM. Without one it is a vLLM that the user has installed, else `swift deploy`.
+
+    `like` is the model with changed settings, by which it is to be served even if there is no adapter.
+    """
     names = [model.weights, *(adapter.name for adapter in adapters)]
     if repeated := [name for name in names if names.count(name) > 1]:
         raise EngineError(f"the name '{repeated[0]}' is given twice")
     ranks = [check_adapter(adapter, model, trusted=options.trust_adapters) for adapter in adapters]
-    trained, address = as_trained(model, adapters), Address(options.host, options.port)
+    trained, address = as_trained(like or model, adapters), Address(options.host, options.port)
     recorded = [adapter.record.limits for adapter in adapters if adapter.record]
     needed = widest([*recorded, *(limits_of_data(trained, path) for path in options.data)])
     gpu, own_vllm = has_gpu(), users_own("vllm")

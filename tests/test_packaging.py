@@ -52,7 +52,7 @@ def test_the_wheel_carries_the_configs_templates_specs_and_requirements(tmp_path
         "data_prep/specs/*",
         "engines/*/*.txt",
         "engines/cards/*.yaml",
-        "ccicl/**/*.html",
+        *(f"ccicl/**/*.{kind}" for kind in ("html", "css", "js", "yaml")),
         "nearest_shot/*.py",
     ]
     needed = {str(path.relative_to(PACKAGES)) for pattern in patterns for path in PACKAGES.glob(pattern)}

@@ -16,20 +16,22 @@ from data_prep.sources.views import Views
 from data_prep.spec import Spec
 
 
-def list_items(root: str, spec: Spec, report: Report, *, views: Path | None, clips: Path | None) -> list[Item]:
-    """In the spec's order, and with the spec's names for labels."""
+def list_items(
+    root: str, spec: Spec, report: Report, *, views: Path | None, clips: Path | None, own_views: bool = True
+) -> list[Item]:
+    """In the spec's order, and with the spec's names for labels. `own_views` takes a table of views in the root."""
     if root.startswith(HUB):
         layout, shards = None, hub_shards(root)
     elif Path(root).exists():
         layout = Layout.of(Path(root), report)
         shards = [Shard.local(path) for path in layout.shards] if layout.is_parquet else []
-        views = views or layout.table_named("views")
+        views = views or (layout.table_named("views") if own_views else None)
     else:
         raise DataError(f"{root}: no such folder or file. {spec.source}".strip())
     if clips and not (layout and layout.videos):
         raise DataError(f"{clips}: a clip table needs a --root that is a folder with videos, and {root} is not")
 
-    known_views = Views.read(views) if views else Views()
+    known_views = Views.read(views, report) if views else Views()
     if layout and not shards:
         top, items = layout.root, _from_files(layout, spec, clips, report)
     else:

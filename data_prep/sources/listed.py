@@ -10,7 +10,7 @@ from data_prep.report import Report, likewise
 from data_prep.sources.files import MEDIA_SUFFIXES, Finder, name_key
 from data_prep.sources.items import Item
 from data_prep.tables import Record, read_table
-from data_prep.text import folded, match_key
+from data_prep.text import MODEL_LABELLED, folded, match_key
 from data_prep.times import decimal_marks, parse_seconds
 from data_prep.video import is_video
 
@@ -23,8 +23,9 @@ COLUMNS = {
     "view": (),
     "start": ("start_time", "start_s", "start_sec", "start_seconds", "begin"),
     "end": ("end_time", "end_s", "end_sec", "end_seconds", "stop"),
+    "labelled_by": (),
 }
-_OF_NO_USE = frozenset({"mask", "media"})  # columns of VisA's tables and of sources.jsonl
+_OF_NO_USE = frozenset({"mask", "media", "confidence"})  # columns of VisA's tables, sources.jsonl and drafts
 _LIKE_A_TIME = re.compile(r"start|begin|end|stop|duration|length|(from|to)$|frame|time(?!stamp)")
 VISA_TABLE = "image_anno.csv"
 
@@ -62,7 +63,13 @@ def table_items(table: Path, report: Report, finder: Finder | None = None) -> li
             )
         )
     _tell_of_doubts(table, records, items, places, report)
+    warn_of_drafts(table, records, report)
     return _in_order(items)
+
+
+def warn_of_drafts(table: Path, records: Sequence[Record], report: Report) -> None:
+    if drafts := sum(MODEL_LABELLED in record.cells["labelled_by"] for record in records):
+        report.warn(f"{table}: {drafts:,} rows are {MODEL_LABELLED}. Review each, and then clear its labelled_by.")
 
 
 def _tell_of_doubts(

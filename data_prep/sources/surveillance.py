@@ -78,9 +78,15 @@ def official_items(videos: Sequence[Path], notes: Sequence[Path], report: Report
         elif ranges := marked[name].ranges:
             items += [replace(item, start=first / probe.rate, end=last / probe.rate) for first, last in ranges]
         else:
-            start = max(0.0, (probe.seconds - NORMAL_SECONDS) / 2)
-            items.append(replace(item, start=start, end=min(probe.seconds, start + NORMAL_SECONDS)))
+            start, end = normal_span(probe.seconds)
+            items.append(replace(item, start=start, end=end))
     return items
+
+
+def normal_span(seconds: float) -> video.Span:
+    """The clip that is taken from a normal video."""
+    start = max(0.0, (seconds - NORMAL_SECONDS) / 2)
+    return start, min(seconds, start + NORMAL_SECONDS)
 
 
 def _name(path: Path) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from data_prep.report import Report
 from data_prep.sources.files import Finder, name_key
 from data_prep.sources.items import Item
-from data_prep.sources.listed import PATH_NAMES
+from data_prep.sources.listed import PATH_NAMES, warn_of_drafts
 from data_prep.tables import Record, read_table
 from data_prep.text import folded
 
@@ -17,8 +17,9 @@ class Views:
     records: Sequence[Record] = ()
 
     @classmethod
-    def read(cls, table: Path) -> "Views":
-        records = read_table(table, {"path": PATH_NAMES, "view": ()}, ("path", "view"))
+    def read(cls, table: Path, report: Report) -> "Views":
+        records = list(read_table(table, {"path": PATH_NAMES, "view": (), "labelled_by": ()}, ("path", "view")))
+        warn_of_drafts(table, records, report)
         return cls([record for record in records if record.cells["path"] and record.cells["view"]])
 
     def names(self) -> set[str]:

@@ -30,6 +30,10 @@ def test_ccicl_run_does_the_whole_loop_once_and_then_skips_it(tiny_qwen, tmp_pat
     assert "mct has too few episodes to tell whether it reads the examples: on 4 crossed episodes" in first
     assert len(harness.tensor_shapes(run / record["adapter"])) == 8
     assert "mct moves the log-probabilities by" in first
+    assert first.rstrip().endswith("Report: runs/parts/report/report.html")
+    report = (run / "report" / "report.md").read_text()
+    assert all(f"\n| {line} |" in report for line in ("Base", "MCT on parts", "Nearest-shot"))
+    assert (run / "report" / "figures" / "loss-parts.pdf").exists()
     engine_logs = {path: path.stat().st_mtime_ns for path in run.rglob("*.log")}
     assert len(engine_logs) == 2
 

@@ -1,0 +1,95 @@
+"""The report at CC-Bench's size: how large its page is, and how soon it shows an episode."""
+
+import random
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.chromium import chromium
+from benchmarks.measure import Finding, run_python
+from data_prep.cache import short_hash
+from data_prep.criteria import Label, Tier, label
+from data_prep.prompt import IMAGE_QUESTION, prompt_text
+from data_prep.rows import Message, Meta, Row, Shot
+from eval_client.log import Subject, open_log
+from eval_client.questions import RowFile, load_rows
+from eval_client.replies import Reply
+
+DOMAINS = {"first": (1000, 1, 448), "second": (2160, 1, 448), "clips": (420, 16, 224)}  # episodes, frames, pixels
+TIERS = (Tier.NORMAL, Tier.MINOR, Tier.SEVERE, Tier.MINOR)
+MODELS, REPEATS, REASONING_WORDS = 8, 5, 200
+
+
+def findings(folder: Path) -> Iterator[Finding]:
+    files = [_write_rows(folder / "data" / name, *shape) for name, shape in DOMAINS.items()]
+    for name, words in (("one word", 0), (f"{REASONING_WORDS} words", REASONING_WORDS)):
+        run = folder / name
+        _write_log(run, files, words)
+        usage = run_python(["-m", "ccicl", "report", run], {})
+        page, bare = run / "report" / "report.html", run / "bare.html"
+        size = page.stat().st_size
+        bare.write_text(f'<script type="text/plain">{"A" * size}</script><article>Ready</article>')
+        times = [(_seconds_to_open(page), _seconds_to_open(bare)) for _ in range(REPEATS)]
+        yield Finding(f"Replies of {name}: the page's MB", [size / 1e6], at_most=50)
+        yield Finding("  seconds until it shows an episode", [ours for ours, _ in times])
+        yield Finding("  that, against an empty page of the same size", [ours / empty for ours, empty in times])
+        yield Finding("  seconds to write the report", [usage.seconds])
+        yield Finding("  peak MB while writing it", [usage.megabytes])
+
+
+def _seconds_to_open(file: Path) -> float:
+    with chromium() as browser:
+        page = browser.new_page()
+        start = time.perf_counter()
+        page.goto(file.as_uri())
+        page.wait_for_selector("article")
+        return time.perf_counter() - start
+
+
+def _write_rows(folder: Path, episodes: int, frames: int, pixels: int) -> RowFile:
+    """Every query is another picture, of a fine texture that compresses as badly as a carpet."""
+    (folder / "media").mkdir(parents=True)
+    noise, rng = np.random.default_rng(pixels + episodes), random.Random(0)
+    samples = [
+        [str(folder / "media" / f"{short_hash(folder.name, one)}-{frame:02d}.jpg") for frame in range(frames)]
+        for one in range(episodes)
+    ]
+    for path in (path for sample in samples for path in sample):
+        texture = noise.integers(60, 200, (pixels // 6, pixels // 6, 3), dtype=np.uint8)
+        Image.fromarray(texture).resize((pixels, pixels), Image.Resampling.BICUBIC).save(path, quality=95)
+    lines = []
+    for number, query in enumerate(samples):
+        tier, shots = TIERS[number % 4], rng.sample(samples, 3)
+        for criterion in "AB":
+            labelled: list[tuple[str, Label]] = [(one, label(one, criterion)) for one in TIERS[:3]]
+            messages = [
+                Message(role="user", content=prompt_text(IMAGE_QUESTION, labelled, frames)),
+                Message(role="assistant", content=label(tier, criterion)),
+            ]
+            meta = Meta(
+                episode=f"episode {number}",
+                criterion=criterion,
+                category=f"category {number % 11}",
+                subcategory=tier,
+                shots=[Shot(subcategory=name, label=answer) for name, answer in labelled],
+                frames=frames if frames > 1 else None,
+            )
+            lines.append(Row(messages=messages, images=[path for one in (*shots, query) for path in one], meta=meta))
+    (folder / "test.jsonl").write_bytes(b"".join(row.as_line() for row in lines))
+    return load_rows(folder)
+
+
+def _write_log(run: Path, files: list[RowFile], words: int) -> None:
+    rng = random.Random(words)
+    vocabulary = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 9))) for _ in range(2000)]
+    with open_log(run) as log:
+        for subject in (Subject(f"model {number}", "generated") for number in range(MODELS)):
+            for rows in files:
+                log.add_evaluation(subject, rows)
+                for question in rows.questions:
+                    answer = rng.choice([question.row.answer, "Yes", "No"])
+                    text = f"{' '.join(rng.choices(vocabulary, k=words))}\nFinal answer: {answer}" if words else answer
+                    log.add(subject, rows.path, question, Reply(text))

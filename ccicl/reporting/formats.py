@@ -1,0 +1,133 @@
+"""Tables as Markdown, LaTeX and CSV. In each, a name or a reply stays text."""
+
+import csv
+import io
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+
+from ccicl.reporting.table import Line, Record, Table, Value
+
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!@]|:(?=//)|(?<=www)\.|\A[-+=]|(?<=\A\d)[.)](?= )")
+_LATEX = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},  # After \\ they would be its arguments.
+    "\\": r"\textbackslash{}",
+    "^": r"\textasciicircum{}",
+    "~": r"\textasciitilde{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\textquotedbl{}",
+    "\n": r"\newline{}",
+    "\t": " ",
+    "\u0394": r"$\Delta$",
+    "\u2013": "--",
+    "\u2014": "---",
+    "\u2018": "`",
+    "\u2019": "'",
+    "\u201c": "``",
+    "\u201d": "''",
+    "\u2026": r"\dots{}",
+}
+_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
+
+
+def without_controls(text: str) -> str:
+    """Control characters, and those that turn the direction of the text around them, are shown as a placeholder."""
+    return re.sub(
+        r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "\ufffd", text.replace("\r\n", "\n")
+    )
+
+
+def markdown_text(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", without_controls(text)).replace("\n", "<br>")
+
+
+def as_markdown(table: Table) -> str:
+    def cell(value: Value, kind: str) -> str:
+        text = markdown_text(value.text.strip())
+        text = {"heading": f"**{text}**", "published": f"*{text}*"}.get(kind, text) if text else ""
+        small = markdown_text(value.small)
+        return f"{text}{f'<sup>{value.mark}</sup>' * bool(value.mark)}{f' ({small})' if small and text else small}"
+
+    def row(cells: Sequence[str]) -> str:
+        return f"| {' | '.join([*cells, *[''] * (table.width - len(cells))])} |"
+
+    spread = ([value.text for value in values for _ in range(value.span)] for values in table.header)
+    lines = [row([markdown_text(" ".join(filter(None, names))) for names in zip(*spread, strict=True)])]
+    lines.append(row(["---", *["---" if table.is_prose else "---:"] * (table.width - 1)]))
+    lines += [
+        row([text for value in line.values for text in (cell(value, line.kind), *[""] * (value.span - 1))])
+        for line in table.lines
+    ]
+    notes = [f"- {f'<sup>{mark}</sup> ' * bool(mark)}{markdown_text(note)}" for mark, note in table.notes]
+    return "\n".join([f"## {markdown_text(table.title)}", "", *lines, "", *notes, ""])
+
+
+def latex_text(text: str) -> str:
+    """What pdfLaTeX has no glyph for is written as its code point, so that the file always compiles."""
+
+    def written(character: str) -> str:
+        is_latin = character < "\x7f" or (character <= "\xff" and unicodedata.category(character) in ("Lu", "Ll"))
+        return _LATEX.get(character) or (character if is_latin else f"(U+{ord(character):04X})")
+
+    return "".join(map(written, re.sub(r"\n\s*", "\n", without_controls(text).strip())))
+
+
+def as_latex(table: Table) -> str:
+    def cell(value: Value, kind: str) -> str:
+        text, small = latex_text(value.text), latex_text(value.small)
+        text = {"heading": rf"\textbf{{{text}}}", "published": rf"\textit{{{text}}}"}.get(kind, text) if text else ""
+        text += rf"\textsuperscript{{{value.mark}}}" * bool(value.mark) + rf" {{\scriptsize {small}}}" * bool(small)
+        if kind == "heading":
+            return rf"\multicolumn{{{table.width}}}{{{_column(0.95) if table.is_prose else 'l'}}}{{{text}}}"
+        return rf"\multicolumn{{{value.span}}}{{c}}{{{text}}}" if value.span > 1 else text
+
+    def row(line: Line) -> str:
+        return f"{' & '.join(cell(value, line.kind) for value in line.values)} \\\\"
+
+    head = [r"\toprule", *(row(Line("ours", values)) for values in table.header), r"\midrule"]
+    body = [*map(row, table.lines), r"\bottomrule"]
+    caption = rf"\caption{{{latex_text(table.title)}}}"
+    notes = " ".join(rf"\textsuperscript{{{mark}}}" * bool(mark) + latex_text(note) for mark, note in table.notes)
+    if table.is_prose:  # It may run over several pages.
+        last = max(0.2, 0.7 - 0.115 * (table.width - 2))
+        columns = _column(0.2) + _column(0.09) * (table.width - 2) + _column(last)
+        lines = [rf"{{\footnotesize\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\endhead", *body]
+        lines += [r"\end{longtable}", rf"\noindent {notes}\par}}"]
+    else:
+        lines = [
+            r"\begin{table*}",
+            r"\centering",
+            caption,
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        ]
+        lines += [rf"\begin{{tabular}}{{l{'r' * (table.width - 1)}}}", *head, *body, r"\end{tabular}}"]
+        lines += [rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}", r"\end{table*}"]
+    return "\n".join([r"% Needs \usepackage[T1]{fontenc} and \usepackage{booktabs,graphicx,longtable}.", *lines, ""])
+
+
+def _column(share: float) -> str:
+    return rf"p{{{share:.2f}\linewidth}}"
+
+
+def csv_lines(records: Iterable[Record]) -> Iterator[str]:
+    """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
+
+    def line(cells: Iterable[object]) -> str:
+        text = io.StringIO()
+        csv.writer(text).writerow(map(_inert, cells))
+        return text.getvalue()
+
+    for number, record in enumerate(records):
+        if not number:
+            yield f"\ufeff{line(record)}"  # Without the mark, Excel does not read UTF-8.
+        yield line(record.values())
+
+
+def _inert(cell: object) -> object:
+    if not isinstance(cell, str):
+        return cell
+    return without_controls(f"'{cell}" if _FORMULA.match(cell) else cell)

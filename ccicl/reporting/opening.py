@@ -1,0 +1,57 @@
+"""The few sentences that a report opens with."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from ccicl.reporting.caveats import stand_ins_of
+from ccicl.reporting.entries import Scored, Study
+from data_prep.samples import grouped
+from eval_client.comparison import difference
+from eval_client.intervals import SIGNIFICANCE
+
+MOST_DATA_SETS = 6
+MEANING = (
+    "Each query is asked once per criterion, from strict to lenient, and only the labels of a few example pictures "
+    "tell the model which one applies. An episode counts only if all its answers are right. CS is the percentage right "
+    "among queries whose answer depends on the criterion, CI among the others, and Overall among all.",
+    "A high CS alone proves nothing: repeating the examples' commonest label scores CS 100 and CI 0 with no look at "
+    "any picture. So read each score against the blind policies beneath it.",
+)
+
+
+def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:
+    plain = [(entry, result) for entry, result in scored if not result.control and not result.is_multiple_choice]
+    usual = [pair for pair in plain if not pair[0].variant.words] or plain
+    sets = list(grouped(usual, lambda pair: pair[0].data_label).items())[:MOST_DATA_SETS]
+    sentences = [_on_one_set(data, some) for data, some in sets]
+    entries = [entry for study in studies for entry in study.entries]
+    if stand_ins_of(entries):
+        sentences.append("Some models or data sets here are stand-ins, so these are not the paper's results.")
+    if unfinished := sum(not entry.result or bool(entry.result.failed) for entry in entries):
+        sentences.append(
+            f"{unfinished:,} of {len(entries):,} cells are missing or partial; each table's notes say why."
+        )
+    return sentences
+
+
+def _on_one_set(data: str, scored: Sequence[Scored]) -> str:
+    whole = [pair for pair in scored if not pair[1].failed] or scored
+    entry, result = max(whole, key=lambda pair: pair[1].scores.overall or 0)
+    lead = difference(result.blind[result.best_blind], result.outcomes)
+    if lead.only_second <= lead.only_first:
+        against = "That is no better than"
+    else:
+        against = (
+            "That is clearly above" if lead.p_value < SIGNIFICANCE else "By chance alone it could be that far above"
+        )
+    sentence = (
+        f"On {data}, the best Overall is {lead.second.percent:.1f} in {lead.total:,} episodes, by {entry.label}. "
+        f"{against} the best blind policy's {lead.first.percent:.1f}."
+    )
+    if entry.reading:
+        sentence += f" By the controls, it {entry.reading.finding}."
+    others = Counter(one.reading.finding for one, _ in scored if one.reading and one is not entry)
+    if others:
+        counts = "; ".join(f"{count} \u00d7 {finding}" for finding, count in others.most_common())
+        sentence += f" The others: {counts}."
+    return sentence

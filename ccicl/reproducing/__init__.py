@@ -1,0 +1,1 @@
+"""`ccicl reproduce`: runs plans of experiments, with the steps of `ccicl run`."""

@@ -1,0 +1,173 @@
+"""What a plan names: models that run here or behind an endpoint, and data sets."""
+
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from ccicl.settings import changed, parse_setting
+from data_prep.choices import BENCHMARKS
+from data_prep.domains import RAW, source_of
+from data_prep.options import DEFAULT_IMAGE_SIZE, DEFAULT_SEED
+from data_prep.sources.parquet import HUB
+from data_prep.spec_file import BUILT_IN
+from engines.errors import EngineError
+from engines.models import MODEL_NAMES, Model, load_model
+from eval_client.endpoints import HOSTED, NEAREST_SHOT, resolve_endpoint
+from eval_client.errors import EvalError
+
+# A plan's short names for models behind an endpoint.
+ENDPOINTS = {
+    "gpt-4o": {"endpoint": "openai", "model": "gpt-4o"},
+    "gemini": {"endpoint": "gemini", "model": "gemini-2.5-pro"},
+    NEAREST_SHOT: {"endpoint": NEAREST_SHOT, "model": NEAREST_SHOT},
+}
+
+
+def _is_built_in(spec: str) -> bool:
+    return spec in BUILT_IN or spec in BENCHMARKS
+
+
+def _beside_the_file(path: str, info: ValidationInfo) -> str:
+    if path.startswith(HUB) or (info.field_name == "spec" and _is_built_in(path)):
+        return path
+    return os.path.join(info.context or "", os.path.expanduser(path))  # noqa: PTH111, PTH118 - It keeps ./ in front.
+
+
+def is_path(text: str) -> bool:
+    return not (_is_built_in(text) or text.startswith(HUB))
+
+
+def _folder_or_hub_name(weights: str, info: ValidationInfo) -> str:
+    folder = Path(_beside_the_file(weights, info))
+    return str(folder.resolve()) if folder.is_dir() or weights.startswith((".", "~")) else weights
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+FilePath = Annotated[str, Field(min_length=1), AfterValidator(_beside_the_file)]
+
+
+class Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class Runner(Strict):
+    """A model. With an `endpoint` it is only asked; without one it is trained and served here."""
+
+    model: Name
+    name: Name | None = None
+    weights: Annotated[str, AfterValidator(_folder_or_hub_name)] | None = None
+    set: dict[str, Any] = {}
+    max_length: int | None = Field(default=None, ge=1)
+    nproc_per_node: int = Field(default=1, ge=1)
+    tensor_parallel: int = Field(default=1, ge=1)
+    data_parallel: int = Field(default=1, ge=1)
+    dtype: str | None = None
+    endpoint: str | None = None
+    provider: str | None = None
+    concurrency: int | None = Field(default=None, ge=1, le=1000)
+    batch: bool = False
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for_endpoints = {"endpoint", "provider", "concurrency", "batch"}
+        given = self.model_fields_set - {"model", "name"}
+        if wrong := sorted(given - for_endpoints if self.endpoint else given & for_endpoints):
+            raise ValueError(f"{wrong[0]} is for a model {'without' if self.endpoint else 'with'} an endpoint")
+        if not self.endpoint and self.model not in MODEL_NAMES:
+            raise ValueError(f"no model '{self.model}'; choose from {', '.join([*MODEL_NAMES, *ENDPOINTS])}")
+        try:
+            self._changes()
+            if self.endpoint and not self.is_nearest_shot:
+                resolve_endpoint(self.endpoint, self.provider)
+        except (EngineError, EvalError) as error:
+            raise ValueError(str(error)) from error
+        return self
+
+    @property
+    def role(self) -> str:
+        """Its name in a plan."""
+        return self.name or self.model
+
+    @property
+    def key(self) -> str:
+        return self.model_dump_json(exclude={"name"})
+
+    @property
+    def is_nearest_shot(self) -> bool:
+        return self.endpoint == NEAREST_SHOT
+
+    @property
+    def title(self) -> str:
+        if not self.endpoint:
+            return Path(self.weights or load_model(self.model).weights).name
+        is_known = self.endpoint.lower() in HOSTED or self.is_nearest_shot
+        return self.model if is_known else f"{self.model} at {urlsplit(self.endpoint).netloc}"
+
+    def load(self, image_size: int | None) -> Model:
+        """As it is trained and served. All data sets get one size, so that one server can hold all its adapters."""
+        model = load_model(self.model, self.weights).for_image_size(image_size or DEFAULT_IMAGE_SIZE)
+        return changed(model, self._changes())
+
+    def _changes(self) -> dict[str, Any]:
+        written = {key: one if isinstance(one, str) else json.dumps(one, default=str) for key, one in self.set.items()}
+        return dict(parse_setting(f"{key}={value}") for key, value in written.items())
+
+
+class DataSet(Strict):
+    spec: FilePath
+    name: Name | None = None
+    root: FilePath | None = None
+    views: FilePath | None = None
+    clips: FilePath | None = None
+    seed: int = DEFAULT_SEED
+    crop: str | None = None
+    skip_unreadable: bool = False
+
+    @property
+    def stem(self) -> str:
+        return Path(self.spec).stem
+
+    @property
+    def role(self) -> str:
+        return self.name or self.stem
+
+    @property
+    def title(self) -> str:
+        return self.stem if self.seed == DEFAULT_SEED else f"{self.stem}, seed {self.seed}"
+
+    @property
+    def is_general(self) -> bool:
+        """A multiple-choice benchmark, with no shots and nothing to train on."""
+        return self.spec in BENCHMARKS
+
+    @property
+    def source(self) -> str | None:
+        """Its root: as given, or beside its spec, or where `make data` looks. None for solar cells to be fetched."""
+        if self.root:
+            return self.root
+        if Path(self.spec).suffix and (beside := Path(self.spec).with_suffix("")).is_dir():
+            return str(beside)
+        path = source_of(self.stem)
+        return None if self.spec == "solar" and not path.exists() else str(path)
+
+
+def runner_fields(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return {**ENDPOINTS[value], "name": value} if value in ENDPOINTS else {"model": value}
+
+
+def data_fields(value: Any) -> Any:
+    """A bare name that is not built in is a domain of `make data`."""
+    if not isinstance(value, str):
+        return value
+    is_own_domain = not _is_built_in(value) and not Path(value).suffix
+    return {"spec": str((RAW / f"{value}.yaml").absolute()) if is_own_domain else value}
+
+
+AnyRunner = Annotated[Runner, BeforeValidator(runner_fields)]
+AnyDataSet = Annotated[DataSet, BeforeValidator(data_fields)]

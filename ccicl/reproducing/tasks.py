@@ -1,0 +1,97 @@
+"""Turns a plan and its swaps into cells, each with the model, the rows and the training that it needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ccicl.reproducing.builds import Build
+from ccicl.reproducing.parts import ENDPOINTS, DataSet, Runner, runner_fields
+from ccicl.reproducing.plan import Plan, Trial, Tuning, Variant
+from ccicl.reproducing.record import Cell, Named
+from ccicl.reproducing.swaps import Swaps
+from data_prep.cache import short_hash
+from data_prep.errors import DataError
+from data_prep.options import Options
+from engines.environments import has_gpu
+from engines.errors import EngineError
+from engines.models import Model
+from eval_client.endpoints import NEAREST_SHOT
+from eval_client.job import Job
+
+
+@dataclass(frozen=True)
+class Task:
+    cell: Cell
+    runner: Runner
+    image_size: int | None
+    test: Build
+    train: Build | None
+
+    @property
+    def host(self) -> tuple[str, int | None]:
+        """Is shared by the cells that one server or endpoint answers."""
+        return self.runner.key, None if self.runner.endpoint else self.image_size
+
+    def load_model(self) -> Model:
+        return self.runner.load(self.image_size)
+
+    def check_model(self) -> None:
+        """Raises what would keep the cell from running, other than its data."""
+        runner = self.runner
+        if runner.endpoint and self.train:
+            raise DataError(f"{runner.title}: is behind an endpoint, so no adapter can be trained for it")
+        if runner.endpoint and not runner.is_nearest_shot:
+            Job([runner.endpoint], provider=runner.provider).check_key()
+        if not (runner.endpoint or self.load_model().card.cpu_image_size or runner.weights or has_gpu()):
+            raise EngineError(f"{runner.title}: needs a GPU, and none was found. --swap cpu puts a small model in.")
+
+
+def tasks_of(plan: Plan, swaps: Swaps) -> list[Task]:
+    """In the order of the plan's table, with those that `swaps` leaves out. Nearest-shot joins every plan."""
+    models = list(plan.models)
+    if not any(one.role == NEAREST_SHOT for one in models):
+        models.append(Runner.model_validate(runner_fields(NEAREST_SHOT)))
+    return [task for model in models for task in _of_model(plan, swaps, model)]
+
+
+def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
+    runner = swaps.models.get(model.role, model)
+    size, limit = swaps.image_size or plan.image_size, swaps.episodes or plan.episodes
+    named_model = _named(model, runner)
+
+    def build(data: DataSet, form: Tuning | Variant, episodes: int | None) -> Build:
+        data = swaps.data.get(data.role, data)
+        values = {"seed": data.seed, "image_size": size, "episodes": episodes}
+        if not data.is_general:
+            values |= data.model_dump(include={"crop", "skip_unreadable"})
+            values |= form.model_dump(include={"shots", "criteria", "prompt", "train_criterion"})
+        return Build(data, Options.checked(**values))
+
+    def task(trial: Trial, data: DataSet, tuning: Tuning | None, trained_on: DataSet | None) -> Task:
+        test = build(data, trial, min(filter(None, (limit, trial.episodes)), default=None))
+        train = build(trained_on, tuning, limit) if tuning and trained_on else None
+        cell = Cell(
+            model=named_model,
+            adapter=tuning,
+            trained_on=trained_on and _named(trained_on, swaps.data.get(trained_on.role, trained_on)),
+            data=_named(data, swaps.data.get(data.role, data)),
+            variant=trial.variant,
+            settings=short_hash(runner.key, test.name, train and train.name),
+        )
+        return Task(cell, runner, size, test, train)
+
+    domains = [data for data in plan.data if not data.is_general]
+    for trial in plan.tests:
+        for data in plan.data:
+            if not (runner.is_nearest_shot and (data.is_general or trial.prompt == "text")):
+                yield task(trial, data, None, None)
+        for tuning in [] if trial.base_only or model.endpoint else plan.adapters:
+            for trained_on in domains:
+                for data in plan.data if plan.cross_domain else [trained_on]:
+                    yield task(trial, data, tuning, trained_on)
+
+
+def _named(planned: Runner | DataSet, actual: Runner | DataSet) -> Named:
+    if actual.title != planned.title:
+        return Named(role=planned.role, title=actual.title, stands_for=planned.title)
+    own_name = None if planned.name in ENDPOINTS else planned.name
+    return Named(role=planned.role, title=own_name or actual.title)
