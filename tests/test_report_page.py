@@ -99,7 +99,7 @@ def test_every_picture_and_figure_decodes_and_a_clip_is_a_sheet_of_its_frames(pa
 
 def test_markup_in_a_reply_or_a_name_stays_text(page, report):
     assert simulated.HOSTILE in page.inner_text("#list")
-    assert simulated.HOSTILE in page.text_content("#reasoning")
+    assert simulated.HOSTILE in page.text_content("section:has(h2:text-is('Reasoning'))")
     assert ODD_MODEL in page.inner_text("table.scores")
     assert page.evaluate("[window.hacked, document.querySelectorAll('#bold, img[src=x]').length]") == [None, 0]
     with report.with_name("replies.csv").open(encoding="utf-8-sig", newline="") as file:

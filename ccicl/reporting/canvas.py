@@ -5,7 +5,7 @@ import re
 import textwrap
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import cycle
 from typing import Any
 
@@ -44,8 +44,9 @@ _STYLE: dict[Any, Any] = {
 class Chart:
     kind: str
     title: str
-    height: float
-    draw: Callable[[Figure], None]
+    of: frozenset[object]  # what it shows, by which a repeat is told
+    height: float = field(compare=False)
+    draw: Callable[[Figure], None] = field(compare=False)
 
     def render(self) -> dict[str, bytes]:
         """By the files' extensions."""

@@ -41,7 +41,7 @@ def controls_table(scored: Sequence[Scored]) -> Table | None:
         "earns nothing, and only a score above 50 shows reading. A score that stays when the shots are blanked, or "
         "their labels shuffled, owes nothing to what they show."
     )
-    return Table("controls", "Do the models read the examples?", [header], lines, records, [("", note)], is_prose=True)
+    return Table("Controls: do the models read the examples?", [header], lines, records, [("", note)], is_prose=True)
 
 
 def reasoning_table(scored: Sequence[Scored]) -> Table | None:
@@ -67,7 +67,7 @@ def reasoning_table(scored: Sequence[Scored]) -> Table | None:
                         records.append(_record(entry.label, data, question, reply))
     header = [Value(name) for name in ("Model", "Answer", "Reply")]
     note = f"The first {TRACES} sensitive episodes of each data set, whatever their outcome."
-    return Table("reasoning", "Reasoning", [header], lines, records, [("", note)], is_prose=True) if records else None
+    return Table("Reasoning", [header], lines, records, [("", note)], is_prose=True) if records else None
 
 
 def reply_records(scored: Sequence[Scored]) -> Iterator[Record]:

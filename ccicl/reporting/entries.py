@@ -90,6 +90,7 @@ class Study:
     title: str
     entries: Sequence[Entry]
     names_training: bool = True  # If not, an adapter's line holds for each data set the one that was trained on it.
+    figure: str | None = None  # the kind of chart that it is about
 
 
 Scored = tuple[Entry, Result]

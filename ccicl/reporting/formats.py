@@ -22,6 +22,7 @@ _LATEX = {
     '"': r"\textquotedbl{}",
     "\n": r"\newline{}",
     "\t": " ",
+    "\u00a0": "~",
     "\u0394": r"$\Delta$",
     "\u2013": "--",
     "\u2014": "---",
@@ -45,7 +46,7 @@ def markdown_text(text: str) -> str:
     return _MARKDOWN.sub(r"\\\g<0>", without_controls(text)).replace("\n", "<br>")
 
 
-def as_markdown(table: Table) -> str:
+def as_markdown(table: Table, *, titled: bool = True) -> str:
     def cell(value: Value, kind: str) -> str:
         text = markdown_text(value.text.strip())
         text = {"heading": f"**{text}**", "published": f"*{text}*"}.get(kind, text) if text else ""
@@ -63,7 +64,7 @@ def as_markdown(table: Table) -> str:
         for line in table.lines
     ]
     notes = [f"- {f'<sup>{mark}</sup> ' * bool(mark)}{markdown_text(note)}" for mark, note in table.notes]
-    return "\n".join([f"## {markdown_text(table.title)}", "", *lines, "", *notes, ""])
+    return "\n".join([*[f"## {markdown_text(table.title)}", ""] * titled, *lines, "", *notes, ""])
 
 
 def latex_text(text: str) -> str:

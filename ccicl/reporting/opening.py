@@ -1,6 +1,5 @@
 """The few sentences that a report opens with."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from ccicl.reporting.caveats import stand_ins_of
@@ -8,14 +7,16 @@ from ccicl.reporting.entries import Scored, Study
 from data_prep.samples import grouped
 from eval_client.comparison import difference
 from eval_client.intervals import SIGNIFICANCE
+from eval_client.reading import Finding
 
 MOST_DATA_SETS = 6
+TITLE = "Do the models follow the criterion?"
 MEANING = (
     "Each query is asked once per criterion, from strict to lenient, and only the labels of a few example pictures "
     "tell the model which one applies. An episode counts only if all its answers are right. CS is the percentage right "
     "among queries whose answer depends on the criterion, CI among the others, and Overall among all.",
-    "A high CS alone proves nothing: repeating the examples' commonest label scores CS 100 and CI 0 with no look at "
-    "any picture. So read each score against the blind policies beneath it.",
+    "A high CS alone proves nothing: with two criteria, repeating the examples' commonest label scores CS 100 and "
+    "CI 0 with no look at any picture. So read each score against the blind policies beneath it.",
 )
 
 
@@ -50,8 +51,13 @@ def _on_one_set(data: str, scored: Sequence[Scored]) -> str:
     )
     if entry.reading:
         sentence += f" By the controls, it {entry.reading.finding}."
-    others = Counter(one.reading.finding for one, _ in scored if one.reading and one is not entry)
-    if others:
-        counts = "; ".join(f"{count} \u00d7 {finding}" for finding, count in others.most_common())
-        sentence += f" The others: {counts}."
+    if others := [one.reading.finding for one, _ in scored if one.reading and one is not entry]:
+        sentence += f" {_of_the_others(others)}"
     return sentence
+
+
+def _of_the_others(found: Sequence[Finding]) -> str:
+    reading = sum(one in (Finding.READS, Finding.PROBABLY, Finding.PARTLY) for one in found)
+    if not reading:
+        return "No other model is shown to read them."
+    return f"Of the other models, {reading} of {len(found)} seem{'s' * (reading == 1)} to read them, at least in part."

@@ -15,6 +15,7 @@ from ccicl.reproducing.record import Named
 from ccicl.train_command import ADAPTER_NAME
 from data_prep.errors import DataError
 from data_prep.rows import IMAGE_TAG, read_rows
+from data_prep.samples import grouped
 from engines.errors import EngineError
 from engines.models import MODEL_NAMES, load_model
 from engines.weights import hub_name

@@ -34,7 +34,7 @@ def run_charts(scored: Sequence[Scored], other_adapters: Sequence[Path]) -> Iter
                 (split, f"{len(keys)} categories"): sum(map(counts.__getitem__, keys), Counter())
                 for split, keys in splits.items()
             }
-        yield Chart("split", title, 1.6 + 0.28 * len(counts), partial(_split, counts))
+        yield Chart("split", title, frozenset(counts), 1.6 + 0.28 * len(counts), partial(_split, counts))
 
     curves: dict[str, dict[str, Losses]] = {}
     for entry, _ in scored:
@@ -46,7 +46,7 @@ def run_charts(scored: Sequence[Scored], other_adapters: Sequence[Path]) -> Iter
         if folder.resolve() not in drawn and (losses := _losses(folder)):
             curves.setdefault("Other adapters", {})[str(folder.parent)] = losses
     for title, lines in curves.items():
-        yield Chart("loss", title, 3 + 0.2 * len(lines), partial(_loss, lines))
+        yield Chart("loss", title, frozenset(lines), 3 + 0.2 * len(lines), partial(_loss, lines))
 
 
 def _counts(entry: Entry, result: Result) -> Counts:

@@ -84,4 +84,5 @@ def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
             title if is_alone else f"{title} ({log.out})",
             list(map(entry, record.cells)),
             record.cross_domain,
+            record.figure,
         )

@@ -1,9 +1,9 @@
 """Charts of the answers: the CS-CI plane, shot curves, answer pairs and the cross-domain grid."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import cycle
+from itertools import chain, cycle
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -36,16 +36,16 @@ def score_charts(scored: Sequence[Scored]) -> Iterator[Chart]:
     for title, some in grouped(usual, lambda pair: _with_criteria(pair[0].data.label, pair[0])).items():
         if some := [pair for pair in some if None not in (pair[1].scores.cs, pair[1].scores.ci)]:
             lines = max(len({one.model for one, _ in some}), len({_kind(one) for one, _ in some}) + 1)
-            yield Chart("plane", title, 4.2 + 0.25 * lines, partial(_plane, some, colours))
+            yield Chart("plane", title, _of(some), 4.2 + 0.25 * lines, partial(_plane, some, colours))
 
     pictured = [pair for pair in own if pair[0].variant.prompt == "visual"]
     for title, some in grouped(pictured, lambda pair: _with_criteria(pair[0].data.label, pair[0])).items():
         if curves := [line for line in grouped(some, lambda pair: pair[0].label).values() if len(line) > 1]:
-            yield Chart("shots", title, 3.1 + 0.2 * len(curves), partial(_shots, curves, colours))
+            yield Chart("shots", title, _of(chain(*curves)), 3.1 + 0.2 * len(curves), partial(_shots, curves, colours))
 
     two = [(entry, result) for entry, result in usual if entry.variant.criteria == 2 and result.scores.n_sensitive]
     for title, some in grouped(two, lambda pair: pair[0].data.label).items():
-        yield Chart("pairs", title, 1.7 + 0.42 * len(some), partial(_pairs, some))
+        yield Chart("pairs", title, _of(some), 1.7 + 0.42 * len(some), partial(_pairs, some))
 
     alike = [pair for pair in plain if (pair[0].variant.shots, pair[0].variant.prompt) == (3, "visual")]
     for some in grouped(alike, lambda pair: (pair[0].model, pair[0].variant)).values():
@@ -56,7 +56,17 @@ def score_charts(scored: Sequence[Scored]) -> Iterator[Chart]:
                 tested = {entry.data for entry, _ in tuned}
                 cells = [pair for pair in some if not pair[0].adapter and pair[0].data in tested] + tuned
                 title = f"{tuned[0][0].model.label} + {name}, tested on {tuned[0][0].variant.criteria} criteria"
-                yield Chart("grid", title, 1.9 + 0.55 * len({one.setting for one, _ in cells}), partial(_grid, cells))
+                yield Chart(
+                    "grid",
+                    title,
+                    _of(cells),
+                    1.9 + 0.55 * len({one.setting for one, _ in cells}),
+                    partial(_grid, cells),
+                )
+
+
+def _of(scored: Iterable[Scored]) -> frozenset[object]:
+    return frozenset((entry.label, entry.answers) for entry, _ in scored)
 
 
 def _has_its_own_criteria(entry: Entry) -> bool:
@@ -69,7 +79,7 @@ def _with_criteria(title: str, entry: Entry) -> str:
 
 def _kind(entry: Entry) -> str:
     return ", ".join(
-        [entry.adapter.name if entry.adapter else "No training", *["text shots"] * (entry.variant.prompt == "text")]
+        [entry.adapter.name if entry.adapter else "Base", *["text shots"] * (entry.variant.prompt == "text")]
     )
 
 

@@ -52,7 +52,7 @@ class _Layout:
             self._add("ours", f"Nearest-shot{label.removeprefix('Base')}", list(map(ours, some)))
         for label, line in grouped((one for some in self.columns.values() for one in blind(some)), _policy).items():
             self._add("blind", label, line)
-        return Table(self.study.name, self.study.title, self._header(), self.lines, self.records, self._notes())
+        return Table(self.study.title, self._header(), self.lines, self.records, self._notes())
 
     def _setting(self, entry: Entry) -> str:
         setting = entry.setting if self.study.names_training else entry.adapter_name

@@ -27,7 +27,6 @@ class Line:
 
 @dataclass(frozen=True)
 class Table:
-    name: str  # of its files
     title: str
     header: Sequence[Sequence[Value]]
     lines: Sequence[Line]
@@ -44,7 +43,7 @@ def figure_value(figure: Figure, mark: str = "") -> Value:
     if isinstance(figure, Share) and figure.interval:
         return Value(f"{figure.percent:.2f}", "{:.1f}\u2013{:.1f}".format(*figure.interval), mark)
     if isinstance(figure, Difference) and figure.interval:
-        return Value(f"{figure.points:+.2f}", "{:+.1f} to {:+.1f}".format(*figure.interval), mark)
+        return Value(f"{figure.points:+.2f}", "{:+.1f} to\u00a0{:+.1f}".format(*figure.interval), mark)
     return Value(f"{figure:.2f}" if isinstance(figure, float) else "\u2013", mark=mark)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
@@ -70,6 +70,7 @@ class Plan(Sizes):
     name: Annotated[str, Field(pattern=r"^\w[\w .-]*$", max_length=100)]
     title: Annotated[str, Field(max_length=200)] = ""
     paper: Annotated[str, Field(max_length=50)] = ""  # the table or figure that it stands for
+    figure: Literal["plane", "shots", "pairs", "reasoning"] | None = None  # what a report shows above its table
     models: list[AnyRunner] = Field(min_length=1)
     data: list[AnyDataSet] = Field(min_length=1)
     adapters: list[Tuning] = Field(default=[])

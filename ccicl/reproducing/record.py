@@ -62,6 +62,7 @@ class PlanRecord(BaseModel):
     name: str
     title: str
     paper: str
+    figure: str | None = None
     cross_domain: bool
     cells: list[Cell]
 

@@ -154,7 +154,7 @@ class Reproduction:
                 for task in self._planned[plan.name]
                 for earlier in [self._earlier[plan.name].get(task.cell.place)]
             ]
-            about = plan.model_dump(include={"name", "title", "paper", "cross_domain"})
+            about = plan.model_dump(include={"name", "title", "paper", "figure", "cross_domain"})
             PlanRecord(**about, cells=list(filter(None, cells))).write(self.out)
 
 

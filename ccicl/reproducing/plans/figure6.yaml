@@ -1,6 +1,7 @@
 format: 1
 paper: Figure 6
 title: Reasoning before and after MCT
+figure: reasoning
 models: [qwen25]
 data: [industrial, medical]
 adapters:
