@@ -10,7 +10,7 @@ from ccicl.drafting.tiers import draft_tiers
 from ccicl.drafting.views import draft_views
 from ccicl.run_folder import locked
 from ccicl.train_command import positive
-from data_prep.cache import cache_folder, short_hash
+from data_prep.cache import cache_folder
 from data_prep.errors import DataError
 from eval_client.endpoints import HOSTED
 from eval_client.job import Job
@@ -46,12 +46,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         add("--image-size", type=positive, metavar="PX", help="default: 448, and 224 for frames")
         add("--concurrency", type=int, metavar="N")
         add("--max-cost", type=float, metavar="USD")
+        add("--price", type=float, nargs=2, metavar=("IN", "OUT"))
         add("--dry-run", action="store_true", help="forecast the requests and their cost, and ask nothing")
 
 
 def run(options: argparse.Namespace) -> None:
-    work = cache_folder("drafts", short_hash(options.step, Path(options.root).resolve()))
-    settings = {name: getattr(options, name) for name in ("provider", "concurrency", "max_cost")}
+    work = cache_folder("drafts", options.step)
+    settings = {name: getattr(options, name) for name in ("provider", "concurrency", "max_cost", "price")}
     try:
         job = Job([options.endpoint], [options.model] if options.model else [], out=work, **settings)
     except ValueError as error:

@@ -9,7 +9,7 @@ from ccicl import report_command
 from ccicl.reproducing.dry_run import describe
 from ccicl.reproducing.plan import SHIPPED, load_plans
 from ccicl.reproducing.run import Reproduction
-from ccicl.reproducing.swaps import read_swaps
+from ccicl.reproducing.swaps import CPU, read_swaps
 from data_prep import DataError
 from eval_client.terminal import printable, say
 from serve.commands import Engine
@@ -19,7 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.description = "Build, train, serve and score what the plans need, and write a report. It resumes."
     add = parser.add_argument
     add("plans", nargs="+", metavar="PLAN", help=f"a YAML file, one of {', '.join(SHIPPED)}, or all")
-    add("--out", type=Path, default=Path("runs/paper"), metavar="DIR", help="plans share it; default: %(default)s")
+    add("--out", type=Path, metavar="DIR", help="default: runs/paper, and runs/stand-ins with --swap cpu")
     add(
         "--swap",
         action="append",
@@ -42,7 +42,8 @@ def run(options: argparse.Namespace) -> int:
     plans = load_plans(options.plans)
     flags = {name: getattr(options, name) for name in ("episodes", "image_size", "without")}
     swaps = read_swaps(options.swap, plans, **flags)
-    work = Reproduction(plans, swaps, options.out, options.engine, options.controls, options.max_cost)
+    out = options.out or Path("runs", "stand-ins" if CPU in options.swap else "paper")
+    work = Reproduction(plans, swaps, out, options.engine, options.controls, options.max_cost)
     if options.dry_run:
         for line in describe(work):
             print(printable(line))
@@ -54,6 +55,6 @@ def run(options: argparse.Namespace) -> int:
         say(f"  {count:,} cell(s): {error}")
     if errors:
         say("Once that is mended, the same command runs only what is left.")
-    if any(cell.identity for cell in cells) and (page := report_command.write_beside(options.out)):
+    if any(cell.identity for cell in cells) and (page := report_command.write_beside(out)):
         say(f"Report: {page}")
     return 1 if errors else 0

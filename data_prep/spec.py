@@ -132,6 +132,10 @@ class Spec(_Strict):
     def subcategories(self) -> Iterator[tuple[str, Tier, Subcategory]]:
         return ((name, *pair) for name, category in self.categories.items() for pair in category.subcategories())
 
+    def as_stored(self) -> dict[str, Any]:
+        """In a manifest."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         _refuse_repeats((name, *category.aliases) for name, category in self.categories.items())

@@ -31,7 +31,7 @@ def write_plan(plan: Plan, out: str | Path) -> dict[str, Any]:
     files = {f"{split}.jsonl": _rows(plan, split, paths, blank) for split in SPLITS}
     files[output.SOURCES] = (_origin(sample, split, paths[sample][0]) for sample, split in pictured.items())
     about = {
-        "spec": plan.spec.model_dump(mode="json", exclude_defaults=True),
+        "spec": plan.spec.as_stored(),
         "options": {**plan.options.model_dump(), "image_size": plan.rendering.size},
         "counts": plan.counts,
         "warnings": plan.report.warnings,

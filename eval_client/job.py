@@ -91,7 +91,7 @@ class Job:
         return files
 
     @property
-    def _pricing(self) -> Pricing:
+    def pricing(self) -> Pricing:
         return Pricing(self.target, self.batch, Price(*self.price) if self.price else None)
 
     def check_key(self) -> None:
@@ -103,7 +103,7 @@ class Job:
         if self.is_nearest_shot:
             method, pairs = self._nearest_shot()
             return [method.forecast(AnswerLog(self.out), rows) for _, rows in pairs]
-        pricing, files, log = self._pricing, self.files, AnswerLog(self.out)
+        pricing, files, log = self.pricing, self.files, AnswerLog(self.out)
         try:
             subjects = [
                 unprobed(model, log) for model in (await list_models(self.target, self.models, self.timeout))[1]
@@ -122,7 +122,7 @@ class Job:
         self.check_key()
         files = [sample(rows, self.limit, self.seed) for rows in self.files]
         endpoint, models = await list_models(self.target, self.models, self.timeout)
-        budget = Budget(self._pricing, self.max_cost)
+        budget = Budget(self.pricing, self.max_cost)
         if self.max_cost is not None and (free := [one.name for one in models if not budget.pricing.price(one.name)]):
             raise EvalError(f"--max-cost needs a price, and none is known for {free[0]}; give one with --price")
         with open_log(self.out) as log:

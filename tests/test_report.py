@@ -20,7 +20,7 @@ from ccicl.__main__ import main
 from ccicl.reporting.entries import distinct
 from ccicl.reporting.episodes import episode_blocks, mistake
 from ccicl.reporting.folder import FileNames, write_files
-from ccicl.reporting.formats import as_markdown, csv_lines, latex_text, markdown_text, without_controls
+from ccicl.reporting.formats import LATEX_PACKAGES, as_markdown, csv_lines, latex_text, markdown_text, without_controls
 from ccicl.reporting.opening import findings
 from ccicl.reporting.runs import read_runs
 from ccicl.reporting.score_table import score_table
@@ -141,13 +141,15 @@ def test_a_plain_log_is_traced_to_its_data_its_controls_and_an_adapters_base(bui
 
 def test_other_rows_or_weights_under_one_name_are_kept_apart(built, server):
     build_parts(out="data/other", seed=1)
-    evaluate(server.url, data=["data/parts", "data/other"], out="runs/a")
+    build_parts(out="data/crossed", seed=1, control="crossed")
+    evaluate(server.url, data=["data/parts", "data/other", "data/crossed"], out="runs/a")
     server.models, server.respond = [{"id": "base", "root": "newer"}], lambda body: completion("No")
     evaluate(server.url, data="data/parts", out="runs/b")
-    assert sorted((entry.label, entry.data_label) for entry, _ in distinct(read_runs([Path("runs")]))) == [
-        ("base (runs/a)", "parts (data/other)"),
-        ("base (runs/a)", "parts (data/parts)"),
-        ("base (runs/b)", "parts (data/parts)"),
+    scored = distinct(read_runs([Path("runs")]))
+    assert sorted((entry.label, entry.data_label, len(entry.controls)) for entry, _ in scored) == [
+        ("base (runs/a)", "parts (data/other)", 1),
+        ("base (runs/a)", "parts (data/parts)", 0),
+        ("base (runs/b)", "parts (data/parts)", 0),
     ]
 
 
@@ -229,12 +231,41 @@ def test_a_folder_without_a_log_is_refused(ccicl, source, run, message):
     assert (status, f"{run}: {message}" in said) == (1, True)
 
 
-def test_a_record_from_a_later_release_is_refused_by_name(table1):
+def test_a_record_that_cannot_be_read_is_named_and_its_answers_are_still_shown(table1, capsys):
     table1("table1", "--no-controls")
     record = Path("runs/paper/plans/table1.json")
     record.write_text(json.dumps(json.loads(record.read_text()) | {"format": 2}))
-    with pytest.raises(DataError, match=r"table1\.json: .*upgrade ccicl"):
-        read_runs([Path("runs")])
+    (manifest,) = Path("runs").rglob("manifest.json")
+    manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"counts": {"test": {}}}))
+    (study,) = read_runs([Path("runs")])
+    assert (study.is_left_over, [entry.manifest for entry in study.entries]) == (True, [None] * 3)
+    assert re.search(r"table1\.json: .*upgrade ccicl", capsys.readouterr().err)
+
+
+def test_a_plan_run_again_at_another_size_hides_none_of_its_earlier_answers(table1):
+    table1("table1", "--no-controls", "--episodes", "4")
+    table1("table1", "--no-controls", "--without", "gpt-4o")
+    plan, others = read_runs([Path("runs")])
+    sizes = [value.small for value in score_table(plan).header[0] if value.small]
+    assert (sizes, len(others.entries)) == (["4 episodes", "16 episodes"], 2)
+
+
+def test_one_plan_in_two_runs_keeps_both_results(table1, server):
+    table1("table1", "--no-controls", "--out", "runs/a")
+    server.models = [card | {"root": "newer"} for card in server.models]
+    table1("table1", "--no-controls", "--out", "runs/b")
+    labels = [entry.label for entry, _ in distinct(read_runs([Path("runs")]))]
+    assert [re.search(r"runs/\w", label)[0] for label in labels] == ["runs/a"] * 3 + ["runs/b"] * 3
+
+
+def test_a_users_own_data_under_the_papers_name_gets_no_published_figure(ccicl, source, hosted, monkeypatch):
+    monkeypatch.setattr("ccicl.report_command.write_beside", lambda folder: None)
+    Path("medical.yaml").write_text(source[0].read_text().replace("name: parts", "name: medical"))
+    Path("own.yaml").write_text("{models: [gpt-4o], data: [{spec: medical.yaml, root: images}], image_size: 32}")
+    ccicl("reproduce", "own.yaml", "--without", "nearest-shot", "--no-controls")
+    evaluate("openai", data=list(Path("runs/paper/data").iterdir()), out="runs/plain")
+    tables = [as_markdown(score_table(study)) for study in read_runs([Path("runs")])]
+    assert [("gpt-4o" in text, "paper" in text or "published" in text) for text in tables] == [(True, False)] * 2
 
 
 @pytest.mark.slow
@@ -247,6 +278,6 @@ def test_the_latex_tables_compile_with_a_hostile_reply_in_them(ccicl, table1, se
     assert ccicl("report", "runs/paper", "--out", "report")[0] == 0
     tables = "".join(path.read_text() for path in Path("report/tables").glob("*.tex"))
     assert r"\textbackslash{}input\{/etc/passwd\}" in tables
-    preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{booktabs,graphicx,longtable}"
+    preamble = rf"\documentclass{{article}}{LATEX_PACKAGES}"
     Path("all.tex").write_text(f"{preamble}\\begin{{document}}\n{tables}\\end{{document}}")
     subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "all.tex"], check=True)

@@ -28,7 +28,7 @@ def report(tmp_path_factory):
         variants = {"parts": {}, "crossed": {"control": "crossed"}, "six": {"shots": 6}, "cot": {"prompt": "cot"}}
         for name, options in (variants | {"text": {"prompt": "text"}}).items():
             build_parts(out=f"data/{name}", **options)
-        build_clips("data/video", image_size=32, episodes=2)
+        build_clips("data/video", image_size=32, episodes=2, seed=1)
         simulated.serve(server, "reader", "counter", "hostile", ODD_MODEL)
         evaluate(server.url)
         return write_report([Path("results")], folder / "report")

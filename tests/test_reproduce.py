@@ -111,6 +111,17 @@ def test_a_stand_in_is_named_as_one_and_another_copy_is_not(swap, model, data):
     assert (cell.model.label, cell.data.label) == (model, data)
 
 
+def test_a_swap_that_names_no_model_or_spec_changes_only_what_it_says(cwd):
+    Path("work").mkdir()
+    model = {"model": "qwen25", "name": "big", "tensor_parallel": 2}
+    write_plan("work/plan.yaml", models=[model], data=[PARTS | {"views": "views.csv", "seed": 1}])
+    swaps = read_swaps(["big=/m/x", "parts=./copy"], load_plans(["work/plan.yaml"]), without=[])
+    (task,) = planned("work/plan.yaml", swaps=swaps)
+    assert (task.runner.weights, task.runner.tensor_parallel) == ("/m/x", 2)
+    data = task.test.data
+    assert (Path(data.root), Path(data.views), data.seed) == (Path("copy"), cwd / "work/views.csv", 1)
+
+
 def test_paths_in_a_plan_start_at_its_own_folder(cwd):
     Path("work/leaves").mkdir(parents=True)
     write_plan("work/plan.yaml", data=["leaves.yaml", {"spec": "solar", "root": "solar"}])
@@ -168,6 +179,8 @@ def test_the_forecast_before_building_is_that_of_the_rows(reproduce, server, mon
     for place in (2, 3):
         assert int(forecast[place].replace(",", "")) == pytest.approx(int(exact[place].replace(",", "")), rel=0.1)
     assert "no request is left" in reproduce("mine.yaml", "--dry-run")[1]
+    Path("parts.yaml").write_text(Path("parts.yaml").read_text().replace("anomaly", "flaw"))
+    assert forecast[1] in reproduce("mine.yaml", "--dry-run")[1]
 
 
 def test_a_missing_key_or_source_stops_only_its_cells_and_the_same_command_fills_them_in(
@@ -203,6 +216,8 @@ def test_a_plan_can_be_run_in_parts_and_keeps_its_cells_while_a_source_is_away(r
     reproduce("mine.yaml", "--without", "gpt-4o")
     whole = cells()
     assert [cell["subject"] for cell in whole] == ["gpt-4o", "gemini-2.5-pro"]
+    assert (reproduce("mine.yaml", "--no-controls")[0], cells()) == (0, whole)
+    assert (reproduce("mine.yaml", "--swap", "parts=./typo")[0], cells()) == (1, whole)
     Path("images").rename("away")
     assert (reproduce("mine.yaml")[0], cells()) == (1, whole)
 

@@ -23,9 +23,8 @@ from data_prep.rows import IMAGE_TAG, Message, Meta, Row
 from data_prep.text import inert
 from eval_client.errors import EvalError
 from eval_client.forecasts import sums
-from eval_client.history import latest_entries
 from eval_client.job import Job
-from eval_client.log import AnswerLog
+from eval_client.log import AnswerLog, Subject
 from eval_client.replies import Reply
 from eval_client.subjects import list_models
 from eval_client.terminal import say
@@ -98,13 +97,15 @@ class Drafter:
         if ending or result.failed:
             raise ending or EvalError(f"{result.failed:,} questions got no reply; the same command asks only those")
         log = AnswerLog(job.out)
-        asked = next(
-            one
-            for one in reversed(latest_entries(log))
-            if (one.subject.name, one.rows.fingerprint) == (self.model, result.rows)
-        )
-        replies = (log.get(asked.subject, question) for question in asked.rows.questions)
-        return [_choice(query, reply) for query, reply in zip(queries, replies, strict=True)]
+        asked = next(one for one in reversed(log.evaluations) if (one.model, one.data) == (self.model, str(file)))
+        replies = (log.get(Subject(asked.model, asked.identity), one) for one in job.files[0].questions)
+        choices = [_choice(query, reply) for query, reply in zip(queries, replies, strict=True)]
+        if all(choice.place is None for choice in choices):
+            raise EvalError(
+                f"{self.model}: none of its {len(choices):,} replies chose an option, so nothing was written. "
+                f"They are in {log.path}. Try another model."
+            )
+        return choices
 
 
 def prepared(

@@ -41,8 +41,6 @@ def check_names(names: Sequence[str], where: object) -> None:
 
 def tell_of_doubts(choices: Sequence[Choice], model: str, report: Report) -> None:
     places = Counter(choice.place for choice in choices)
-    if places[None] == len(choices):
-        raise DataError(f"{model}: none of its {len(choices):,} replies chose an option, so nothing was written")
     if places[None]:
         report.warn(f"{model}: {places[None]:,} of its {len(choices):,} replies chose no option")
     if len(choices) >= 4 and len(places.keys() - {None}) == 1:

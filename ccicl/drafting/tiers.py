@@ -36,6 +36,9 @@ def draft_tiers(root: Path, out: Path | None, drafter: Drafter, pictures: int) -
     check_count(len(labels), root)
     drafter = drafter.reached()
     found = prepared(labels, lambda label: [_query(survey, *label, drafter, pictures)], report)
+    if not found:
+        report.fail(f"{root}: none of its pictures can be read")
+        raise report.error()
     choices = dict(zip((label for label, _ in found), drafter.ask([query for _, (query,) in found]), strict=True))
     tell_of_doubts(list(choices.values()), drafter.model, report)
 

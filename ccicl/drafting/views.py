@@ -36,6 +36,9 @@ def draft_views(root: str, spec: str | None, names: Sequence[str], out: Path, dr
         return [Query(item.path.name, [picture, "\nFrom which view or plane was this image taken?"], [*names, UNCLEAR])]
 
     found = prepared(items, query, report)
+    if not found:
+        report.fail(f"{root}: none of its images can be read")
+        raise report.error()
     choices = drafter.ask([one for _, (one,) in found])
     tell_of_doubts(choices, drafter.model, report)
     views = ["" if choice.place is None else [*names, ""][choice.place] for choice in choices]
@@ -43,12 +46,13 @@ def draft_views(root: str, spec: str | None, names: Sequence[str], out: Path, dr
         ((_path(item, root), view), choice.confidence)
         for (item, _), view, choice in zip(found, views, choices, strict=True)
     ]
+    seen = {item.category for (item, _), view in zip(found, views, strict=True) if view}
+    for category in dict.fromkeys(item.category for item, _ in found if item.category not in seen):
+        report.warn(f"{category or root}: no image of it got a view, so a build keeps them all, with shots from any")
     write_table(out, ("path", "view"), lines, drafter.model)
 
     print_warnings(report.warnings, "Warnings:")
-    counts = ", ".join(
-        f"{count:,} {view or 'unclear, which a build leaves out'}" for view, count in Counter(views).most_common()
-    )
+    counts = ", ".join(f"{count:,} {view or 'unclear'}" for view, count in Counter(views).most_common())
     say(f"Wrote {out}: {counts}.\n{REVIEW}")
     say(f"  python -m data_prep build {shlex.join([spec or 'SPEC', '--root', root, '--views', str(out)])} --out DIR")
     return out

@@ -15,8 +15,11 @@ def caveats(entries: Sequence[Entry]) -> list[str]:
     for some in grouped(entries, lambda entry: entry.data.label).values():
         if answered := [entry for entry in some if entry.answers]:
             fullest = max(answered, key=lambda entry: len(entry.answers.rows.episodes) if entry.answers else 0)
-            notes += _of_data(fullest, is_trained_on=any(one.trained_on == fullest.data for one in entries))
-    if any(paper_sizes(entry.data.role) and not entry.data.stands_for for entry in entries if entry.answers):
+            notes += _of_data(
+                fullest,
+                is_trained_on=any(one.trained_on and one.trained_on.role == fullest.data.role for one in entries),
+            )
+    if any(paper_sizes(entry.data.paper_name) and not entry.data.stands_for for entry in entries if entry.answers):
         notes.append(
             "The paper's own sample, tiers and prompt are not published. Ours has other images, inferred tiers for "
             "the test categories, model-labelled ones for training, and our wording."
@@ -41,7 +44,7 @@ def _of_data(entry: Entry, *, is_trained_on: bool) -> Iterator[str]:
     if not entry.answers:
         return
     rows, manifest, label = entry.answers.rows, entry.manifest or {}, entry.data.label
-    if (sizes := paper_sizes(entry.data.role)) and not rows.control:
+    if (sizes := paper_sizes(entry.data.paper_name)) and not rows.control:
         ours = {"test": len(rows.episodes)}
         ours |= {"training": manifest["counts"]["train"]["episodes"]} if manifest and is_trained_on else {}
         theirs = dict(zip(("training", "test"), sizes, strict=True))
@@ -49,7 +52,9 @@ def _of_data(entry: Entry, *, is_trained_on: bool) -> Iterator[str]:
             f"{count:,} of its {theirs[split]:,} {split}" for split, count in ours.items() if count < theirs[split]
         ]:
             yield f"{label} falls short of the paper, with {' and '.join(short)} episodes."
-    if entry.data.role == "medical" and not entry.data.stands_for and not rows.questions[0].row.meta.view:
+    if rows.is_multiple_choice and len(rows.episodes) == manifest.get("options", {}).get("episodes"):
+        yield f"{label} falls short of the paper, with a sample of {len(rows.episodes):,} questions."
+    if entry.data.paper_name == "medical" and not entry.data.stands_for and not rows.questions[0].row.meta.view:
         yield f"{label} has no table of views, so its shots come from any view. The paper's are from the query's."
     if any(MODEL_LABELLED in warning for warning in manifest.get("warnings", [])):
         yield f"{label} was built with model-labelled tiers, clips or views that are not marked as reviewed."
@@ -63,6 +68,8 @@ def problem(entry: Entry) -> str:
     if result.failed:
         whole = f"{len(result.outcomes):,} of {len(entry.answers.rows.episodes):,}"
         sentences.append(f"Partial, and may mislead: only {whole} episodes have all their replies.")
+    elif entry.error or any(one.result.failed for one in entry.controls):
+        sentences.append("Its controls are not finished.")
     if unreadable := result.unparsed + result.refused:
         sentences.append(f"{unreadable:,} of {result.replies:,} replies gave no answer, and count as wrong.")
     if result.other_models:

@@ -1,6 +1,5 @@
 """What a report is made of: each entry is one model on one file of rows, and a study is the entries of one table."""
 
-import json
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +8,6 @@ from typing import Any
 
 from ccicl.reproducing.plan import Tuning, Variant
 from ccicl.reproducing.record import Named
-from data_prep.rows import MANIFEST
 from eval_client.endpoints import NEAREST_SHOT
 from eval_client.log import AnswerLog, Subject
 from eval_client.questions import Question, RowFile
@@ -45,6 +43,7 @@ class Entry:
     adapter_folder: Path | None = None
     manifest: dict[str, Any] | None = field(default=None, compare=False)
     error: str | None = None
+    run: Path | None = None  # the log's folder
 
     @property
     def result(self) -> Result | None:
@@ -91,6 +90,7 @@ class Study:
     entries: Sequence[Entry]
     names_training: bool = True  # If not, an adapter's line holds for each data set the one that was trained on it.
     figure: str | None = None  # the kind of chart that it is about
+    is_left_over: bool = False  # It holds what a log has beside its plans.
 
 
 Scored = tuple[Entry, Result]
@@ -104,12 +104,3 @@ def distinct(studies: Iterable[Study]) -> list[Scored]:
         if entry.result and (not earlier or len(entry.result.outcomes) > len(earlier[1].outcomes)):
             found[key] = entry, entry.result
     return list(found.values())
-
-
-def read_manifest(folder: Path | None) -> dict[str, Any] | None:
-    """None unless it is one that a build wrote."""
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes()) if folder else {}
-        return dict(manifest) if manifest["spec"]["name"] and manifest["counts"] and manifest["options"] else None
-    except (OSError, ValueError, LookupError, TypeError):
-        return None

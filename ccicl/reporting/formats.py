@@ -32,6 +32,8 @@ _LATEX = {
     "\u201d": "''",
     "\u2026": r"\dots{}",
 }
+LATEX_PACKAGES = r"\usepackage[T1]{fontenc}\usepackage{array,booktabs,graphicx,longtable}"
+_ITALIC, _SMALL = r"\itshape", r"\scriptsize"
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
 
 
@@ -56,7 +58,7 @@ def as_markdown(table: Table, *, titled: bool = True) -> str:
     def row(cells: Sequence[str]) -> str:
         return f"| {' | '.join([*cells, *[''] * (table.width - len(cells))])} |"
 
-    spread = ([value.text for value in values for _ in range(value.span)] for values in table.header)
+    spread = ([_heading(value, place) for value in values for place in range(value.span)] for values in table.header)
     lines = [row([markdown_text(" ".join(filter(None, names))) for names in zip(*spread, strict=True)])]
     lines.append(row(["---", *["---" if table.is_prose else "---:"] * (table.width - 1)]))
     lines += [
@@ -65,6 +67,11 @@ def as_markdown(table: Table, *, titled: bool = True) -> str:
     ]
     notes = [f"- {f'<sup>{mark}</sup> ' * bool(mark)}{markdown_text(note)}" for mark, note in table.notes]
     return "\n".join([*[f"## {markdown_text(table.title)}", ""] * titled, *lines, "", *notes, ""])
+
+
+def _heading(value: Value, place: int) -> str:
+    """Markdown has no cell that spans columns, so its text is in each, and its small print in the first."""
+    return f"{value.text} ({value.small})" if value.small and not place else value.text
 
 
 def latex_text(text: str) -> str:
@@ -78,40 +85,45 @@ def latex_text(text: str) -> str:
 
 
 def as_latex(table: Table) -> str:
-    def cell(value: Value, kind: str) -> str:
-        text, small = latex_text(value.text), latex_text(value.small)
-        text = {"heading": rf"\textbf{{{text}}}", "published": rf"\textit{{{text}}}"}.get(kind, text) if text else ""
-        text += rf"\textsuperscript{{{value.mark}}}" * bool(value.mark) + rf" {{\scriptsize {small}}}" * bool(small)
-        if kind == "heading":
-            return rf"\multicolumn{{{table.width}}}{{{_column(0.95) if table.is_prose else 'l'}}}{{{text}}}"
-        return rf"\multicolumn{{{value.span}}}{{c}}{{{text}}}" if value.span > 1 else text
-
-    def row(line: Line) -> str:
-        return f"{' & '.join(cell(value, line.kind) for value in line.values)} \\\\"
-
-    head = [r"\toprule", *(row(Line("ours", values)) for values in table.header), r"\midrule"]
-    body = [*map(row, table.lines), r"\bottomrule"]
-    caption = rf"\caption{{{latex_text(table.title)}}}"
+    head = [r"\toprule", *(row for values in table.header for row in _latex_rows(Line("ours", values), table))]
+    body = [*(row for line in table.lines for row in _latex_rows(line, table)), r"\bottomrule"]
+    # LaTeX numbers its tables itself.
+    title = re.sub(r"\A((?:Table|Figure) \d+): (.*)", r"\2 (the paper's \1)", table.title)
+    caption = rf"\caption{{{latex_text(title)}}}"
     notes = " ".join(rf"\textsuperscript{{{mark}}}" * bool(mark) + latex_text(note) for mark, note in table.notes)
     if table.is_prose:  # It may run over several pages.
-        last = max(0.2, 0.7 - 0.115 * (table.width - 2))
+        last = max(0.2, 0.72 - 0.125 * (table.width - 2))
         columns = _column(0.2) + _column(0.09) * (table.width - 2) + _column(last)
-        lines = [rf"{{\footnotesize\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\endhead", *body]
-        lines += [r"\end{longtable}", rf"\noindent {notes}\par}}"]
+        lines = [rf"{{\footnotesize\begin{{longtable}}{{{columns}}}", rf"{caption} \\", *head, r"\midrule\endhead"]
+        lines += [*body, r"\end{longtable}", rf"\noindent {notes}\par}}"]
     else:
-        lines = [
-            r"\begin{table*}",
-            r"\centering",
-            caption,
-            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-        ]
-        lines += [rf"\begin{{tabular}}{{l{'r' * (table.width - 1)}}}", *head, *body, r"\end{tabular}}"]
-        lines += [rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize {notes}}}", r"\end{table*}"]
-    return "\n".join([r"% Needs \usepackage[T1]{fontenc} and \usepackage{booktabs,graphicx,longtable}.", *lines, ""])
+        lines = [r"\begin{table*}", r"\centering", caption, r"\smallskip"]
+        lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
+        lines += [rf"\begin{{tabular}}{{l{'r' * (table.width - 1)}}}", *head, r"\midrule", *body, r"\end{tabular}}"]
+        lines += [rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize\raggedright {notes}}}", r"\end{table*}"]
+    return "\n".join([f"% Needs {LATEX_PACKAGES}", *lines, ""])
+
+
+def _latex_rows(line: Line, table: Table) -> Iterator[str]:
+    """The small print gets a row of its own."""
+
+    def row(texts: Iterable[str]) -> str:
+        cells = zip(line.values, texts, strict=True)
+        return " & ".join(
+            rf"\multicolumn{{{one.span}}}{{c}}{{{text}}}" if one.span > 1 else text for one, text in cells
+        )
+
+    texts = [latex_text(one.text) + rf"\rlap{{\textsuperscript{{{one.mark}}}}}" * bool(one.mark) for one in line.values]
+    if line.kind == "heading":
+        yield rf"\multicolumn{{{table.width}}}{{{_column(0.95) if table.is_prose else 'l'}}}{{\bfseries {texts[0]}}} \\"
+        return
+    yield rf"{row(f'{_ITALIC} {text}' if line.kind == 'published' else text for text in texts)} \\"
+    if any(one.small for one in line.values):
+        yield rf"{row(one.small and f'{_SMALL} {latex_text(one.small)}' for one in line.values)} \\"
 
 
 def _column(share: float) -> str:
-    return rf"p{{{share:.2f}\linewidth}}"
+    return rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
 
 
 def csv_lines(records: Iterable[Record]) -> Iterator[str]:

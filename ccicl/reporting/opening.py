@@ -28,7 +28,7 @@ def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:
     entries = [entry for study in studies for entry in study.entries]
     if stand_ins_of(entries):
         sentences.append("Some models or data sets here are stand-ins, so these are not the paper's results.")
-    if unfinished := sum(not entry.result or bool(entry.result.failed) for entry in entries):
+    if unfinished := sum(not entry.result or bool(entry.result.failed or entry.error) for entry in entries):
         sentences.append(
             f"{unfinished:,} of {len(entries):,} cells are missing or partial; each table's notes say why."
         )

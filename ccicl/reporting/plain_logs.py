@@ -1,69 +1,71 @@
 """Entries from the logs of `ccicl run` and eval_client. With no plan to go by, their models and rows are traced."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
-from ccicl.reporting.entries import Answers, Entry, Study, read_manifest
-from ccicl.reproducing.parts import ENDPOINTS
+from ccicl.reporting.entries import Answers, Entry
+from ccicl.reporting.manifests import paper_name_of, read_manifest, source_of
+from ccicl.reproducing.parts import short_names
 from ccicl.reproducing.plan import Tuning, Variant
 from ccicl.reproducing.record import Named
 from ccicl.train_command import ADAPTER_NAME
 from data_prep.errors import DataError
 from data_prep.rows import IMAGE_TAG, read_rows
-from data_prep.samples import grouped
 from engines.errors import EngineError
-from engines.models import MODEL_NAMES, load_model
 from engines.weights import hub_name
+from eval_client.comparison import shared_episodes
 from eval_client.history import latest_entries
 from eval_client.log import AnswerLog, Subject
 from eval_client.questions import RowFile
 from serve.adapters import Adapter
 
 
-def study_of_logs(logs: Sequence[AnswerLog]) -> Study:
-    entries = [entry for log in logs for entry in _entries(log)]
-    return Study(
-        "scores", "Scores", _told_apart(sorted(entries, key=lambda one: (bool(one.adapter), one.variant.words)))
-    )
+def entries_of(logs: Sequence[AnswerLog], claimed: Container[tuple[Subject, str]] = ()) -> list[Entry]:
+    """Less the `claimed` pairs of a model and its rows' fingerprint."""
+    entries = [entry for log in logs for entry in _entries(log, claimed)]
+    return sorted(entries, key=lambda one: (bool(one.adapter), one.variant.words))
 
 
-def _entries(log: AnswerLog) -> Iterator[Entry]:
-    found = [
-        (Answers(log, one.subject, one.rows, _data_folder(log, one.rows)), one.whole) for one in latest_entries(log)
-    ]
-    plain = [answers for answers, _ in found if not answers.rows.control]
-    owners = {answers: _owner(answers, plain) for answers, _ in found}
-    for answers, whole in found:
+def _entries(log: AnswerLog, claimed: Container[tuple[Subject, str]]) -> Iterator[Entry]:
+    manifests: dict[tuple[str, Path], dict[str, Any] | None] = {}
+    found: dict[Answers, dict[str, Any] | None] = {}
+    for one in latest_entries(log):
+        if (one.subject, one.rows.fingerprint) not in claimed:
+            folder = _data_folder(log, one.rows)
+            if (key := (one.whole.fingerprint, one.whole.path)) not in manifests:
+                manifests[key] = read_manifest(folder) if _is_unchanged(folder, one.whole) else None
+            found[Answers(log, one.subject, one.rows, folder)] = manifests[key]
+    owners = {answers: _owner(answers, found) for answers in found}
+    for answers, manifest in found.items():
         if owners[answers] is answers:
-            manifest = read_manifest(answers.folder) if _is_unchanged(answers.folder, whole) else None
-            name = str(manifest["spec"]["name"]) if manifest else _file_name(whole.path)
-            data = Named(role=name if manifest else "", title=", ".join(filter(None, [name, whole.control])))
             entry = Entry(
                 _named(answers.subject.name),
-                data,
-                _variant(whole),
+                _named_data(manifest, answers.rows.control, _file_name(answers.rows.path)),
+                _variant(answers.rows),
                 answers=answers,
                 controls=[one for one, owner in owners.items() if owner is answers and one is not answers],
                 manifest=manifest,
+                run=log.out,
             )
             yield _with_adapter(entry, adapter) if (adapter := _adapter(log, answers.subject)) else entry
 
 
-def _owner(answers: Answers, plain: Sequence[Answers]) -> Answers:
+def _owner(answers: Answers, manifests: Mapping[Answers, dict[str, Any] | None]) -> Answers:
     """The same model's plain rows that a control belongs to, or else itself."""
-    categories = answers.result.by_category().keys()
-    fitting = (
+    own, source = answers.result, source_of(manifests[answers])
+    fitting = [
         one
-        for one in plain
-        if (one.subject, one.rows.form) == (answers.subject, answers.rows.form)
-        and one.result.by_category().keys() & categories
-    )
-    return next(fitting, answers) if answers.rows.control else answers
+        for one, manifest in manifests.items()
+        if own.control
+        and (one.subject, one.rows.form, one.rows.control) == (answers.subject, answers.rows.form, None)
+        and (source == source_of(manifest) or not (source and manifest))
+        and one.result.by_category().keys() & own.by_category().keys()
+    ]
+    return max(fitting, key=lambda one: len(shared_episodes(one.result, own)), default=answers)
 
 
 def _data_folder(log: AnswerLog, rows: RowFile) -> Path | None:
@@ -78,11 +80,11 @@ def _data_folder(log: AnswerLog, rows: RowFile) -> Path | None:
 
 def _is_unchanged(folder: Path | None, rows: RowFile) -> bool:
     """Whether the folder's manifest still tells of these rows."""
-    with suppress(DataError):
-        return bool(folder) and list(read_rows(Path(str(folder), rows.path.name))) == [
-            one.row for one in rows.questions
-        ]
-    return False
+    try:
+        there = list(read_rows(folder / rows.path.name)) if folder else []
+    except DataError:
+        return False
+    return there == [one.row for one in rows.questions]
 
 
 def _file_name(path: Path) -> str:
@@ -100,11 +102,14 @@ def _variant(rows: RowFile) -> Variant:
 
 
 def _named(weights: str) -> Named:
-    """It has a role if it is one of the paper's models."""
-    roles = {Path(load_model(name).weights).name: name for name in MODEL_NAMES}
-    roles |= {fields["model"]: name for name, fields in ENDPOINTS.items()}
     title = Path(hub_name(weights) or weights).name or weights
-    return Named(role=roles.get(title, ""), title=title)
+    return Named(role=title, title=title, paper_name=short_names().get(title))
+
+
+def _named_data(manifest: dict[str, Any] | None, control: str | None = None, otherwise: str = "") -> Named:
+    name = manifest["spec"]["name"] if manifest else otherwise
+    title = f"{name}, {control}" if control else name
+    return Named(role=title, title=title, paper_name=None if control else paper_name_of(manifest))
 
 
 def _adapter(log: AnswerLog, subject: Subject) -> Adapter | None:
@@ -128,63 +133,16 @@ def _with_adapter(entry: Entry, adapter: Adapter) -> Entry:
     folders = [adapter.path.parents[1] / "data", Path(record.data.path).parent] if record else []
     manifests = [one for one in map(read_manifest, folders) if one and record and _trained_on(one, record.data.sha256)]
     options = manifests[0]["options"] if manifests else {}
-    spec = str(manifests[0]["spec"]["name"]) if manifests else None
     return replace(
         entry,
         model=_named(record.base.weights if record else base or "unknown base"),
         adapter=Tuning.model_construct(
             name=name, **{key: options[key] for key in options.keys() & Tuning.model_fields}
         ),
-        trained_on=Named(role=spec, title=spec) if spec else None,
+        trained_on=_named_data(manifests[0]) if manifests else None,
         adapter_folder=adapter.path,
     )
 
 
 def _trained_on(manifest: dict[str, Any], sha256: str) -> bool:
     return bool(manifest.get("hashes", {}).get("train.jsonl") == sha256)
-
-
-def _told_apart(entries: Sequence[Entry]) -> list[Entry]:
-    """Other data with the same name gets its folder, and other weights their run. Of twins, the fuller one stays."""
-
-    def source(entry: Entry) -> str:
-        manifest = entry.manifest or {"spec": None, "options": {}}
-        return repr([manifest["spec"], *map(manifest["options"].get, ("seed", "image_size", "episodes", "crop"))])
-
-    def folder(entry: Entry) -> Path:
-        return _answers(entry).rows.path.parent
-
-    entries = _renamed(entries, "data", lambda one: one.data.label, source, folder)
-    entries = _renamed(entries, "data", lambda one: one.data_label, lambda one: _answers(one).rows.fingerprint, folder)
-    entries = _renamed(
-        entries, "model", lambda one: one.label, lambda one: _answers(one).subject, lambda one: _answers(one).log.out
-    )
-    twins = grouped(entries, lambda one: (one.label, one.data_label)).values()
-    return [max(some, key=lambda one: _answers(one).result.replies) for some in twins]
-
-
-def _renamed(
-    entries: Sequence[Entry],
-    part: Literal["data", "model"],
-    name: Callable[[Entry], str],
-    what: Callable[[Entry], Hashable],
-    where: Callable[[Entry], Path],
-) -> list[Entry]:
-    """Where one name stands for several things, each gets the place where it was first seen."""
-    places: dict[str, dict[Hashable, Path]] = defaultdict(dict)
-    for entry in entries:
-        places[name(entry)].setdefault(what(entry), where(entry))
-
-    def renamed(entry: Entry) -> Entry:
-        if len(alike := places[name(entry)]) == 1:
-            return entry
-        place, named = alike[what(entry)], getattr(entry, part)
-        number = f" #{list(alike).index(what(entry)) + 1}" if list(alike.values()).count(place) > 1 else ""
-        return replace(entry, **{part: named.model_copy(update={"title": f"{named.title} ({place}{number})"})})
-
-    return list(map(renamed, entries))
-
-
-def _answers(entry: Entry) -> Answers:
-    assert entry.answers  # as every entry from a log has
-    return entry.answers

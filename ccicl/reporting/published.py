@@ -28,9 +28,9 @@ def _scores() -> dict[tuple[Any, ...], Published]:
     return {tuple(line[1:6]): Published(*line[6:]) for line in _printed()["scores"]}
 
 
-def paper_sizes(data: str) -> list[int] | None:
+def paper_sizes(data: str | None) -> list[int] | None:
     """Its training and test episodes."""
-    sizes: dict[str, list[int]] = _printed()["sizes"]
+    sizes: dict[str | None, list[int]] = _printed()["sizes"]
     return sizes.get(data)
 
 
@@ -41,5 +41,5 @@ def published(entry: Entry) -> Published | None:
         return None
     kinds = {(3, 2, None): "MCT", (3, 3, None): "MCT3", (3, 2, "A"): "A", (3, 2, "B"): "B"}
     adapter = tuning and kinds.get((tuning.shots, tuning.criteria, tuning.train_criterion), "another")
-    trained_on = entry.trained_on and entry.trained_on.role
-    return _scores().get((entry.model.role, adapter, trained_on, variant.criteria, entry.data.role))
+    trained_on = entry.trained_on and entry.trained_on.paper_name
+    return _scores().get((entry.model.paper_name, adapter, trained_on, variant.criteria, entry.data.paper_name))

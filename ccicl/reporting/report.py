@@ -48,14 +48,15 @@ def write_report(runs: Sequence[Path], out: Path, *, pictures: bool = True) -> P
     earlier_files(out)
     say(f"Writing a report of {', '.join(map(str, runs))}")
     studies = read_runs(runs)
-    scored, maker = distinct(studies), _Maker()
+    current = [study for study in studies if not study.is_left_over] or studies
+    scored, maker = distinct(current), _Maker()
     sections = [*map(maker.of_study, studies), *maker.of_all(scored, other_trainings(runs))]
     specs = (entry.manifest["spec"] for entry, _ in scored if entry.manifest)
     credits = list(dict.fromkeys(f"{spec['name']}: {spec['credit']}" for spec in specs if spec.get("credit")))
-    contents = Contents(findings(studies, scored), sections, credits, scored)
+    contents = Contents(findings(current, scored), sections, credits, distinct(studies))
     files = {
         "report.md": [_as_markdown(contents).encode()],
-        "replies.csv": map(str.encode, csv_lines(reply_records(scored))),
+        "replies.csv": map(str.encode, csv_lines(reply_records(contents.scored))),
         PAGE: [render_page(contents, pictures=pictures).encode()],
     }
     write_files(out, maker.files | files)

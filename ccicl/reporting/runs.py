@@ -2,15 +2,19 @@
 
 import functools
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from ccicl.reporting.entries import Answers, Entry, Study, read_manifest
-from ccicl.reporting.plain_logs import study_of_logs
+from ccicl.reporting.entries import Answers, Entry, Study
+from ccicl.reporting.labels import told_apart
+from ccicl.reporting.manifests import read_manifest
+from ccicl.reporting.plain_logs import entries_of
 from ccicl.reproducing.plan import SHIPPED
 from ccicl.reproducing.record import Cell, read_record
 from data_prep.errors import DataError
 from eval_client.log import LOG_NAME, AnswerLog, Subject
 from eval_client.questions import RowFile, stored_rows
+from eval_client.terminal import say
 
 DEPTHS = ("", "*/", "*/*/")
 
@@ -21,13 +25,24 @@ def read_runs(paths: Sequence[Path]) -> list[Study]:
     logs = [AnswerLog(folder, keep_reasoning=True) for folder in folders.values()]
     planned = [log for log in logs if any(log.out.glob("plans/*.json"))]
     studies = [study for log in planned for study in _of_plans(log, is_alone=len(planned) == 1)]
-    if others := [log for log in logs if log not in planned]:
-        studies.append(study_of_logs(others))
+    left_over = _left_over(planned, studies)
+    studies += [Study("scores", "Scores", entries_of([log for log in logs if log not in planned])), left_over]
     if not any(entry.result for study in studies for entry in study.entries):
         raise DataError(
             f"{', '.join(map(str, paths))}: no episode has all its answers yet, so there is nothing to show"
         )
-    return [study for study in studies if study.entries]
+    return told_apart([study for study in studies if study.entries])
+
+
+def _left_over(logs: Sequence[AnswerLog], studies: Sequence[Study]) -> Study:
+    """From a plan's earlier swaps or sizes, or from eval_client. Each is named after its folder."""
+    shown = (one for study in studies for entry in study.entries for one in (entry.answers, *entry.controls) if one)
+    entries = [
+        replace(entry, data=entry.data.model_copy(update={"title": str(entry.answers.rows.path.parent)}))
+        for entry in entries_of(logs, {(one.subject, one.rows.fingerprint) for one in shown})
+        if entry.answers
+    ]
+    return Study("others", "Other answers: in the log, but in no plan as it last ran", entries, is_left_over=True)
 
 
 def other_trainings(paths: Sequence[Path]) -> list[Path]:
@@ -49,14 +64,14 @@ def _log_folders(path: Path) -> list[Path]:
 def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
     @functools.cache
     def rows_of(fingerprint: str) -> RowFile:
-        return stored_rows(log.rows_path(fingerprint), log.rows_path(fingerprint))
+        return stored_rows(log.rows_path(fingerprint), Path(asked[fingerprint]))
 
     @functools.cache
     def answers(subject: Subject, fingerprint: str, folder: Path | None) -> Answers:
         rows = rows_of(fingerprint)
         return Answers(log, subject, rows, folder / "controls" / rows.control if folder and rows.control else folder)
 
-    asked, manifest_of = {one.rows for one in log.evaluations}, functools.cache(read_manifest)
+    asked, manifest_of = {one.rows: one.data for one in log.evaluations}, functools.cache(read_manifest)
 
     def entry(cell: Cell) -> Entry:
         folder = log.out / cell.folder if cell.folder else None
@@ -73,14 +88,20 @@ def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
             log.out / cell.adapter_folder if cell.adapter_folder else None,
             manifest_of(folder),
             cell.error,
+            log.out,
         )
 
     order = list(SHIPPED)
-    records = [read_record(path) for path in sorted(log.out.glob("plans/*.json"))]
+    records = []
+    for path in sorted(log.out.glob("plans/*.json")):
+        try:
+            records.append(read_record(path))
+        except DataError as error:
+            say(f"Warning: {error}")
     for record in sorted(records, key=lambda one: order.index(one.name) if one.name in order else len(order)):
         title = ": ".join(filter(None, [record.paper, record.title])) or record.name
         yield Study(
-            record.name if is_alone else f"{log.out.name}-{record.name}",
+            record.name if is_alone else f"{log.out} {record.name}",
             title if is_alone else f"{title} ({log.out})",
             list(map(entry, record.cells)),
             record.cross_domain,

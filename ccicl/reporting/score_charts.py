@@ -204,7 +204,14 @@ def _grid(scored: Sequence[Scored], figure: Figure) -> None:
     for column, some in enumerate(columns.values()):
         for entry, result in some:
             line, scores = lines.index(entry.trained_on.label if entry.trained_on else "Base"), result.scores
-            square(column, line, scores.overall or 0, scores.cs, scores.ci, is_own=entry.trained_on == entry.data)
+            square(
+                column,
+                line,
+                scores.overall or 0,
+                scores.cs,
+                scores.ci,
+                is_own=bool(entry.adapter) and entry.is_in_domain,
+            )
         blind = (fullest := _fullest(some)).baselines[fullest.best_blind]
         square(column, len(lines) - 1, blind.overall or 0, blind.cs, blind.ci)
     axes.set_xticks(range(len(columns)), [wrapped(name, 48 // len(columns)) for name in columns])

@@ -28,13 +28,14 @@ class _Layout:
             for name, entries in self.columns.items()
         }
         self.has_variants = len({entry.variant for entry in study.entries}) > 1
+        self.has_adapters = any(entry.adapter for entry in study.entries)
         self.lines: list[Line] = []
         self.records: list[Record] = []
         self.marks: dict[str, str] = {}  # by their note
 
     def table(self) -> Table:
         tested = [entry for entry in self.study.entries if not entry.is_nearest_shot]
-        is_flat = not self.has_variants and not any(entry.adapter for entry in tested)
+        is_flat = not (self.has_variants or self.has_adapters)
         gains: dict[str, list[Across]] = {}
         for model, entries in grouped(tested, lambda entry: entry.model.label).items():
             if not is_flat:
@@ -49,14 +50,17 @@ class _Layout:
             self._add_means(label, list(filter(None, lines)))
         self._heading("Baselines")
         for label, some in grouped([one for one in self.study.entries if one.is_nearest_shot], self._setting).items():
-            self._add("ours", f"Nearest-shot{label.removeprefix('Base')}", list(map(ours, some)))
+            self._add(
+                "ours", "Nearest-shot" + f", {label.removeprefix('Base, ')}" * self.has_variants, list(map(ours, some))
+            )
         for label, line in grouped((one for some in self.columns.values() for one in blind(some)), _policy).items():
             self._add("blind", label, line)
         return Table(self.study.title, self._header(), self.lines, self.records, self._notes())
 
     def _setting(self, entry: Entry) -> str:
         setting = entry.setting if self.study.names_training else entry.adapter_name
-        return ", ".join([setting, *((entry.variant.words or ["3 shots"]) if self.has_variants else [])])
+        words = (entry.variant.words or ["3 shots"]) if self.has_variants else []
+        return ", ".join(words if words and not self.has_adapters else [setting, *words])
 
     def _heading(self, text: str) -> None:
         self.lines.append(Line("heading", [Value(text)]))

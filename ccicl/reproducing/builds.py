@@ -1,5 +1,6 @@
 """The data that cells need. Each build has a folder named after its source and options, so plans share it."""
 
+import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,14 +8,14 @@ from pathlib import Path
 
 from ccicl.reproducing.parts import DataSet, is_path
 from ccicl.steps import write_controls
-from data_prep import choices
+from data_prep import DataError, choices
 from data_prep.cache import short_hash
 from data_prep.options import Options
 from data_prep.output import refuse_foreign_files, refuse_source_folders
 from data_prep.plan import Source, make_plan
 from data_prep.report import Report
 from data_prep.rows import MANIFEST
-from data_prep.spec_file import read_spec
+from data_prep.spec_file import load_spec, read_spec
 from data_prep.writer import write_plan
 from eval_client.terminal import say
 
@@ -46,6 +47,14 @@ class Build:
 
     def is_built(self, out: Path) -> bool:
         return (self.folder(out) / MANIFEST).exists()
+
+    def is_current(self, out: Path) -> bool:
+        """Whether it was built from the spec as that is now."""
+        try:
+            built = json.loads((self.folder(out) / MANIFEST).read_bytes())["spec"]
+            return self.data.is_general or bool(built == load_spec(self.data.spec).as_stored())
+        except (OSError, ValueError, LookupError, TypeError, DataError):
+            return False
 
     @property
     def takes_controls(self) -> bool:

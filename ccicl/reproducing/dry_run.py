@@ -20,7 +20,8 @@ from data_prep.prompt import CLIP_QUESTION, prompt_text
 from data_prep.samples import grouped
 from data_prep.spec_file import load_spec
 from eval_client.forecasts import Forecast, sums
-from eval_client.prices import Pricing, dollars
+from eval_client.log import LOG_NAME
+from eval_client.prices import dollars
 from eval_client.tokens import estimate
 
 
@@ -30,7 +31,7 @@ def describe(work: Reproduction) -> Iterator[str]:
     yield "\nBuild:"
     for build in work.builds:
         controls = ", with controls" if work.controls and build.takes_controls and work.is_tested(build) else ""
-        done = " (built already)" if build.is_built(work.out) else ""
+        done = " (built before; a changed source would change it)" if build.is_current(work.out) else ""
         yield f"  {build.name} from {build.data.source or 'its download'}{controls}{done}"
     costs = []
     for tasks in grouped(work.tasks, lambda task: task.host).values():
@@ -49,6 +50,8 @@ def describe(work: Reproduction) -> Iterator[str]:
                 yield f"  and those of {', '.join(unknown)}, which cannot be told without the data"
     if costs:
         yield f"\nHosted APIs: about {dollars(sum(costs))} in all, by estimated tokens. --max-cost sets a limit."
+        if (work.out / LOG_NAME).exists() and not all(build.is_current(work.out) for build in work.builds):
+            yield "It may be less: logged replies are only counted for data that is built."
     stopped = sum(bool(task.cell.error) for task in work.tasks)
     yield f"\nMissing, which stops {stopped:,} cells:" if problems else "\nNothing is missing."
     yield from (f"  - {problem}" for problem in problems)
@@ -59,7 +62,7 @@ def _local_steps(tasks: Sequence[Task], out: Path) -> Iterator[str]:
     for task, build in trainings.values():
         is_finished = False
         with suppress(*FAILURES):
-            is_finished = build.is_built(out) and training_of(task, build, out).is_finished()
+            is_finished = build.is_current(out) and training_of(task, build, out).is_finished()
         yield f"  train on {build.name}{' (trained already)' * is_finished}"
     pairs = {(task.train and task.train.name, task.test.name) for task in tasks}
     yield f"  serve it with {len(trainings):,} adapter(s), and score {len(pairs):,} pair(s) of a model and a build"
@@ -69,7 +72,7 @@ def _forecasts(runner: Runner, build: Build, work: Reproduction) -> list[Forecas
     """From the rows and the log where there are rows, else from the spec. None if neither can tell."""
     folder, controls = build.folder(work.out), work.controls and build.takes_controls
     with suppress(*FAILURES):
-        if build.is_built(work.out):
+        if build.is_current(work.out):
             files = [folder, *sorted(folder.glob("controls/*/test.jsonl") if controls else [])]
             return asyncio.run(remote.job_of(runner, files, work.out).forecast())
         if not build.data.is_general:
@@ -87,7 +90,7 @@ def _from_the_spec(runner: Runner, build: Build, controls: bool) -> list[Forecas
         tested = make_plan(data.spec, Source(data.source, data.views, data.clips), options).episodes["test"]
         episodes, of_clips = len(tested), any(episode.query.span for episode in tested)
     job = remote.job_of(runner, [], Path())
-    price = Pricing(job.target, job.batch).price(runner.model)
+    price = job.pricing.price(runner.model)
 
     def forecast(episodes: int, shots: int) -> Forecast:
         frames, requests = video.FRAMES if of_clips else 1, episodes * options.criteria

@@ -1,9 +1,9 @@
 """The cells of one base model: each adapter is trained once, and one server answers for them all."""
 
 import asyncio
-from collections import deque
+import itertools
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ccicl.ranks import Ranks
@@ -13,9 +13,11 @@ from ccicl.run_folder import RunFolder
 from ccicl.steps import FAILURES, own_subjects, served
 from ccicl.training import Training, run_name
 from ccicl.training_rows import TrainingRows
+from data_prep.cache import short_hash
 from engines.models import load_model
 from engines.weights import fingerprint
 from eval_client.asking import ask_all
+from eval_client.endpoints import Endpoint
 from eval_client.log import AnswerLog, Subject, open_log, unanswered
 from eval_client.questions import RowFile
 from eval_client.terminal import say
@@ -39,6 +41,8 @@ class Host:
     files: Mapping[str, Sequence[RowFile]]  # by the build's name
     out: Path
     engine: Engine
+    _spoilt: set[tuple[Subject, str]] = field(default_factory=set)  # with the rows' fingerprint
+    _deaths: int = 0  # since a file was last finished
 
     def train(self) -> None:
         needed = {task.train.name: task.train for task in self.tasks if task.train}
@@ -60,34 +64,37 @@ class Host:
 
     def score(self, on_start: Callable[[], None]) -> None:
         """A failed server is started again, without the file that it died on or the adapter that it refused."""
+        name = f"{self.tasks[0].runner.model}-{short_hash(self.tasks[0].host)[:6]}"
         with open_log(self.out) as log:
-            spoilt: set[tuple[Subject, str]] = set()
-            restarts = 0
-            while self.tasks:
-                work: deque[tuple[Subject, RowFile]] = deque()
-                is_up, count = False, 0
+            for start in itertools.count(1):
                 try:
-                    command = self._command()
-                    work.extend(one for one in self._work(log) if (one[0], one[1].fingerprint) not in spoilt)
+                    command, work = self._command(), self._work(log)
                     on_start()
-                    if not (count := len(work)):
+                    if not work:
                         say(f"No row is left to ask {command.models[0]}.")
                         return
-                    with served(command, self.out / "logs" / f"{self.tasks[0].runner.model}.log") as endpoint:
-                        is_up = True
-                        while work:
-                            asyncio.run(ask_all(endpoint, [work[0][0]], [work[0][1]], log))
-                            work.popleft()
+                    with served(command, self.out / "logs" / f"{name}-{start}.log") as endpoint:
+                        if self._ask(endpoint, work, log):
+                            return
+                except FAILURES as error:  # Each adapter's name is in its path, and in no other's.
+                    named = [one for one in self.tasks if one.train and str(one.cell.subject) in str(error)]
+                    self._fail(named or self.tasks, error)
+                if not self.tasks:
                     return
-                except FAILURES as error:
-                    restarts = restarts + 1 if len(work) == count else 1
-                    if is_up and work and restarts <= RESTARTS:
-                        subject, rows = work[0]
-                        spoilt.add((subject, rows.fingerprint))
-                        self._blame(subject, rows, error)
-                    else:
-                        named = [one for one in self.tasks if one.train and str(one.cell.subject) in str(error)]
-                        self._fail(named if named and not is_up else self.tasks, error)
+
+    def _ask(self, endpoint: Endpoint, work: Sequence[tuple[Subject, RowFile]], log: AnswerLog) -> bool:
+        """Whether the server lasted."""
+        for subject, rows in work:
+            try:
+                asyncio.run(ask_all(endpoint, [subject], [rows], log))
+            except FAILURES as error:
+                self._deaths += 1
+                self._blame(subject, rows, error)
+                if self._deaths > RESTARTS:
+                    self._fail(self.tasks, error)
+                return False
+            self._deaths = 0
+        return True
 
     def _command(self) -> Command:
         """Also gives each cell the name and identity that its answers are logged under."""
@@ -120,10 +127,15 @@ class Host:
         work = [pair for pairs in by_file.values() for pair in pairs.items()]
         for subject, rows in work:
             log.add_evaluation(subject, rows)
-        return [pair for pair in work if unanswered(log, *pair)]
+        return [
+            (subject, rows)
+            for subject, rows in work
+            if (subject, rows.fingerprint) not in self._spoilt and unanswered(log, subject, rows)
+        ]
 
     def _blame(self, subject: Subject, rows: RowFile, error: Exception) -> None:
-        say(f"Failed: {error}\nStarting the server again, for the other files.")
+        say(f"Failed: {subject.name} on {rows.path}: {error}")
+        self._spoilt.add((subject, rows.fingerprint))
         for task in self.tasks:
             if task.cell.subject == subject.name and rows.fingerprint in task.cell.rows:
                 task.cell.error = str(error)

@@ -1,5 +1,6 @@
 """What a plan names: models that run here or behind an endpoint, and data sets."""
 
+import functools
 import json
 import os
 from pathlib import Path
@@ -47,11 +48,18 @@ def _folder_or_hub_name(weights: str, info: ValidationInfo) -> str:
 
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 FilePath = Annotated[str, Field(min_length=1), AfterValidator(_beside_the_file)]
 
 
 class Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    def fields_from_anywhere(self) -> dict[str, Any]:
+        """Those that were given, with paths that start at no file's folder."""
+        fields = self.model_dump(exclude_unset=True)
+        paths = {key: fields[key] for key in ("spec", "root", "views", "clips") if fields.get(key)}
+        return fields | {key: str(Path(path).absolute()) for key, path in paths.items() if is_path(path)}
 
 
 class Runner(Strict):
@@ -70,10 +78,11 @@ class Runner(Strict):
     provider: str | None = None
     concurrency: int | None = Field(default=None, ge=1, le=1000)
     batch: bool = False
+    price: tuple[Price, Price] | None = None
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for_endpoints = {"endpoint", "provider", "concurrency", "batch"}
+        for_endpoints = {"endpoint", "provider", "concurrency", "batch", "price"}
         given = self.model_fields_set - {"model", "name"}
         if wrong := sorted(given - for_endpoints if self.endpoint else given & for_endpoints):
             raise ValueError(f"{wrong[0]} is for a model {'without' if self.endpoint else 'with'} an endpoint")
@@ -103,9 +112,17 @@ class Runner(Strict):
     @property
     def title(self) -> str:
         if not self.endpoint:
-            return Path(self.weights or load_model(self.model).weights).name
+            return (
+                Path(self.weights).name
+                if self.weights
+                else next(title for title, name in short_names().items() if name == self.model)
+            )
         is_known = self.endpoint.lower() in HOSTED or self.is_nearest_shot
         return self.model if is_known else f"{self.model} at {urlsplit(self.endpoint).netloc}"
+
+    @property
+    def paper_name(self) -> str | None:
+        return short_names().get(self.title)
 
     def load(self, image_size: int | None) -> Model:
         """As it is trained and served. All data sets get one size, so that one server can hold all its adapters."""
@@ -137,7 +154,12 @@ class DataSet(Strict):
 
     @property
     def title(self) -> str:
-        return self.stem if self.seed == DEFAULT_SEED else f"{self.stem}, seed {self.seed}"
+        name = Path(self.spec).name if _is_built_in(self.stem) else self.stem  # medical.yaml is not the paper's.
+        return name if self.seed == DEFAULT_SEED else f"{name}, seed {self.seed}"
+
+    @property
+    def paper_name(self) -> str | None:
+        return self.spec if _is_built_in(self.spec) else None
 
     @property
     def is_general(self) -> bool:
@@ -153,6 +175,13 @@ class DataSet(Strict):
             return str(beside)
         path = source_of(self.stem)
         return None if self.spec == "solar" and not path.exists() else str(path)
+
+
+@functools.cache
+def short_names() -> dict[str, str]:
+    """A plan's name for each model that has one, by its title."""
+    names = {Path(load_model(name).weights).name: name for name in MODEL_NAMES}
+    return names | {fields["model"]: name for name, fields in ENDPOINTS.items()}
 
 
 def runner_fields(value: Any) -> Any:

@@ -21,6 +21,7 @@ class Named(BaseModel):
     role: str  # the plan's name
     title: str  # of what was run
     stands_for: str | None = None  # the title of the plan's own, if this is a stand-in
+    paper_name: str | None = None  # if the plan's own is one of the paper's
 
     @property
     def label(self) -> str:
@@ -52,9 +53,13 @@ class Cell(BaseModel):
         return self.model.role, self.adapter, self.trained_on and self.trained_on.role, self.data.role, self.variant
 
     def or_earlier(self, earlier: "Cell | None") -> "Cell":
-        """Until this run has reached it, or if it cannot, the answers to the same cell from an earlier run stand."""
+        """An earlier run's answers to the same cell stand until this run has its own, and so do its controls'."""
         is_same = earlier and earlier.settings == self.settings and self.rows[:1] in ([], earlier.rows[:1])
-        return earlier if earlier and is_same and earlier.identity and not self.identity else self
+        if not (earlier and is_same and earlier.identity):
+            return self
+        if self.identity == earlier.identity and len(self.rows) == 1:
+            return self.model_copy(update={"rows": earlier.rows})
+        return self if self.identity else earlier
 
 
 class PlanRecord(BaseModel):
@@ -78,7 +83,10 @@ def read_record(path: Path) -> PlanRecord:
     try:
         return PlanRecord.model_validate_json(path.read_bytes())
     except ValidationError as error:
-        raise DataError(f"{path}: not a record of ccicl reproduce: {in_plain_words(error)[0]}") from error
+        raise DataError(
+            f"{path}: not a record of ccicl reproduce: {in_plain_words(error)[0]}. "
+            "The answers are in the log, so it may be deleted."
+        ) from error
 
 
 def earlier_cells(out: Path, name: str) -> dict[Place, Cell]:

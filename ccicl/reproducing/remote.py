@@ -13,7 +13,7 @@ from eval_client.terminal import say
 
 
 def job_of(runner: Runner, files: Sequence[Path], out: Path, max_cost: float | None = None) -> Job:
-    settings = runner.model_dump(include={"provider", "concurrency", "batch"})
+    settings = runner.model_dump(include={"provider", "concurrency", "batch", "price"})
     return Job([str(runner.endpoint)], [runner.model], files, out, max_cost=max_cost, **settings)
 
 

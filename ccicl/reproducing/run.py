@@ -1,6 +1,6 @@
 """Runs plans together: builds all data, then takes one model after another. A failed cell stops no other."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,6 +17,7 @@ from ccicl.run_folder import locked
 from ccicl.steps import FAILURES
 from data_prep.errors import DataError
 from data_prep.samples import grouped
+from eval_client.endpoints import NEAREST_SHOT
 from eval_client.log import AnswerLog, Subject, unanswered
 from eval_client.questions import RowFile, load_rows
 from eval_client.terminal import say
@@ -149,10 +150,13 @@ class Reproduction:
     def _record(self) -> None:
         """A cell that is left out keeps its earlier record, so a plan can be run in parts."""
         for plan in self.plans:
+            tasks, before = self._planned[plan.name], self._earlier[plan.name]
+            if _has_answers(before.values()) and not _has_answers(task.cell for task in tasks):
+                continue  # A run that gets nowhere replaces no results.
             cells = [
                 earlier if task.cell.roles & {*self.swaps.without} else task.cell.or_earlier(earlier)
-                for task in self._planned[plan.name]
-                for earlier in [self._earlier[plan.name].get(task.cell.place)]
+                for task in tasks
+                for earlier in [before.get(task.cell.place)]
             ]
             about = plan.model_dump(include={"name", "title", "paper", "figure", "cross_domain"})
             PlanRecord(**about, cells=list(filter(None, cells))).write(self.out)
@@ -160,6 +164,10 @@ class Reproduction:
 
 def _subject(cell: Cell) -> Subject | None:
     return Subject(cell.subject, cell.identity) if cell.subject and cell.identity else None
+
+
+def _has_answers(cells: Iterable[Cell]) -> bool:
+    return any(cell.identity and cell.model.role != NEAREST_SHOT for cell in cells)
 
 
 def _cheapest_first(tasks: Sequence[Task]) -> tuple[bool, bool]:

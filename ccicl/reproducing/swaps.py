@@ -2,79 +2,85 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
-from ccicl.reproducing.parts import ENDPOINTS, AnyDataSet, AnyRunner, Name
+from ccicl.reproducing.parts import DataSet, Name, Runner, data_fields, runner_fields
 from ccicl.reproducing.plan import Plan, Sizes, checked, read_file
 from data_prep.errors import DataError
 from eval_client.endpoints import NEAREST_SHOT
 from eval_client.terminal import say
 
-CPU = Path(__file__).with_name("cpu.yaml")
+CPU = "cpu"
+P = TypeVar("P", Runner, DataSet)
 
 
-class Swaps(Sizes):
-    models: dict[Name, AnyRunner] = Field(default={})
-    data: dict[Name, AnyDataSet] = Field(default={})
+class _File(Sizes):
+    models: dict[Name, str | dict[str, Any]] = Field(default={})
+    data: dict[Name, str | dict[str, Any]] = Field(default={})
     without: list[Name] = Field(default=[])
 
-    @field_validator("models", mode="before")
-    @classmethod
-    def _the_same_model_unless_named(cls, models: Any) -> Any:
-        """So `qwen25: {weights: DIR}` and `gpt-4o: {batch: true}` change only what they say."""
-        if not isinstance(models, dict):
-            return models
-        changes = {role: one for role, one in models.items() if isinstance(one, dict) and "model" not in one}
-        return models | {role: {**ENDPOINTS.get(role, {"model": role}), **one} for role, one in changes.items()}
 
-    @field_validator("data", mode="before")
-    @classmethod
-    def _the_same_spec_unless_named(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        return {role: {"spec": role, **one} if isinstance(one, dict) else one for role, one in data.items()}
+@dataclass(frozen=True)
+class _Swap:
+    role: str
+    fields: dict[str, Any]
+    where: str
+    folder: Path  # at which its paths start
 
-    def then(self, later: "Swaps") -> "Swaps":
-        """The later one wins. To swap a name takes it off the list of those left out."""
-        named = {*later.models, *later.data}
-        return Swaps.model_construct(
-            episodes=later.episodes or self.episodes,
-            image_size=later.image_size or self.image_size,
-            models=self.models | later.models,
-            data=self.data | later.data,
-            without=[*(name for name in self.without if name not in named), *later.without],
-        )
+
+@dataclass
+class Swaps:
+    episodes: int | None = None
+    image_size: int | None = None
+    without: list[str] = field(default_factory=list)
+    _swaps: dict[type, list[_Swap]] = field(default_factory=lambda: {Runner: [], DataSet: []})
+
+    def add(self, later: _File, where: str, folder: Path = Path()) -> None:
+        """It wins over the earlier ones. To swap a name takes it off the list of those left out."""
+        self.episodes, self.image_size = later.episodes or self.episodes, later.image_size or self.image_size
+        self.without = [*(name for name in self.without if name not in {*later.models, *later.data}), *later.without]
+        self._swaps[Runner] += [_Swap(role, runner_fields(one), where, folder) for role, one in later.models.items()]
+        self._swaps[DataSet] += [_Swap(role, data_fields(one), where, folder) for role, one in later.data.items()]
+
+    def applied(self, planned: P) -> P:
+        """A swap that names a model or a spec replaces the plan's entry. Any other changes only what it says."""
+        part = planned
+        for swap in (one for one in self._swaps[type(planned)] if one.role == planned.role):
+            kept = {} if {"model", "spec"} & swap.fields.keys() else part.fields_from_anywhere()
+            part = checked(type(planned), kept | swap.fields, f"{swap.where}: {swap.role}", swap.folder)
+        return part
 
 
 def read_swaps(texts: Sequence[str], plans: Sequence[Plan], **flags: Any) -> Swaps:
     """Each text is NAME=OTHER, a file, or `cpu`. `flags` are the command's sizes and names to leave out."""
     models = {one.role for plan in plans for one in plan.models} | {NEAREST_SHOT}
-    data = {one.role for plan in plans for one in plan.data}
-    known = f"The plans name {', '.join(sorted(models | data))}."
+    names = models | {one.role for plan in plans for one in plan.data}
+    known = f"The plans name {', '.join(sorted(names))}."
     swaps = Swaps()
     for text in texts:
         name, _, other = text.partition("=")
-        if text == "cpu" or Path(text).is_file():
-            swaps = swaps.then(later := read_file(CPU if text == "cpu" else Path(text), Swaps))
-            unused = {*later.models, *later.data, *later.without} - models - data
-            if text != "cpu" and unused:
+        if (path := Path(__file__).with_name("cpu.yaml") if text == CPU else Path(text)).is_file():
+            swaps.add(later := read_file(path, _File), text, path.parent)
+            if text != CPU and (unused := {*later.models, *later.data, *later.without} - names):
                 say(f"{text}: not in these plans, and so not used: {', '.join(sorted(unused))}")
         elif not other:
-            raise DataError(f"--swap {text}: no such file; expected NAME=OTHER, a YAML file of swaps, or cpu")
-        elif name not in models | data:
+            raise DataError(f"--swap {text}: no such file; expected NAME=OTHER, a YAML file of swaps, or {CPU}")
+        elif name not in names:
             raise DataError(f"--swap {text}: nothing is called {name}. {known}")
         else:
-            swaps = swaps.then(checked(Swaps, _one_swap(name, other, is_model=name in models), f"--swap {text}"))
-    if unknown := sorted({*flags["without"]} - models - data):
+            swaps.add(_one_swap(name, other, is_model=name in models), "--swap")
+    if unknown := sorted({*flags["without"]} - names):
         raise DataError(f"--without {unknown[0]}: nothing is called that. {known}")
-    return swaps.then(checked(Swaps, flags, "the flags"))
+    swaps.add(checked(_File, flags, "the flags"), "")
+    return swaps
 
 
-def _one_swap(name: str, other: str, *, is_model: bool) -> dict[str, Any]:
+def _one_swap(name: str, other: str, *, is_model: bool) -> _File:
     if is_model:  # A name with a slash stands for other weights of the same family.
-        return {"models": {name: {"weights": other} if re.search(r"[/\\]", other) else other}}
+        return _File(models={name: {"weights": other} if re.search(r"[/\\]", other) else other})
     is_source = Path(other).suffix.lower() not in (".yaml", ".yml") and ("/" in other or Path(other).suffix)
-    return {"data": {name: {"root": other} if is_source else other}}
+    return _File(data={name: {"root": other} if is_source else other})

@@ -54,12 +54,12 @@ def tasks_of(plan: Plan, swaps: Swaps) -> list[Task]:
 
 
 def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
-    runner = swaps.models.get(model.role, model)
+    runner = swaps.applied(model)
     size, limit = swaps.image_size or plan.image_size, swaps.episodes or plan.episodes
-    named_model = _named(model, runner)
+    actual = {data.role: swaps.applied(data) for data in plan.data}
 
     def build(data: DataSet, form: Tuning | Variant, episodes: int | None) -> Build:
-        data = swaps.data.get(data.role, data)
+        data = actual[data.role]
         values = {"seed": data.seed, "image_size": size, "episodes": episodes}
         if not data.is_general:
             values |= data.model_dump(include={"crop", "skip_unreadable"})
@@ -70,10 +70,10 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
         test = build(data, trial, min(filter(None, (limit, trial.episodes)), default=None))
         train = build(trained_on, tuning, limit) if tuning and trained_on else None
         cell = Cell(
-            model=named_model,
+            model=_named(model, runner),
             adapter=tuning,
-            trained_on=trained_on and _named(trained_on, swaps.data.get(trained_on.role, trained_on)),
-            data=_named(data, swaps.data.get(data.role, data)),
+            trained_on=trained_on and _named(trained_on, actual[trained_on.role]),
+            data=_named(data, actual[data.role]),
             variant=trial.variant,
             settings=short_hash(runner.key, test.name, train and train.name),
         )
@@ -91,7 +91,11 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
 
 
 def _named(planned: Runner | DataSet, actual: Runner | DataSet) -> Named:
-    if actual.title != planned.title:
-        return Named(role=planned.role, title=actual.title, stands_for=planned.title)
-    own_name = None if planned.name in ENDPOINTS else planned.name
-    return Named(role=planned.role, title=own_name or actual.title)
+    is_stand_in = actual.title != planned.title
+    own_name = None if is_stand_in or planned.name in ENDPOINTS else planned.name
+    return Named(
+        role=planned.role,
+        title=own_name or actual.title,
+        stands_for=planned.title if is_stand_in else None,
+        paper_name=planned.paper_name,
+    )

@@ -111,7 +111,7 @@ def test_every_shipped_plan_runs_to_its_end_on_stand_ins(cwd, tiny_models, serve
     cells = [cell for plan in SHIPPED for cell in cells_of("runs/paper", plan)]
     assert [cell for cell in cells if "error" in cell or "identity" not in cell] == []
     assert len(list(cwd.glob("runs/paper/adapters/*/adapter"))) == 12 + 3 + 3
-    assert len(list(cwd.glob("runs/paper/logs/*.log"))) == 4
+    assert len(list(cwd.glob("runs/paper/logs/*.log"))) == 3  # The two Qwen2.5 stand-ins are one model.
 
     logs, requests = engine_logs("runs/paper"), len(server.requests)
     subprocess.run(command, env=variables, check=True)
