@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ccicl.reporting.table import Line, Record, Table, Value
 
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!@]|:(?=//)|(?<=www)\.|\A[-+=]|(?<=\A\d)[.)](?= )")
+_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!@]|:(?=//)|(?<=www)\.|\A[-+=](?!\d)|(?<=\A\d)[.)](?= )")
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # After \\ they would be its arguments.
@@ -98,14 +98,15 @@ def as_latex(table: Table) -> str:
         lines += [*body, r"\end{longtable}", rf"\noindent {notes}\par}}"]
     else:
         lines = [r"\begin{table*}", r"\centering", caption, r"\smallskip"]
+        lines += [r"\resizebox*{!}{\ifdim\totalheight>0.8\textheight 0.8\textheight\else\totalheight\fi}{%"]
         lines += [r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"]
-        lines += [rf"\begin{{tabular}}{{l{'r' * (table.width - 1)}}}", *head, r"\midrule", *body, r"\end{tabular}}"]
+        lines += [rf"\begin{{tabular}}{{l{'r' * (table.width - 1)}}}", *head, r"\midrule", *body, r"\end{tabular}}}"]
         lines += [rf"\par\smallskip\parbox{{\linewidth}}{{\footnotesize\raggedright {notes}}}", r"\end{table*}"]
     return "\n".join([f"% Needs {LATEX_PACKAGES}", *lines, ""])
 
 
 def _latex_rows(line: Line, table: Table) -> Iterator[str]:
-    """The small print gets a row of its own."""
+    """The small print goes beneath, which takes a row of its own where cells are not paragraphs."""
 
     def row(texts: Iterable[str]) -> str:
         cells = zip(line.values, texts, strict=True)
@@ -114,12 +115,18 @@ def _latex_rows(line: Line, table: Table) -> Iterator[str]:
         )
 
     texts = [latex_text(one.text) + rf"\rlap{{\textsuperscript{{{one.mark}}}}}" * bool(one.mark) for one in line.values]
+    smalls = [one.small and f"{_SMALL} {latex_text(one.small)}" for one in line.values]
+    if table.is_prose:
+        texts, smalls = (
+            [rf"{text}\newline{{{small}}}" if small else text for text, small in zip(texts, smalls, strict=True)],
+            [],
+        )
     if line.kind == "heading":
         yield rf"\multicolumn{{{table.width}}}{{{_column(0.95) if table.is_prose else 'l'}}}{{\bfseries {texts[0]}}} \\"
         return
     yield rf"{row(f'{_ITALIC} {text}' if line.kind == 'published' else text for text in texts)} \\"
-    if any(one.small for one in line.values):
-        yield rf"{row(one.small and f'{_SMALL} {latex_text(one.small)}' for one in line.values)} \\"
+    if any(smalls):
+        yield rf"{row(smalls)} \\"
 
 
 def _column(share: float) -> str:

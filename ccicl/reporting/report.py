@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from ccicl.reporting.canvas import Chart
+from ccicl.reporting.canvas import Chart, colours_of
 from ccicl.reporting.detail_tables import controls_table, reasoning_table, reply_records
 from ccicl.reporting.entries import Scored, Study, distinct
 from ccicl.reporting.folder import PAGE, FileNames, earlier_files, write_files
@@ -49,7 +49,7 @@ def write_report(runs: Sequence[Path], out: Path, *, pictures: bool = True) -> P
     say(f"Writing a report of {', '.join(map(str, runs))}")
     studies = read_runs(runs)
     current = [study for study in studies if not study.is_left_over] or studies
-    scored, maker = distinct(current), _Maker()
+    scored, maker = distinct(current), _Maker(studies)
     sections = [*map(maker.of_study, studies), *maker.of_all(scored, other_trainings(runs))]
     specs = (entry.manifest["spec"] for entry, _ in scored if entry.manifest)
     credits = list(dict.fromkeys(f"{spec['name']}: {spec['credit']}" for spec in specs if spec.get("credit")))
@@ -66,14 +66,15 @@ def write_report(runs: Sequence[Path], out: Path, *, pictures: bool = True) -> P
 class _Maker:
     """Makes the sections, and gathers the files of their tables and figures."""
 
-    def __init__(self) -> None:
+    def __init__(self, studies: Sequence[Study]) -> None:
+        self._colours = colours_of(entry.model.label for study in studies for entry in study.entries)
         self.files: dict[str, Iterable[bytes]] = {}
         self._names = FileNames()
         self._shown: set[object] = set()
 
     def of_study(self, study: Study) -> Section:
         scored = distinct([study])
-        charts = [chart for chart in score_charts(scored) if chart.kind == study.figure]
+        charts = [chart for chart in score_charts(scored, self._colours) if chart.kind == study.figure]
         traces = self._traces(scored, f"{study.name} reasoning") if study.figure == "reasoning" else []
         tables = [*traces, self._stored(score_table(study), study.name)]
         caption = FIGURES[charts[0].kind][1] if charts else ""
@@ -85,7 +86,11 @@ class _Maker:
             yield Section(controls.title, tables=[self._stored(controls, "controls")])
         if traces := self._traces(scored, "reasoning"):
             yield Section(traces[0].title, tables=traces)
-        charts = (chart for chart in (*score_charts(scored), *run_charts(scored, adapters)) if chart not in self._shown)
+        charts = (
+            chart
+            for chart in (*score_charts(scored, self._colours), *run_charts(scored, adapters))
+            if chart not in self._shown
+        )
         for kind, some in grouped(charts, lambda chart: chart.kind).items():
             yield Section(*FIGURES[kind], self._drawn(some, kind))
 

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from ccicl.reporting.canvas import FAINT, INK, Chart, colours_of, legend, wrapped
+from ccicl.reporting.canvas import FAINT, INK, Chart, legend, wrapped
 from ccicl.reporting.entries import Entry, Scored
 from data_prep.samples import grouped
 from eval_client.intervals import Share
@@ -27,9 +27,8 @@ PAIRS = {
 Colours = Mapping[str, str]
 
 
-def score_charts(scored: Sequence[Scored]) -> Iterator[Chart]:
+def score_charts(scored: Sequence[Scored], colours: Colours) -> Iterator[Chart]:
     plain = [(entry, result) for entry, result in scored if not result.control and not result.is_multiple_choice]
-    colours = colours_of(entry.model.label for entry, _ in sorted(plain, key=lambda pair: pair[0].is_nearest_shot))
     own = [(entry, result) for entry, result in plain if entry.is_in_domain and entry.variant.prompt != "cot"]
     usual = [(entry, result) for entry, result in own if entry.variant.shots == 3 and _has_its_own_criteria(entry)]
 

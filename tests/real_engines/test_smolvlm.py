@@ -1,6 +1,8 @@
 """The real SmolVLM: on the shipped configs, and at the demo's 256 px through `python -m serve` with each engine."""
 
+import csv
 import json
+import os
 import re
 import signal
 import subprocess
@@ -13,6 +15,7 @@ import pytest
 import yaml
 
 from ccicl import judge
+from data_prep.spec_file import load_spec
 from engines.environments import TRAIN
 from eval_client import evaluate
 from tests import plates
@@ -112,6 +115,17 @@ def test_judge_scores_by_a_real_adapters_log_probabilities(vllm, checkout):
     lines = (checkout / "verdicts-answers" / "answers.jsonl").read_text().splitlines()
     assert [5 * 16 < json.loads(line)["input_tokens"] < 5 * 64 for line in lines] == [True, True]
     assert len(judgement.verdicts) == 2
+
+
+def test_a_real_model_drafts_tiers_and_views(vllm, checkout):
+    plates.write_plates(checkout / "drawn", range(2), ["good", "stain", "crack"])
+    for step in (["tiers"], ["views", "--views", "top,side"]):
+        command = [sys.executable, "-m", "ccicl", "draft", *step, "drawn", "--endpoint", vllm, "--model", SMOLVLM]
+        subprocess.run(command, cwd=checkout, env=os.environ | {"CCICL_CACHE": "cache"}, check=True)
+    spec = load_spec(checkout / "drawn.yaml")
+    assert ([sub.name for sub in spec.categories["drawn"].normal], SMOLVLM in spec.credit) == (["good"], True)
+    with (checkout / "views.csv").open(encoding="utf-8-sig") as file:
+        assert [1 / 3 <= float(row["confidence"]) <= 1 for row in csv.DictReader(file)] == [True] * 6
 
 
 def test_swift_deploy_agrees_with_vllm_under_mixed_requests_and_ctrl_c_leaves_nothing(
