@@ -21,7 +21,9 @@ def controls_table(scored: Sequence[Scored]) -> Table | None:
         for entry, result in some:
             shares = {one.rows.control: one.result.shares.overall for one in entry.controls}
             finding = (
-                Value(entry.reading.finding.capitalize(), f"{entry.reading.evidence}.") if entry.reading else Value()
+                Value(entry.reading.finding.capitalize(), _sentence(entry.reading.evidence))
+                if entry.reading
+                else Value()
             )
             controls = (figure_value(shares[name]) if name in shares else Value() for name in names)
             lines.append(Line("ours", [Value(entry.label), figure_value(result.shares.overall), *controls, finding]))
@@ -42,6 +44,10 @@ def controls_table(scored: Sequence[Scored]) -> Table | None:
         "their labels shuffled, owes nothing to what they show."
     )
     return Table("Controls: do the models read the examples?", [header], lines, records, [("", note)], is_prose=True)
+
+
+def _sentence(words: str) -> str:
+    return f"{words[:1].upper()}{words[1:]}."
 
 
 def reasoning_table(scored: Sequence[Scored]) -> Table | None:

@@ -97,10 +97,11 @@ Scored = tuple[Entry, Result]
 
 
 def distinct(studies: Iterable[Study]) -> list[Scored]:
-    """Plans share cells. Of those with the same labels, the one with the most episodes stands."""
+    """Plans share cells. Of those with the same labels, the one with the most episodes stands. They come by model."""
     found: dict[tuple[str, str], Scored] = {}
     for entry in (entry for study in studies for entry in study.entries):
         earlier = found.get(key := (entry.label, entry.data_label))
         if entry.result and (not earlier or len(entry.result.outcomes) > len(earlier[1].outcomes)):
             found[key] = entry, entry.result
-    return list(found.values())
+    models = list(dict.fromkeys(entry.model.label for entry, _ in found.values()))
+    return sorted(found.values(), key=lambda pair: (pair[0].is_nearest_shot, models.index(pair[0].model.label)))

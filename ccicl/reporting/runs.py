@@ -40,7 +40,7 @@ def _left_over(logs: Sequence[AnswerLog], studies: Sequence[Study]) -> Study:
     entries = [
         replace(entry, data=entry.data.model_copy(update={"title": str(entry.answers.rows.path.parent)}))
         for entry in entries_of(logs, {(one.subject, one.rows.fingerprint) for one in shown})
-        if entry.answers
+        if entry.answers and entry.result
     ]
     return Study("others", "Other answers: in the log, but in no plan as it last ran", entries, is_left_over=True)
 
