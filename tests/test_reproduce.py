@@ -12,6 +12,7 @@ from ccicl.__main__ import main
 from ccicl.reporting.entries import Entry
 from ccicl.reporting.published import _scores, published
 from ccicl.reproducing.plan import SHIPPED, load_plans
+from ccicl.reproducing.record import read_record
 from ccicl.reproducing.swaps import Swaps, read_swaps
 from ccicl.reproducing.tasks import tasks_of
 from engines.errors import EngineError
@@ -203,6 +204,17 @@ def test_a_missing_key_or_source_stops_only_its_cells_and_the_same_command_fills
     monkeypatch.delenv("GEMINI_API_KEY")
     assert (reproduce("mine.yaml")[0], server.requests, cells()) == (0, [], whole)
     assert not any(b"secret-of" in content for content in snapshot("runs").values())
+
+
+def test_a_record_of_format_1_still_opens(cwd):
+    named = {"role": "qwen25", "title": "small", "stands_for": "large", "paper_name": "qwen25"}
+    form = {"shots": 3, "criteria": 2}
+    cell = {"model": named, "trained_on": named, "data": named, "settings": "ab", "subject": "s", "identity": "i"}
+    cell |= {"adapter": {"name": "A", **form, "train_criterion": "A"}, "variant": {**form, "prompt": "text"}}
+    cell |= {"rows": ["12", "34"], "folder": "data/x", "adapter_folder": "adapters/y/adapter", "error": "e"}
+    stored = {"format": 1, "name": "n", "title": "t", "paper": "p", "figure": "plane", "cross_domain": True}
+    Path("record.json").write_text(json.dumps(stored | {"cells": [cell]}))
+    assert read_record(Path("record.json")).model_dump() == stored | {"cells": [cell]}
 
 
 def test_a_second_plan_asks_only_what_the_first_did_not(reproduce, server):

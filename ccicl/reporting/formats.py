@@ -117,15 +117,12 @@ def _latex_rows(line: Line, table: Table) -> Iterator[str]:
     texts = [latex_text(one.text) + rf"\rlap{{\textsuperscript{{{one.mark}}}}}" * bool(one.mark) for one in line.values]
     smalls = [one.small and f"{_SMALL} {latex_text(one.small)}" for one in line.values]
     if table.is_prose:
-        texts, smalls = (
-            [rf"{text}\newline{{{small}}}" if small else text for text, small in zip(texts, smalls, strict=True)],
-            [],
-        )
+        texts = [rf"{text}\newline{{{small}}}" if small else text for text, small in zip(texts, smalls, strict=True)]
     if line.kind == "heading":
         yield rf"\multicolumn{{{table.width}}}{{{_column(0.95) if table.is_prose else 'l'}}}{{\bfseries {texts[0]}}} \\"
         return
     yield rf"{row(f'{_ITALIC} {text}' if line.kind == 'published' else text for text in texts)} \\"
-    if any(smalls):
+    if any(smalls) and not table.is_prose:
         yield rf"{row(smalls)} \\"
 
 

@@ -44,8 +44,10 @@ def describe(work: Reproduction) -> Iterator[str]:
         if remote.is_paid(runner):
             forecasts = [_forecasts(runner, build, work) for build in files]
             known = [one for some in forecasts for one in some]
-            costs += [one.cost or 0 for one in known]
+            costs += [one.cost for one in known if one.cost is not None]
             yield f"  {sums(known)}" if known else "  its cost is unknown"
+            if any(one.cost is None for one in known):
+                yield "  No price is known for it, so it is not in the total. Its key `price` gives one."
             if known and (unknown := [build.name for build, some in zip(files, forecasts, strict=True) if not some]):
                 yield f"  and those of {', '.join(unknown)}, which cannot be told without the data"
     if costs:
@@ -96,10 +98,8 @@ def _from_the_spec(runner: Runner, build: Build, controls: bool) -> list[Forecas
         frames, requests = video.FRAMES if of_clips else 1, episodes * options.criteria
         labelled: list[tuple[str, Label]] = [("a sub-category", "Yes")] * shots
         images = frames * (1 if options.prompt == "text" else shots + 1)
-        prompt, size = (
-            prompt_text(spec.question, labelled, frames, options.prompt),
-            options.long_side(of_clips=of_clips),
-        )
+        prompt = prompt_text(spec.question, labelled, frames, options.prompt)
+        size = options.long_side(of_clips=of_clips)
         each = estimate(runner.model, prompt, [(size, size)] * images, reasons=options.prompt == "cot")
         into, back = requests * each[0], requests * each[1]
         unpriced = Forecast(runner.model, Path(build.name), requests, requests * images, into, back, None, None, False)

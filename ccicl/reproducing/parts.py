@@ -111,12 +111,10 @@ class Runner(Strict):
 
     @property
     def title(self) -> str:
+        if self.weights:
+            return Path(self.weights).name
         if not self.endpoint:
-            return (
-                Path(self.weights).name
-                if self.weights
-                else next(title for title, name in short_names().items() if name == self.model)
-            )
+            return next(title for title, name in short_names().items() if name == self.model)
         is_known = self.endpoint.lower() in HOSTED or self.is_nearest_shot
         return self.model if is_known else f"{self.model} at {urlsplit(self.endpoint).netloc}"
 
