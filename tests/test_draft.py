@@ -127,6 +127,7 @@ def test_clips_are_where_the_model_sees_something_and_official_labels_stay(draft
     assert "Robbery" not in "".join(map(text_of, server.requests))
 
 
+@pytest.mark.slow
 def test_a_drafted_clip_table_builds(draft, server):
     Path("clips.yaml").write_text(SPEC)
     for category in ("bolt", "nut"):
@@ -152,6 +153,7 @@ def test_drafted_views_reach_the_build_and_unclear_images_are_left_out(draft, so
     assert not any("white" in line["path"] for line in origins().values())
 
 
+@pytest.mark.slow
 def test_views_of_parquet_shards_are_found_again_by_the_build(draft, server):
     ccbench.write_shards("shards", ccbench.scans(3, ["lung"]))
     server.respond = lambda body: completion("B")

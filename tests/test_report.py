@@ -103,6 +103,7 @@ def test_ours_stand_beside_the_published_figures_with_the_blind_ones_and_what_fa
     assert "3 of 6 cells are missing or partial" in opening
 
 
+@pytest.mark.slow
 def test_a_slip_in_print_is_flagged_at_its_cell_and_three_criteria_as_our_departure(table1):
     table = score_table(table1("table11", "--no-controls"))
     notes = dict(table.notes)
@@ -111,6 +112,7 @@ def test_a_slip_in_print_is_flagged_at_its_cell_and_three_criteria_as_our_depart
     assert any(note.startswith("Three criteria depart") for _, note in table.notes)
 
 
+@pytest.mark.slow
 def test_a_plain_log_is_traced_to_its_data_its_controls_and_an_adapters_base(built, server, cwd):
     adapter = write_adapter("output/mct", load_model("qwen25")).resolve()
     build_parts(out="data/crossed", control="crossed")
@@ -139,6 +141,7 @@ def test_a_plain_log_is_traced_to_its_data_its_controls_and_an_adapters_base(bui
     )
 
 
+@pytest.mark.slow
 def test_other_rows_or_weights_under_one_name_are_kept_apart(built, server):
     build_parts(out="data/other", seed=1)
     build_parts(out="data/crossed", seed=1, control="crossed")
@@ -194,6 +197,7 @@ def test_no_cell_of_a_csv_file_is_a_formula(text):
     assert (cell in (without_controls(text), f"'{without_controls(text)}"), number) == (True, "-1.5")
 
 
+@pytest.mark.slow
 def test_long_replies_and_pictures_shrink_to_their_room(source, server):
     for path in Path("images").rglob("*.png"):
         Image.frombytes("L", (64, 64), random.Random(str(path)).randbytes(4096)).save(path)
@@ -231,6 +235,7 @@ def test_a_folder_without_a_log_is_refused(ccicl, source, run, message):
     assert (status, f"{run}: {message}" in said) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_record_that_cannot_be_read_is_named_and_its_answers_are_still_shown(table1, capsys):
     table1("table1", "--no-controls")
     record = Path("runs/paper/plans/table1.json")
@@ -242,6 +247,7 @@ def test_a_record_that_cannot_be_read_is_named_and_its_answers_are_still_shown(t
     assert re.search(r"table1\.json: .*upgrade ccicl", capsys.readouterr().err)
 
 
+@pytest.mark.slow
 def test_a_plan_run_again_at_another_size_hides_none_of_its_earlier_answers(table1):
     table1("table1", "--no-controls", "--episodes", "4")
     table1("table1", "--no-controls", "--without", "gpt-4o")
@@ -250,6 +256,7 @@ def test_a_plan_run_again_at_another_size_hides_none_of_its_earlier_answers(tabl
     assert (sizes, len(others.entries)) == (["4 episodes", "16 episodes"], 2)
 
 
+@pytest.mark.slow
 def test_one_plan_in_two_runs_keeps_both_results(table1, server):
     table1("table1", "--no-controls", "--out", "runs/a")
     server.models = [card | {"root": "newer"} for card in server.models]
@@ -258,6 +265,7 @@ def test_one_plan_in_two_runs_keeps_both_results(table1, server):
     assert [re.search(r"runs/\w", label)[0] for label in labels] == ["runs/a"] * 3 + ["runs/b"] * 3
 
 
+@pytest.mark.slow
 def test_a_users_own_data_under_the_papers_name_gets_no_published_figure(ccicl, source, hosted, monkeypatch):
     monkeypatch.setattr("ccicl.report_command.write_beside", lambda folder: None)
     Path("medical.yaml").write_text(source[0].read_text().replace("name: parts", "name: medical"))
