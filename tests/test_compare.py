@@ -109,7 +109,9 @@ def test_the_functions_work_inside_a_running_event_loop_as_in_a_notebook(server,
     assert eval_client.compare(*results).differences.cs.points == 90
 
 
-def test_an_interrupt_stops_the_requests_and_frees_the_folder(server, results):
+def test_an_interrupt_stops_the_requests_and_frees_the_folder(server, results, request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts with it ignored.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     done = threading.Event()
 
     def interrupt(body):
