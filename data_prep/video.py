@@ -65,10 +65,10 @@ def _probe(path: Path, state: str) -> Probe:
         return Probe(seconds, track.rate, _digest(path), f"{packets[:32]}-{seconds:.0f}")
 
 
-def frame_times(span: Span) -> list[float]:
+def frame_times(span: Span, count: int = FRAMES) -> list[float]:
     """The middles of equal parts. A clip with too few frames shows some of them more than once."""
     start, end = span
-    return [start + (end - start) * (number + 0.5) / FRAMES for number in range(FRAMES)]
+    return [start + (end - start) * (number + 0.5) / count for number in range(count)]
 
 
 def read_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:

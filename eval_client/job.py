@@ -20,7 +20,7 @@ from eval_client.questions import RowFile, load_rows
 from eval_client.receipts import keys_in_batches, refuse_to_pay_twice
 from eval_client.results import Result, logged_result
 from eval_client.sample import DEFAULT_SEED, in_fair_order, sample
-from eval_client.subjects import identify, list_models, unprobed
+from eval_client.subjects import Listed, identify, list_models, unprobed
 from eval_client.terminal import say
 
 if TYPE_CHECKING:
@@ -97,6 +97,13 @@ class Job:
     def check_key(self) -> None:
         if not self.target.key and self.target.key_variable != OWN_KEY:
             raise EvalError(f"{self.target.url} needs a key; set {self.target.key_variable}")
+
+    async def one_model(self) -> tuple[Endpoint, Listed]:
+        """For a command that asks a single model."""
+        endpoint, models = await list_models(self.target, self.models, self.timeout)
+        if len(models) > 1:
+            raise EvalError(f"{endpoint.url} serves {', '.join(one.name for one in models)}; choose one with --model")
+        return endpoint, models[0]
 
     async def forecast(self) -> list[Forecast]:
         """Sends no row and no probe, needs no hosted key, and writes nothing."""

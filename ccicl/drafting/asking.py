@@ -26,7 +26,6 @@ from eval_client.forecasts import sums
 from eval_client.job import Job
 from eval_client.log import AnswerLog, Subject
 from eval_client.replies import Reply
-from eval_client.subjects import list_models
 from eval_client.terminal import say
 
 T = TypeVar("T")
@@ -69,10 +68,8 @@ class Drafter:
         """With its one model named. It fails before any picture is read."""
         if not self.dry_run:
             self.job.check_key()
-        endpoint, models = asyncio.run(list_models(self.job.target, self.job.models, self.job.timeout))
-        if len(models) > 1:
-            raise EvalError(f"{endpoint.url} serves {', '.join(one.name for one in models)}; choose one with --model")
-        return replace(self, job=replace(self.job, models=[models[0].name]))
+        _, model = asyncio.run(self.job.one_model())
+        return replace(self, job=replace(self.job, models=[model.name]))
 
     def store(self, image: Image.Image, default_size: int) -> Path:
         size = self.image_size or default_size

@@ -4,7 +4,6 @@ import math
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from statistics import fmean
 
@@ -118,7 +117,7 @@ def _queries(film: _Film, drafter: Drafter) -> list[Query]:
     options = [NOTHING, *(name.replace("_", " ") for name in film.classes)]
     for start, end in film.windows if film.classes else []:
         stop_if_cancelled()
-        times = [start + (end - start) * (number + 0.5) / FRAMES for number in range(FRAMES)]
+        times = video.frame_times((start, end), FRAMES)
         frames = [drafter.store(frame, DEFAULT_FRAME_SIZE) for frame in video.read_frames(film.path, times)]
         question = f"\nThese frames span {end - start:.1f} seconds of a video, in order. What happens in them?"
         queries.append(Query(f"{film.path.name} at {start:.1f} s", [*frames, question], options))
@@ -127,16 +126,17 @@ def _queries(film: _Film, drafter: Drafter) -> list[Query]:
 
 def ranges(spans: Sequence[video.Span], choices: Sequence[Choice]) -> list[Range]:
     """Windows that touch and have the same anomaly are joined. The first option is none."""
-    pairs, gaps = list(zip(spans, choices, strict=True)), 0
-    keys = []
-    for number, (span, choice) in enumerate(pairs):
-        gaps += bool(number and span[0] - spans[number - 1][1] > 1e-6)
-        keys.append((choice.place, gaps))
     found: list[Range] = []
-    for (place, _), run in groupby(zip(keys, pairs, strict=True), lambda one: one[0]):
-        joined = [pair for _, pair in run]
-        sure = [choice.confidence for _, choice in joined if choice.confidence is not None]
-        found += [((joined[0][0][0], joined[-1][0][1]), place, fmean(sure) if sure else None)] if place else []
+    sure: list[float] = []  # of the last range's windows
+    for (start, end), choice in zip(spans, choices, strict=True):
+        if not choice.place:
+            continue
+        if found and found[-1][1] == choice.place and start - found[-1][0][1] <= 1e-6:
+            (start, _), _, _ = found.pop()
+        else:
+            sure = []
+        sure += [] if choice.confidence is None else [choice.confidence]
+        found.append(((start, end), choice.place, fmean(sure) if sure else None))
     return found
 
 

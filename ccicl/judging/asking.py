@@ -13,14 +13,13 @@ from data_prep.rows import Message, Meta, Row, Shot
 from data_prep.samples import seeded
 from eval_client.asking import ask_all
 from eval_client.endpoints import Endpoint
-from eval_client.errors import EvalError
 from eval_client.forecasts import forecast_of, sums
 from eval_client.job import Job
 from eval_client.log import open_log
 from eval_client.prices import Pricing
 from eval_client.questions import Question, RowFile, digest_of
 from eval_client.replies import Reply
-from eval_client.subjects import Listed, identify, list_models
+from eval_client.subjects import Listed, identify
 from eval_client.terminal import printable, say
 
 LABELS: dict[Side, Label] = {"ok": "No", "reject": "Yes"}
@@ -35,10 +34,7 @@ class Asker:
     @classmethod
     async def reach(cls, job: Job) -> Self:
         job.check_key()
-        endpoint, models = await list_models(job.target, job.models, job.timeout)
-        if len(models) > 1:
-            raise EvalError(f"{endpoint.url} serves {', '.join(one.name for one in models)}; choose one with --model")
-        return cls(job, endpoint, models[0])
+        return cls(job, *await job.one_model())
 
     async def decide(self, cases: Sequence[Case], question: str, shots: int | None) -> list[Outcome]:
         """`shots` is None to show every example. Replies are logged, and never asked for twice."""

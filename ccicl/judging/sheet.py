@@ -5,10 +5,9 @@ import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
-import jinja2
-
 from ccicl.judging.decisions import Decision
 from ccicl.judging.verdicts import Judgement
+from ccicl.templates import html_template
 from data_prep.cache import write_whole
 from data_prep.errors import DataError
 from data_prep.terminal import printable
@@ -44,14 +43,7 @@ def write_sheet(
     unfamiliar = set(judgement.unfamiliar)
     shown = sorted(decisions, key=lambda one: (one.case.picture.path not in unfamiliar, one.certainty))[:MOST_SHOWN]
     pictures = (picture for one in (*shown, *mistakes) for picture in (one.case.picture, one.case.closest.picture))
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = environment.get_template("sheet.html").render(
+    page = html_template(Path(__file__).with_name("sheet.html")).render(
         shown=shown,
         total=len(decisions),
         rejects=sum(one.verdict == "reject" for one in decisions),

@@ -105,3 +105,12 @@ def distinct(studies: Iterable[Study]) -> list[Scored]:
             found[key] = entry, entry.result
     models = list(dict.fromkeys(entry.model.label for entry, _ in found.values()))
     return sorted(found.values(), key=lambda pair: (pair[0].is_nearest_shot, models.index(pair[0].model.label)))
+
+
+def plain_ones(scored: Iterable[Scored]) -> list[Scored]:
+    """Without the controls and the multiple-choice benchmarks."""
+    return [(entry, result) for entry, result in scored if not result.control and not result.is_multiple_choice]
+
+
+def fullest(scored: Iterable[Scored]) -> Scored:
+    return max(scored, key=lambda pair: len(pair[1].outcomes))

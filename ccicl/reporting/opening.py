@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ccicl.reporting.caveats import stand_ins_of
-from ccicl.reporting.entries import Scored, Study
+from ccicl.reporting.entries import Scored, Study, plain_ones
 from data_prep.samples import grouped
 from eval_client.comparison import difference
 from eval_client.intervals import SIGNIFICANCE
@@ -21,7 +21,7 @@ MEANING = (
 
 
 def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:
-    plain = [(entry, result) for entry, result in scored if not result.control and not result.is_multiple_choice]
+    plain = plain_ones(scored)
     usual = [pair for pair in plain if not pair[0].variant.words] or plain
     sets = list(grouped(usual, lambda pair: pair[0].data_label).items())[:MOST_DATA_SETS]
     sentences = [_on_one_set(data, some) for data, some in sets]

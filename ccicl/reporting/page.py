@@ -1,13 +1,10 @@
 """The report as one HTML file, which loads nothing else."""
 
-import base64
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-
-import jinja2
 
 from ccicl.reporting.entries import Scored
 from ccicl.reporting.episodes import MISTAKES, episode_blocks
@@ -15,6 +12,7 @@ from ccicl.reporting.formats import without_controls
 from ccicl.reporting.opening import MEANING, TITLE
 from ccicl.reporting.table import Table
 from ccicl.reporting.thumbnails import Gallery
+from ccicl.templates import html_template
 
 HERE = Path(__file__).parent
 ROOM, ROOM_FOR_REPLIES = 45_000_000, 18_000_000  # bytes
@@ -49,15 +47,7 @@ def render_page(contents: Contents, *, pictures: bool = True) -> str:
     room = ROOM - blocks.size - sum(len(chart.svg) * 4 // 3 for one in contents.sections for chart in one.charts)
     thumbnails = gallery.encode(room) if pictures else None
     script = (HERE / "page.js").read_text()
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(HERE),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters["base64"] = lambda content: base64.b64encode(content).decode()
-    page = environment.get_template("page.html").render(
+    page = html_template(HERE / "page.html").render(
         contents=contents,
         meaning=MEANING,
         title=TITLE,

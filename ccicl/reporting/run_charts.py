@@ -13,7 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from ccicl.reporting.canvas import Chart, colours_of, legend, wrapped
-from ccicl.reporting.entries import Entry, Scored
+from ccicl.reporting.entries import Entry, Scored, fullest, plain_ones
 from data_prep.criteria import Kind, Tier
 from data_prep.samples import grouped
 from eval_client.results import Result
@@ -25,9 +25,8 @@ Losses = list[tuple[int, float]]
 
 
 def run_charts(scored: Sequence[Scored], other_adapters: Sequence[Path]) -> Iterator[Chart]:
-    plain = [(entry, result) for entry, result in scored if not result.control and not result.is_multiple_choice]
-    for title, some in grouped(plain, lambda pair: pair[0].data.label).items():
-        counts = _counts(*max(some, key=lambda pair: len(pair[1].outcomes)))
+    for title, some in grouped(plain_ones(scored), lambda pair: pair[0].data.label).items():
+        counts = _counts(*fullest(some))
         if len(counts) > MOST_CATEGORIES:
             splits = grouped(counts, lambda key: key[0])
             counts = {

@@ -75,7 +75,7 @@ def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
 
     def entry(cell: Cell) -> Entry:
         folder = log.out / cell.folder if cell.folder else None
-        subject = Subject(cell.subject, cell.identity) if cell.subject and cell.identity else None
+        subject = cell.logged_as
         found = [answers(subject, rows, folder) for rows in cell.rows if rows in asked] if subject else []
         return Entry(
             cell.model,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ccicl.reporting.caveats import problem
-from ccicl.reporting.entries import Entry
+from ccicl.reporting.entries import Entry, fullest
 from ccicl.reporting.published import published
 from ccicl.reporting.table import Figure, Kind, Record
 from data_prep.choices import BENCHMARKS
@@ -62,7 +62,7 @@ def blind(entries: Sequence[Entry]) -> Iterator[Scores]:
     for some in grouped(entries, lambda entry: entry.variant).values():
         if not (scored := [(entry, entry.result) for entry in some if entry.result]):
             continue
-        entry, result = max(scored, key=lambda pair: len(pair[1].outcomes))
+        entry, result = fullest(scored)
         if (figures := {name: _measured(scores) for name, scores in result.baselines.items()}) not in seen:
             words = (entry.variant.words or ["3 shots"]) if seen else []
             yield from (Scores(entry, one, policy=", ".join([name, *words])) for name, one in figures.items())

@@ -11,10 +11,9 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ccicl.reporting.canvas import FAINT, INK, Chart, legend, wrapped
-from ccicl.reporting.entries import Entry, Scored
+from ccicl.reporting.entries import Entry, Scored, fullest, plain_ones
 from data_prep.samples import grouped
 from eval_client.intervals import Share
-from eval_client.results import Result
 from eval_client.scores import Outcome
 
 PAIRS = {
@@ -28,7 +27,7 @@ Colours = Mapping[str, str]
 
 
 def score_charts(scored: Sequence[Scored], colours: Colours) -> Iterator[Chart]:
-    plain = [(entry, result) for entry, result in scored if not result.control and not result.is_multiple_choice]
+    plain = plain_ones(scored)
     own = [(entry, result) for entry, result in plain if entry.is_in_domain and entry.variant.prompt != "cot"]
     usual = [(entry, result) for entry, result in own if entry.variant.shots == 3 and _has_its_own_criteria(entry)]
 
@@ -87,10 +86,6 @@ def _reach(shares: Sequence[Share]) -> list[list[float]]:
     return [[abs((one.interval or (0, 0))[end] - (one.percent or 0)) for one in shares] for end in (0, 1)]
 
 
-def _fullest(scored: Sequence[Scored]) -> Result:
-    return max((result for _, result in scored), key=lambda result: len(result.outcomes))
-
-
 def _plane(scored: Sequence[Scored], colours: Colours, figure: Figure) -> None:
     axes = figure.subplots()
     markers = dict(zip(dict.fromkeys(_kind(entry) for entry, _ in scored), cycle("o^sDvP*"), strict=False))
@@ -99,7 +94,7 @@ def _plane(scored: Sequence[Scored], colours: Colours, figure: Figure) -> None:
         style: dict[str, Any] = {"color": colours[entry.model.label], "clip_on": False}
         axes.errorbar(ci.percent or 0, cs.percent or 0, _reach([cs]), _reach([ci]), fmt="none", alpha=0.35, **style)
         axes.plot(ci.percent or 0, cs.percent or 0, markers[_kind(entry)], markersize=8, alpha=0.9, zorder=3, **style)
-    blind = grouped(_fullest(scored).baselines.items(), lambda pair: (pair[1].ci or 0, pair[1].cs or 0))
+    blind = grouped(fullest(scored)[1].baselines.items(), lambda pair: (pair[1].ci or 0, pair[1].cs or 0))
     for number, (point, policies) in enumerate(blind.items()):
         axes.plot(*point, "x", color=INK, markersize=9, markeredgewidth=1.5, zorder=4)
         words = " / ".join(name for name, _ in policies)
@@ -128,7 +123,7 @@ def _plane(scored: Sequence[Scored], colours: Colours, figure: Figure) -> None:
 
 def _shots(curves: Sequence[Sequence[Scored]], colours: Colours, figure: Figure) -> None:
     counts = sorted({entry.variant.shots for curve in curves for entry, _ in curve})
-    blind = _fullest(curves[0]).baselines.values()
+    blind = fullest(curves[0])[1].baselines.values()
     for axes, key in zip(figure.subplots(1, 2, sharey=True), ("ci", "cs"), strict=True):
         handles = []
         for number, curve in enumerate(curves):
@@ -137,10 +132,8 @@ def _shots(curves: Sequence[Sequence[Scored]], colours: Colours, figure: Figure)
                 key=lambda point: point[0],
             )
             points = [(shots, share) for shots, share in points if share.total]
-            entry, nudge = (
-                curve[0][0],
-                0.9 * ((number + 0.5) / len(curves) - 0.5),
-            )  # so that intervals do not hide each other
+            entry = curve[0][0]
+            nudge = 0.9 * ((number + 0.5) / len(curves) - 0.5)  # so that intervals do not hide each other
             style: dict[str, Any] = {"color": colours[entry.model.label], "marker": "^" if entry.adapter else "o"}
             places, shares = [shots + nudge for shots, _ in points], [share for _, share in points]
             axes.errorbar(
@@ -165,7 +158,7 @@ def _pairs(scored: Sequence[Scored], figure: Figure) -> None:
         )
         for entry, result in scored
     ]
-    bars.append(("Blind: majority label", _fullest(scored).blind["majority label"]))
+    bars.append(("Blind: majority label", fullest(scored)[1].blind["majority label"]))
     for place, (_, outcomes) in enumerate(bars):
         counts = Counter(None if None in one.predictions else one.predictions for one in outcomes if one.is_sensitive)
         start = 0.0
@@ -211,7 +204,8 @@ def _grid(scored: Sequence[Scored], figure: Figure) -> None:
                 scores.ci,
                 is_own=bool(entry.adapter) and entry.is_in_domain,
             )
-        blind = (fullest := _fullest(some)).baselines[fullest.best_blind]
+        _, result = fullest(some)
+        blind = result.baselines[result.best_blind]
         square(column, len(lines) - 1, blind.overall or 0, blind.cs, blind.ci)
     axes.set_xticks(range(len(columns)), [wrapped(name, 48 // len(columns)) for name in columns])
     axes.set_yticks(range(len(lines)), [wrapped(name, 18) for name in lines])

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from ccicl.reproducing.plan import Tuning, Variant
 from data_prep.cache import write_whole
 from data_prep.errors import DataError, in_plain_words, known_format
+from eval_client.log import Subject
 
 RECORD_FORMAT = 1
 Place = tuple[object, ...]
@@ -43,6 +44,11 @@ class Cell(BaseModel):
     folder: str | None = None  # of the rows; like the adapter's, from the run's own
     adapter_folder: str | None = None
     error: str | None = None
+
+    @property
+    def logged_as(self) -> Subject | None:
+        """None until a run has reached it."""
+        return Subject(self.subject, self.identity) if self.subject and self.identity else None
 
     @property
     def roles(self) -> set[str]:

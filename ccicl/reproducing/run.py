@@ -18,7 +18,7 @@ from ccicl.steps import FAILURES
 from data_prep.errors import DataError
 from data_prep.samples import grouped
 from eval_client.endpoints import NEAREST_SHOT
-from eval_client.log import AnswerLog, Subject, unanswered
+from eval_client.log import AnswerLog, unanswered
 from eval_client.questions import RowFile, load_rows
 from eval_client.terminal import say
 from serve.adapters import check_path
@@ -132,7 +132,7 @@ class Reproduction:
         costs = {
             subject.key(question): reply.cost or 0
             for other in self.tasks
-            if other.host != task.host and other.runner.endpoint and (subject := _subject(other.cell))
+            if other.host != task.host and other.runner.endpoint and (subject := other.cell.logged_as)
             for rows in self._files[other.test.name]
             for question in rows.questions
             if (reply := log.get(subject, question))
@@ -143,7 +143,7 @@ class Reproduction:
         """The log decides: a cell is whole if every row has a reply, whatever went wrong beside it."""
         log = self._find_remote_answers()
         for task in self.tasks:
-            if subject := _subject(task.cell):
+            if subject := task.cell.logged_as:
                 missing = sum(len(unanswered(log, subject, rows)) for rows in self._files[task.test.name])
                 task.cell.error = (task.cell.error or f"{missing:,} rows have no reply") if missing else None
 
@@ -160,10 +160,6 @@ class Reproduction:
             ]
             about = plan.model_dump(include={"name", "title", "paper", "figure", "cross_domain"})
             PlanRecord(**about, cells=list(filter(None, cells))).write(self.out)
-
-
-def _subject(cell: Cell) -> Subject | None:
-    return Subject(cell.subject, cell.identity) if cell.subject and cell.identity else None
 
 
 def _has_answers(cells: Iterable[Cell]) -> bool:
