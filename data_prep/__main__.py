@@ -12,7 +12,7 @@ from data_prep.choices import BENCHMARKS
 from data_prep.controls import Control
 from data_prep.domains import build_domains
 from data_prep.errors import DataError
-from data_prep.options import DEFAULT_SEED, Criteria, Prompt, ShotMatch, Shots, TrainCriterion
+from data_prep.options import DEFAULT_SEED, Criteria, Prompt, RecipeName, ShotMatch, Shots, TrainCriterion
 from data_prep.spec import SPLITS
 from data_prep.spec_file import BUILT_IN
 from data_prep.terminal import say
@@ -76,6 +76,7 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
     add("--shots", type=int, choices=get_args(Shots), help="one, two or three sets of shots; default: 3")
     add("--criteria", type=int, choices=get_args(Criteria), help="3 adds a medium tolerance, and a shot to each set")
     add("--prompt", choices=get_args(Prompt), help="shots as pictures (default) or as names, or a request to reason")
+    add("--recipe", choices=get_args(RecipeName), help="what the training rows are for; default: mct, the paper's")
     add("--train-criterion", choices=get_args(TrainCriterion), help="keep only its rows for training")
     add(
         "--shot-match",

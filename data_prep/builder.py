@@ -5,7 +5,7 @@ from typing import Any
 
 from data_prep import choices, output
 from data_prep.controls import Control
-from data_prep.options import DEFAULT_SEED, Criteria, Options, Prompt, ShotMatch, Shots, TrainCriterion
+from data_prep.options import DEFAULT_SEED, Criteria, Options, Prompt, RecipeName, ShotMatch, Shots, TrainCriterion
 from data_prep.plan import Plan, Source, make_plan
 from data_prep.summary import print_summary
 from data_prep.writer import write_plan
@@ -29,6 +29,7 @@ def build(
     clips: str | Path | None = None,
     skip_unreadable: bool = False,
     control: Control | None = None,
+    recipe: RecipeName = "mct",
 ) -> dict[str, Any]:
     """Build rows from the source at `root`, as `python -m data_prep build` does, and return the manifest.
 
@@ -47,6 +48,7 @@ def build(
         crop=crop,
         skip_unreadable=skip_unreadable,
         control=control,
+        recipe=recipe,
     )
     output.refuse_foreign_files(Path(out), inputs=(root, views, clips))
     if str(spec) in choices.BENCHMARKS and not Path(spec).is_file():

@@ -4,7 +4,6 @@ Both contexts have the same images and as many Yes as No, so counting labels ear
 the same shots and a query from each of the two, so a model that ignores the query is right on one of them at most.
 """
 
-import random
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
@@ -13,6 +12,7 @@ from data_prep.episodes import Episode
 from data_prep.options import Options
 from data_prep.report import Warn
 from data_prep.samples import Sample, grouped, seeded, take_turns
+from data_prep.shots import draw_outside
 from data_prep.spec import Category, Spec
 
 NEEDS = "two in-between sub-categories, a normal and a severe one, with shots from outside the queries' groups"
@@ -29,7 +29,7 @@ def crossed_episodes(samples: Sequence[Sample], spec: Spec, options: Options, wa
         queues.append(
             [
                 [
-                    Episode(f"{name}/{query.subcategory}/crossed-{number:03d}", query, shots, _names(queries))
+                    Episode(f"{name}/{query.subcategory}/crossed-{number:03d}", query, shots, _sides(queries))
                     for query in queries
                 ]
                 for number, (queries, shots) in enumerate(twins)
@@ -39,8 +39,8 @@ def crossed_episodes(samples: Sequence[Sample], spec: Spec, options: Options, wa
     return [episode for twins in chosen for episode in twins]
 
 
-def _names(queries: Sequence[Sample]) -> tuple[str, ...]:
-    return tuple(query.subcategory for query in queries)
+def _sides(queries: Sequence[Sample]) -> tuple[frozenset[str], ...]:
+    return tuple(frozenset([query.subcategory]) for query in queries)
 
 
 def _twins(
@@ -63,16 +63,8 @@ def _twins(
         queries = [waiting[name].pop() for name in pair]
         groups = {query.group for query in queries}
         places = [by_kind.get(Kind.NORMAL, []), by_kind.get(Kind.SEVERE, []), *(by_name[name] for name in pair)]
-        drawn = [_drawn(place, sets, groups, rng) for place in places]
+        drawn = [draw_outside(place, sets, groups, rng) for place in places]
         if all(len(some) == sets for some in drawn):
             shots = [shot for some in drawn for shot in some]
             rng.shuffle(shots)
             yield queries, tuple(shots)
-
-
-def _drawn(samples: Sequence[Sample], count: int, groups: set[str], rng: random.Random) -> list[Sample]:
-    """From outside `groups`. A few samples nearly always hold enough, which spares a pass over all for each query."""
-    for size in (min(len(samples), 8 * count), len(samples)):
-        if len(outside := [one for one in rng.sample(samples, size) if one.group not in groups]) >= count:
-            break
-    return outside[:count]

@@ -21,12 +21,13 @@ class Episode:
     name: str
     query: Sample
     shots: tuple[Sample, ...]
-    crossed: tuple[str, ...] = ()  # the sub-category that only A flags, and the one that only B flags
+    sides: tuple[frozenset[str], ...] = ()  # the sub-categories that only A flags, and those that only B flags
 
     def context(self, criterion: str) -> Context:
         def label_of(sample: Sample) -> Label:
-            if sample.subcategory in self.crossed:
-                return "Yes" if "AB"[self.crossed.index(sample.subcategory)] == criterion else "No"
+            for flagged_by, side in zip("AB", self.sides, strict=False):
+                if sample.subcategory in side:
+                    return "Yes" if flagged_by == criterion else "No"
             return label(sample.tier, criterion)
 
         return Context(criterion, tuple(map(label_of, self.shots)), label_of(self.query))

@@ -12,6 +12,7 @@ Shots = Literal[3, 6, 9]
 Criteria = Literal[2, 3]
 Prompt = Literal["visual", "text", "cot"]
 TrainCriterion = Literal["A", "B"]
+RecipeName = Literal["mct", "wired"]
 
 DEFAULT_SEED = 42
 DEFAULT_IMAGE_SIZE = 448
@@ -32,6 +33,7 @@ class Options(BaseModel):
     crop: str | None = None
     skip_unreadable: bool = False
     control: Control | None = None
+    recipe: RecipeName = "mct"
 
     def long_side(self, *, of_clips: bool) -> int:
         return self.image_size or (DEFAULT_FRAME_SIZE if of_clips else DEFAULT_IMAGE_SIZE)
@@ -44,6 +46,10 @@ class Options(BaseModel):
             raise ValueError("--control crossed has two criteria of its own, so it takes no --criteria 3")
         if includes(self.control, "crossed") and self.episodes == 1:
             raise ValueError("--control crossed builds its episodes in twos, so --episodes must be 2 or more")
+        if self.recipe == "wired" and self.prompt == "text":
+            raise ValueError("--recipe wired compares the shots' images, and --prompt text has none")
+        if self.recipe == "wired" and (self.criteria != 2 or self.train_criterion):
+            raise ValueError("--recipe wired draws its own criteria, so it takes no --criteria 3 or --train-criterion")
         return self
 
     @classmethod

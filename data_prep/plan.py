@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from data_prep import sources
+from data_prep.balanced import balanced
 from data_prep.controls import Control, includes
 from data_prep.crop import Crop
 from data_prep.crossed import NEEDS, crossed_episodes
 from data_prep.episodes import Episode, make_episodes
 from data_prep.errors import DataError
 from data_prep.media import Rendering
-from data_prep.options import Options
+from data_prep.options import Options, RecipeName
 from data_prep.report import Report
 from data_prep.samples import Sample
 from data_prep.sources import elpv
@@ -53,6 +54,12 @@ class Plan:
         episodes = _episodes(self.samples, self.spec, "test", options, report)
         return replace(self, options=options, episodes={"train": [], "test": episodes}, report=report)
 
+    def training_for(self, recipe: RecipeName) -> "Plan":
+        """This plan's training split for another recipe, without the test episodes."""
+        options, report = self.options.model_copy(update={"recipe": recipe}), Report()
+        episodes = _episodes(self.samples, self.spec, "train", options, report)
+        return replace(self, options=options, episodes={"train": episodes, "test": []}, report=report)
+
 
 def make_plan(spec_name: str | Path, source: Source, options: Options) -> Plan:
     crop = None if options.crop is None else Crop.parse(options.crop)
@@ -89,7 +96,8 @@ def _episodes(
 ) -> list[Episode]:
     if split == "test" and includes(options.control, "crossed"):
         return crossed_episodes(samples[split], spec, options, report.warn)
-    return make_episodes(samples[split], spec, split, options, report.warn)
+    episodes = make_episodes(samples[split], spec, split, options, report.warn)
+    return balanced(episodes, samples[split], options) if (split, options.recipe) == ("train", "wired") else episodes
 
 
 def _counts(plan: Plan, split: Split) -> dict[str, Any]:

@@ -77,3 +77,11 @@ class Pool:
         shots = [shot for some in drawn.values() for shot in some]
         rng.shuffle(shots)
         return tuple(shots)
+
+
+def draw_outside(samples: Sequence[Sample], count: int, groups: set[str], rng: random.Random) -> list[Sample]:
+    """From outside `groups`. A few samples nearly always hold enough, which spares a pass over all for each query."""
+    for size in (min(len(samples), 8 * count), len(samples)):
+        if len(outside := [one for one in rng.sample(samples, size) if one.group not in groups]) >= count:
+            break
+    return outside[:count]

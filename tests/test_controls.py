@@ -82,11 +82,13 @@ def test_crossed_episodes_are_twins_with_shots_from_outside_both_groups(build):
     episodes = crossed(build)
     assert len({one.name for one in episodes}) == len({one.query for one in episodes}) == len(episodes)
     for first, second in grouped(episodes, lambda one: (one.query.category, one.name.rpartition("/")[2])).values():
-        assert (first.shots, first.crossed) == (second.shots, (first.query.subcategory, second.query.subcategory))
+        assert (first.shots, first.sides) == (second.shots, ({first.query.subcategory}, {second.query.subcategory}))
         assert not {first.query.group, second.query.group} & {shot.group for shot in first.shots}
         assert len({(one.category, one.view) for one in (first.query, second.query, *first.shots)}) == 1
         places = Counter(shot.subcategory if shot.kind is Kind.SENSITIVE else shot.kind for shot in set(first.shots))
-        assert places == dict.fromkeys([Kind.NORMAL, Kind.SEVERE, *first.crossed], build[1]["shots"] // 3)
+        assert places == dict.fromkeys(
+            [Kind.NORMAL, Kind.SEVERE, *(one for (one,) in first.sides)], build[1]["shots"] // 3
+        )
         for criterion in "AB":
             assert first.context(criterion).labels.count("Yes") == len(first.shots) / 2
             assert first.context(criterion).answer != second.context(criterion).answer

@@ -1,0 +1,38 @@
+"""The training episodes of the recipe `wired`: as many Yes as No, so that counting labels earns nothing.
+
+Each episode splits its category's sub-categories into two sides at random. A flags one side and B the other, and half
+of the shots come from each. The number of shots varies, up to that of a crossed episode.
+"""
+
+from collections.abc import Sequence
+
+from data_prep.episodes import Episode
+from data_prep.options import Options
+from data_prep.samples import Sample, grouped, seeded
+from data_prep.shots import draw_outside
+
+
+def balanced(episodes: Sequence[Episode], samples: Sequence[Sample], options: Options) -> list[Episode]:
+    """The same queries with other shots. A side with too few samples makes its episode shorter."""
+    pools = grouped(samples, lambda sample: (sample.category, sample.view))
+    by_name = {key: grouped(pool, lambda sample: sample.subcategory) for key, pool in pools.items()}
+    made = []
+    for episode in episodes:
+        query, rng = episode.query, seeded(options.seed, "balanced", episode.name)
+        most = 2 * options.shots // 3  # on each side
+        pool = by_name[query.category, query.view]
+        drawn = {name: draw_outside(some, most, {query.group}, rng) for name, some in pool.items()}
+        others = [name for name in drawn if drawn[name] and name != query.subcategory]
+        rng.shuffle(others)
+        # A query may be alone in its sub-category. It then shares its side with another of its kind.
+        kin = [name for name in others if drawn[name][0].kind is query.kind][: not drawn[query.subcategory]]
+        others = [name for name in others if name not in kin]
+        cut = rng.randrange(len(others))
+        sides = [[query.subcategory, *kin, *others[:cut]], others[cut:]]
+        lists = [[drawn[name][turn] for turn in range(most) for name in side if drawn[name][turn:]] for side in sides]
+        each = min(rng.choice([rng.randint(1, most), most]), *map(len, lists))
+        shots = [shot for some in lists for shot in some[:each]]
+        rng.shuffle(shots)
+        rng.shuffle(sides)
+        made.append(Episode(episode.name, query, tuple(shots), tuple(map(frozenset, sides))))
+    return made
