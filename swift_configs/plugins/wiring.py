@@ -1,0 +1,8 @@
+"""The recipe `wired`: before swift's first step, sets the LoRA weights to ones that compare the query with the shots.
+
+It takes the layers that the config's `target_regex` names, and fits them to a sample of the training rows.
+"""
+
+import importlib
+
+importlib.import_module("ccicl_wiring.callback")  # swift has put this folder on the path.

@@ -1,0 +1,39 @@
+# The recipe `wired` for LLaVA-OneVision-1.5-8B; see docs/wired.md. Needs one GPU. Never run on the real weights.
+#
+#   make setup-train && source .venv/bin/activate
+#   python -m data_prep build solar --recipe wired --out data/wired
+#   swift sft --config swift_configs/wired_llava_ov15.yaml      # from ms-swift 4.1 on, leave out `--config`
+model: lmms-lab/LLaVA-OneVision-1.5-8B-Instruct
+model_type: llava_onevision1_5
+template: llava_onevision1_5
+use_hf: true
+check_model: false  # The check calls ModelScope, even with use_hf.
+# No image setting: this model's template reads none.
+external_plugins:
+  - swift_configs/plugins/launch.py
+  - swift_configs/plugins/check_rows.py
+  - swift_configs/plugins/wiring.py
+
+dataset: data/wired/train.jsonl
+split_dataset_ratio: 0
+strict: true  # Otherwise swift swaps an over-long or broken row for another, without a word.
+output_dir: output/wired_llava_ov15
+save_strategy: steps
+logging_steps: 1
+report_to: none
+
+torch_dtype: bfloat16
+max_length: 2048
+seed: 42
+data_seed: 42
+lora_rank: 256  # two attention heads
+lora_alpha: 256
+lora_dropout: 0.0
+# The attention of layers 3 to 12.
+target_regex: '^model\.language_model\.layers\.([3-9]|1[0-2])\.self_attn\.[qkvo]_proj$'
+
+# wiring.py sets the weights. swift's one step changes none of them: it logs their loss on four rows, and saves them.
+max_steps: 1
+learning_rate: 0.0
+per_device_train_batch_size: 1
+gradient_accumulation_steps: 4
