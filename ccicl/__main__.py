@@ -11,7 +11,7 @@ from typing import get_args
 from ccicl import compare_command, draft_command, judge_command, report_command, reproduce_command, train_command
 from ccicl.loop import Loop
 from ccicl.steps import FAILURES
-from data_prep.options import DEFAULT_SEED
+from data_prep.options import DEFAULT_SEED, RecipeName
 from data_prep.spec_file import BUILT_IN
 from engines.environments import TRAIN, has_gpu
 from engines.models import MODEL_NAMES, load_model
@@ -46,6 +46,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--skip-unreadable", action="store_true", help="warn of damaged and missing files, and go on without them")
     add("--max-length", type=train_command.positive, metavar="TOKENS", help="as for ccicl train")
     add("--seed", type=int, default=DEFAULT_SEED, help="of the episodes; default: %(default)s")
+    add(
+        "--recipe",
+        action="append",
+        choices=get_args(RecipeName),
+        help="default: mct, the paper's; several may be given",
+    )
 
     for command in (demo, run):
         command.add_argument("--engine", choices=get_args(Engine), default="auto", help="as for python -m serve")
@@ -69,8 +75,9 @@ def _parser() -> argparse.ArgumentParser:
 
 def _demo(options: argparse.Namespace) -> Loop:
     say(
-        f"The demo trains SmolVLM-256M on {DEMO_EPISODES} episodes of solar cells, then scores it and the base model "
-        f"on {DEMO_EPISODES} others.\nThe first run takes about 15 minutes on 2 cores, and needs about "
+        f"The demo makes two adapters for SmolVLM-256M from {DEMO_EPISODES} episodes of solar cells: by the paper's "
+        f"recipe, mct, and by ours, wired. It then scores them and the base model on {DEMO_EPISODES} others.\n"
+        "The first run takes about 20 minutes on 2 cores, and needs about "
         f"{TRAIN.gigabytes + 1} GB of disk. Later runs skip the steps that are finished."
     )
     return Loop(
@@ -80,6 +87,7 @@ def _demo(options: argparse.Namespace) -> Loop:
         episodes=DEMO_EPISODES,
         engine=options.engine,
         controls=options.controls,
+        recipes=get_args(RecipeName),
     )
 
 
@@ -99,6 +107,7 @@ def _run(options: argparse.Namespace) -> Loop:
         skip_unreadable=options.skip_unreadable,
         max_length=options.max_length,
         controls=options.controls,
+        recipes=list(dict.fromkeys(options.recipe or ["mct"])),
     )
 
 

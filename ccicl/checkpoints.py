@@ -1,6 +1,7 @@
 """Reads how far swift has come from the files that it writes."""
 
 import json
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,3 +31,7 @@ def last_logged_step(folder: Path) -> int:
         with suppress(ValueError, KeyError):  # a line that swift is still writing, or its closing summary
             step = int(json.loads(line)["global_step/max_steps"].partition("/")[0])
     return step
+
+
+def last_wired_percent(log: Path) -> int:
+    return int([b"0", *re.findall(rb"^Wiring: (\d+)%", log.read_bytes(), re.MULTILINE)][-1])

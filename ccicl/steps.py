@@ -18,7 +18,7 @@ from eval_client.log import Subject
 from eval_client.terminal import say
 from serve.adapters import Adapter
 from serve.address import api_key
-from serve.commands import Command
+from serve.commands import VLLM_RANKS, Command, room_for_rank
 from serve.server import serving
 
 FAILURES = (DataError, EngineError, EvalError, OSError)  # Each has a message for the user.
@@ -46,6 +46,12 @@ def own_subjects(command: Command, trained: Model, adapters: Sequence[Adapter], 
     """The base and its adapters. The port changes from run to run, so these name the weights and not the address."""
     base = json.dumps([command.engine, trained.weights, trained.swift["model_kwargs"], SELF_HOSTED_SETTINGS, *more])
     return [Subject(trained.weights, base), *(Subject(one.name, f"{base} {one.digest}") for one in adapters)]
+
+
+def rank_for(adapters: Sequence[Adapter]) -> int | None:
+    """vLLM's --max-lora-rank for our own adapters, if the configs' is too small."""
+    room = room_for_rank(max((int(one.config["r"]) for one in adapters), default=0))
+    return room if room > VLLM_RANKS[0] else None
 
 
 @contextmanager

@@ -13,12 +13,11 @@ from ccicl.settings import changed, parse_setting
 from ccicl.training import Training
 from ccicl.training_rows import TrainingRows
 from engines.environments import gpus
+from engines.errors import EngineError
 from engines.models import MODEL_NAMES, Model, load_model
 from eval_client.terminal import say
 from serve.adapters import check_path
 from serve.commands import VLLM_RANKS, room_for_rank
-
-ADAPTER_NAME = "mct"
 
 
 def positive(text: str) -> int:
@@ -58,7 +57,9 @@ def run(options: argparse.Namespace) -> None:
     ranks = Ranks(**{field.name: getattr(options, field.name) for field in fields(Ranks)})
     changes = dict(map(parse_setting, options.set))
     rows = TrainingRows.load(options.data)
-    model = changed(load_model(options.model, options.weights).for_image_size(rows.image_size), changes)
+    if ranks.deepspeed and rows.recipe == "wired":
+        raise EngineError(f"{rows.file}: is for the recipe wired, which keeps no gradients; leave out --deepspeed")
+    model = changed(load_model(options.model, options.weights, rows.recipe).for_image_size(rows.image_size), changes)
     folder = RunFolder(options.out or Path("runs", f"{model.name}-{rows.file.resolve().parent.name}"))
     check_path(folder.adapter)
     training = Training(model, rows, folder, ranks, options.max_length, options.vision_cache)
@@ -86,7 +87,7 @@ def warn_of_hardware(model: Model, own_weights: str | None) -> None:
 
 
 def how_to_serve(model: Model, adapter: Path) -> str:
-    words = [model.name, "--adapter", f"{ADAPTER_NAME}={adapter}"]
+    words = [model.name, "--adapter", f"{model.recipe}={adapter}"]
     if model.weights != load_model(model.name).weights:
         words += ["--weights", model.weights]
     if (room := room_for_rank(int(model.swift.get("lora_rank", 8)))) > VLLM_RANKS[0]:

@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from ccicl.checkpoints import Checkpoint, last_logged_step, newest_checkpoint
+from ccicl.checkpoints import Checkpoint, last_logged_step, last_wired_percent, newest_checkpoint
 from ccicl.ranks import Ranks
 from ccicl.recipe import Recipe, fit
 from ccicl.run_folder import RunFolder
@@ -128,14 +128,16 @@ class Training:
         if checkpoint:
             say(f"Resuming after step {done:,} of {self.recipe.steps:,}.")
         say(f"Running swift sft --config {self.folder.config}; its log is {log}")
+        only_wires = self.model.recipe == "wired" and self.recipe.steps == 1
+        unit, total = ("percent", 100) if only_wires else ("steps", self.recipe.steps)
         with (
             running("swift sft", command, log, self.ranks.variables()) as swift,
-            progress("steps", self.recipe.steps, done) as advance,
+            progress(unit, total, done) as advance,
         ):
             status = None
             while status is None:
                 status = swift.wait(1)
-                step = max(done, last_logged_step(self.folder.checkpoints))
+                step = max(done, last_wired_percent(log) if only_wires else last_logged_step(self.folder.checkpoints))
                 advance(step - done)
                 done = step
             if status:

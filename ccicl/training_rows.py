@@ -53,6 +53,16 @@ class TrainingRows:
     def image_size(self) -> int:
         return built_image_size(self.file.parent)
 
+    @cached_property
+    def options(self) -> dict[str, Any]:
+        """Those of the build."""
+        built_image_size(self.file.parent)  # It refuses a missing or damaged manifest.
+        return dict(json.loads(self.file.with_name(MANIFEST).read_bytes())["options"])
+
+    @property
+    def recipe(self) -> str:
+        return str(self.options.get("recipe", "mct"))
+
     @property
     def is_video(self) -> bool:
         return any(row.meta.frames for row in self.rows)
@@ -108,6 +118,6 @@ class TrainingRows:
             rows=len(self.rows),
             image_size=self.image_size,
             prompt=self.rows[0].prompt,
-            prompt_style=json.loads(self.file.with_name(MANIFEST).read_bytes())["options"].get("prompt"),
+            prompt_style=self.options.get("prompt"),
             longest_row=max(count.tokens),
         )

@@ -1,6 +1,7 @@
-"""A model is three files: swift_configs/mct_NAME.yaml, serve/NAME.yaml and engines/cards/NAME.yaml."""
+"""A model is serve/NAME.yaml, engines/cards/NAME.yaml, and swift_configs/RECIPE_NAME.yaml for each recipe."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ class Model:
     swift: dict[str, Any]  # the training config, usable from any working directory
     serving_file: Path
     serving: dict[str, Any]
+    recipe: str = "mct"
 
     @property
     def has_vllm(self) -> bool:
@@ -47,7 +49,7 @@ class Model:
     @property
     def layers(self) -> str:
         """The module that holds the language model's layers: what `target_regex` has before their number."""
-        return str(self.swift["target_regex"]).partition(r"\.\d+")[0].removeprefix("^").replace("\\.", ".")
+        return re.split(r"\\\.(?:\\d|\()", self.swift["target_regex"])[0].removeprefix("^").replace("\\.", ".")
 
     def for_image_size(self, size: int) -> "Model":
         """For a model that scales every image to one size. Scaling up costs time and shows it nothing more."""
@@ -58,7 +60,7 @@ class Model:
         return replace(self, swift={**self.swift, "model_kwargs": {**settings, key: fitting}})
 
 
-def load_model(name: str, weights: str | None = None) -> Model:
+def load_model(name: str, weights: str | None = None, recipe: str = "mct") -> Model:
     """`weights` stands in for the ones that the configs name: a local copy, or another size of the same family."""
     if name not in MODEL_NAMES:
         raise EngineError(f"no model '{name}'; choose from {', '.join(MODEL_NAMES)}")
@@ -71,14 +73,14 @@ def load_model(name: str, weights: str | None = None) -> Model:
         problem = error.errors()[0]
         raise EngineError(f"{card_file}: {problem['loc'][0]}: {problem['msg']}") from error
     serving = _read(serving_file, "model")
-    swift_file = PACKAGES / "swift_configs" / f"mct_{card.trains_like or name}.yaml"
+    swift_file = PACKAGES / "swift_configs" / f"{recipe}_{card.trains_like or name}.yaml"
     swift = _read(swift_file, "model_type", "template", "torch_dtype", "max_length", "target_regex", "external_plugins")
     swift["model"] = weights or serving["model"]
     swift.setdefault("model_kwargs", {})
     swift["external_plugins"] = [str(PACKAGES / plugin) for plugin in swift["external_plugins"]]
     if weights:
         _refuse_other_family(name, swift)
-    return Model(name, swift["model"], card, swift, serving_file, serving)
+    return Model(name, swift["model"], card, swift, serving_file, serving, recipe)
 
 
 def _refuse_other_family(name: str, swift: dict[str, Any]) -> None:

@@ -216,7 +216,7 @@ def test_a_record_of_format_1_still_opens(cwd):
     cell |= {"rows": ["12", "34"], "folder": "data/x", "adapter_folder": "adapters/y/adapter", "error": "e"}
     stored = {"format": 1, "name": "n", "title": "t", "paper": "p", "figure": "plane", "cross_domain": True}
     Path("record.json").write_text(json.dumps(stored | {"cells": [cell]}))
-    assert read_record(Path("record.json")).model_dump() == stored | {"cells": [cell]}
+    assert read_record(Path("record.json")).model_dump(exclude_unset=True) == stored | {"cells": [cell]}
 
 
 @pytest.mark.slow

@@ -10,9 +10,8 @@ from typing import Any
 from ccicl.reporting.entries import Answers, Entry
 from ccicl.reporting.manifests import paper_name_of, read_manifest, source_of
 from ccicl.reproducing.parts import short_names
-from ccicl.reproducing.plan import Tuning, Variant
+from ccicl.reproducing.plan import RECIPE_TITLES, Tuning, Variant
 from ccicl.reproducing.record import Named
-from ccicl.train_command import ADAPTER_NAME
 from data_prep.errors import DataError
 from data_prep.rows import IMAGE_TAG, read_rows
 from engines.errors import EngineError
@@ -116,21 +115,21 @@ def _adapter(log: AnswerLog, subject: Subject) -> Adapter | None:
     """`ccicl run` logs its adapter's digest, and vLLM tells the folder."""
     for folder in log.out.glob("*/adapter"):
         with suppress(EngineError):
-            if subject.identity.endswith(f" {(adapter := Adapter(ADAPTER_NAME, folder)).digest}"):
+            if subject.identity.endswith(f" {(adapter := Adapter('logged', folder)).digest}"):
                 return adapter
     if served := re.match(r"\S+ vllm (/.*?) \{", subject.identity):
         with suppress(EngineError, OSError):
-            return Adapter(ADAPTER_NAME, Path(served[1]))
+            return Adapter("logged", Path(served[1]))
     return None
 
 
 def _with_adapter(entry: Entry, adapter: Adapter) -> Entry:
-    name = "MCT" if entry.model.title == ADAPTER_NAME else entry.model.title
+    name = RECIPE_TITLES.get(entry.model.title, entry.model.title)
     try:
         record, base = adapter.record, str(adapter.config.get("base_model_name_or_path") or "")
     except EngineError:
         return entry
-    folders = [adapter.path.parents[1] / "data", Path(record.data.path).parent] if record else []
+    folders = [*adapter.path.parents[1].glob("data*"), Path(record.data.path).parent] if record else []
     manifests = [one for one in map(read_manifest, folders) if one and record and _trained_on(one, record.data.sha256)]
     options = manifests[0]["options"] if manifests else {}
     return replace(

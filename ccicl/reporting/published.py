@@ -37,6 +37,8 @@ def paper_sizes(data: str | None) -> list[int] | None:
 def published(entry: Entry) -> Published | None:
     """The paper's figure for the cell that the entry fills, even if with stand-ins."""
     variant, tuning = entry.variant, entry.adapter
+    if tuning and tuning.recipe != "mct":
+        return None
     if (variant.shots, variant.prompt) != (3, "visual") or (entry.answers and entry.answers.rows.control):
         return None
     kinds = {(3, 2, None): "MCT", (3, 3, None): "MCT3", (3, 2, "A"): "A", (3, 2, "B"): "B"}

@@ -33,6 +33,7 @@ class Build:
         words = [self.data.title.replace(", seed ", "-seed"), *[f"{options.shots}shots"] * (options.shots != 3)]
         words += ["3criteria"] * (options.criteria == 3) + [options.prompt] * (options.prompt != "visual")
         words += [f"only{options.train_criterion}"] if options.train_criterion else []
+        words += [options.recipe] * (options.recipe != "mct")
         return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(words))
 
     @cached_property

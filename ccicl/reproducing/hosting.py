@@ -10,7 +10,7 @@ from ccicl.ranks import Ranks
 from ccicl.reproducing.builds import Build
 from ccicl.reproducing.tasks import Task
 from ccicl.run_folder import RunFolder
-from ccicl.steps import FAILURES, own_subjects, served
+from ccicl.steps import FAILURES, own_subjects, rank_for, served
 from ccicl.training import Training, run_name
 from ccicl.training_rows import TrainingRows
 from data_prep.cache import short_hash
@@ -30,7 +30,7 @@ RESTARTS = 3  # in a row, of a server that then finishes no file
 
 def training_of(task: Task, build: Build, out: Path) -> Training:
     """Its folder is named after the settings and the rows, so every plan that needs it finds it."""
-    model, rows = task.load_model(), TrainingRows.load(build.folder(out))
+    model, rows = task.runner.load(task.image_size, build.options.recipe), TrainingRows.load(build.folder(out))
     folder = RunFolder(out / "adapters" / f"{run_name(model, rows)}-{build.label}")
     return Training(model, rows, folder, Ranks(task.runner.nproc_per_node), task.runner.max_length)
 
@@ -108,6 +108,7 @@ class Host:
             tensor_parallel=runner.tensor_parallel,
             data_parallel=runner.data_parallel,
             dtype=runner.dtype,
+            max_lora_rank=rank_for(adapters),
         )
         command = serving_command(load_model(runner.model, runner.weights), adapters, options, like=model)
         local = fingerprint(Path(model.weights)) if Path(model.weights).is_dir() else None

@@ -122,9 +122,9 @@ class Runner(Strict):
     def paper_name(self) -> str | None:
         return short_names().get(self.title)
 
-    def load(self, image_size: int | None) -> Model:
+    def load(self, image_size: int | None, recipe: str = "mct") -> Model:
         """As it is trained and served. All data sets get one size, so that one server can hold all its adapters."""
-        model = load_model(self.model, self.weights).for_image_size(image_size or DEFAULT_IMAGE_SIZE)
+        model = load_model(self.model, self.weights, recipe).for_image_size(image_size or DEFAULT_IMAGE_SIZE)
         return changed(model, self._changes())
 
     def _changes(self) -> dict[str, Any]:

@@ -9,11 +9,12 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from ccicl.reproducing.parts import AnyDataSet, AnyRunner, Name, Strict
 from data_prep.errors import DataError, in_plain_words, known_format
-from data_prep.options import Criteria, Prompt, Shots, TrainCriterion
+from data_prep.options import Criteria, Prompt, RecipeName, Shots, TrainCriterion
 from data_prep.spec_file import read_yaml
 
 PLAN_FORMAT = 1
 MAX_CELLS = 10_000
+RECIPE_TITLES = {"mct": "MCT", "wired": "Wired"}
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -35,10 +36,17 @@ class Sizes(Strict):
 class Tuning(Strict):
     """An adapter, by the rows that it is trained on."""
 
-    name: Name = "MCT"
+    name: Name = RECIPE_TITLES["mct"]
     shots: Shots = 3
     criteria: Criteria = 2
     train_criterion: TrainCriterion | None = None
+    recipe: RecipeName = "mct"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _named_after_recipe(cls, values: Any) -> Any:
+        is_wired = isinstance(values, dict) and values.get("recipe") == "wired"
+        return {"name": RECIPE_TITLES["wired"], **values} if is_wired else values
 
 
 class Variant(Strict):

@@ -63,7 +63,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
         values = {"seed": data.seed, "image_size": size, "episodes": episodes}
         if not data.is_general:
             values |= data.model_dump(include={"crop", "skip_unreadable"})
-            values |= form.model_dump(include={"shots", "criteria", "prompt", "train_criterion"})
+            values |= form.model_dump(include={"shots", "criteria", "prompt", "train_criterion", "recipe"})
         return Build(data, Options.checked(**values))
 
     def task(trial: Trial, data: DataSet, tuning: Tuning | None, trained_on: DataSet | None) -> Task:

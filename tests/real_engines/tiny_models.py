@@ -1,7 +1,9 @@
-"""Writes tiny random models. Run in the training environment: python tiny_models.py VOCABULARY FOLDER NAME...
+"""Writes tiny random models. Run in the training environment: python tiny_models.py VOCABULARY FOLDER NAME... [--deep]
 
 swift hard-codes Qwen's image token, so the vocabulary is the real one. Image sizes and limits are the real models' too,
 as they decide the prompt. No model has a usable chat template, so prompts can only match if the shipped one is used.
+
+--deep gives them the layers that the recipe wired needs, and biases and norms that are not all alike.
 """
 
 import sys
@@ -16,15 +18,16 @@ PATTERN = (
 )
 PAIRS = [f"{name}_{end}" for name in ("im", "object_ref", "box", "quad", "vision") for end in ("start", "end")]
 SPECIAL = [f"<|{name}|>" for name in ("endoftext", *PAIRS, "vision_pad", "image_pad", "video_pad")]
+IS_DEEP = "--deep" in sys.argv
 TEXT = {
     "vocab_size": 151936,
     "hidden_size": 128,
     "intermediate_size": 128,
-    "num_hidden_layers": 2,
+    "num_hidden_layers": 14 if IS_DEEP else 2,
     "num_attention_heads": 2,
     "num_key_value_heads": 1,
     "max_position_embeddings": 40960,
-    "initializer_range": 0.15,  # large enough for attention, and so q and k, to matter
+    "initializer_range": 0.02 if IS_DEEP else 0.15,  # large enough for attention, and so q and k, to matter
     "bos_token_id": 151643,
     "eos_token_id": 151645,
 }
@@ -86,10 +89,13 @@ def internvl35():
     return processor, hf.InternVLForConditionalGeneration, config
 
 
-for name in sys.argv[3:]:
+for name in sys.argv[3 : -IS_DEEP or None]:
     processor, architecture, config = globals()[name]()
     torch.manual_seed(0)
     model = architecture(config).to(torch.bfloat16)
+    for weights in model.model.language_model.parameters():
+        if IS_DEEP and weights.dim() == 1:
+            weights.data += 0.2 * torch.randn_like(weights)
     # The real ones have 1.05 or none. These cannot be applied unseen: the tiny InternVL says one token again and again,
     # and the others are made to.
     model.generation_config.repetition_penalty = 20.0 if name == "internvl35" else 0.05
