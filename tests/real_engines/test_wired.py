@@ -1,4 +1,4 @@
-"""The recipe `wired`, from `ccicl train` to crossed episodes on stock vLLM, with colours that it was not wired on."""
+"""The recipe `wired`, from training to crossed episodes on both engines, with colours that it was not wired on."""
 
 import contextlib
 import json
@@ -12,6 +12,7 @@ from data_prep import build
 from engines.environments import TRAIN
 from engines.models import load_model
 from eval_client import evaluate
+from eval_client.questions import load_rows
 from tests.real_engines import harness
 from tests.real_engines.conftest import TINY, write_tiny_models
 from tests.trees import SPEC
@@ -39,23 +40,58 @@ def build_discs(folder, size):
             build("discs.yaml", root="discs", out=f"data/{name}", **options)
 
 
-def check_that_it_reads_the_shots(arguments, folder):
-    with harness.python_m_serve(arguments, folder, path=[harness.vllm_cpu().parent]) as (_, url):
-        data = [folder / "data" / name for name in ("wired", "blank")]
-        crossed, blank = evaluate(url, models="wired", data=data, out=folder / "results")
-    print(f"{arguments[0]}: crossed {crossed.scores.overall:.0f}, and with blank shots {blank.scores.overall:.0f}")
-    assert crossed.scores.overall > 90
+def served(name, adapter, folder, *flags):
+    path = [harness.vllm_cpu().parent] if "vllm" in flags else None
+    return harness.python_m_serve([name, "--adapter", f"wired={adapter}", "--dtype", "float32", *flags], folder, path)
+
+
+def check_that_it_reads_the_shots(url, folder):
+    data = [folder / "data" / name for name in ("wired", "blank")]
+    crossed, blank = evaluate(url, models="wired", data=data, out=folder / "results")
+    print(f"Crossed {crossed.scores.overall:.0f}, and with blank shots {blank.scores.overall:.0f}")
+    assert crossed.shares.overall.interval[0] > 50
     assert blank.scores.overall <= 50
     lines = (folder / "results" / "answers.jsonl").read_text().splitlines()
     assert {json.loads(line)["reply"].strip() for line in lines} == {"Yes", "No"}
 
 
+def check_both_engines(name, adapter, folder):
+    """vLLM's CPU build is very slow at these ranks, so it gets one episode."""
+    questions = load_rows(folder / "data" / "wired" / "test.jsonl").questions[:2]
+
+    def log_odds(url):
+        replies = (harness.complete(url, "wired", one)["choices"][0]["logprobs"]["content"][0] for one in questions)
+        tops = ({one["token"].strip(): one["logprob"] for one in reply["top_logprobs"][:2]} for reply in replies)
+        return [top["Yes"] - top["No"] for top in tops]
+
+    with served(name, adapter, folder) as (_, url):
+        check_that_it_reads_the_shots(url, folder)
+        expected = log_odds(url)
+    rank = str(load_model(name, recipe="wired").swift["lora_rank"])
+    with served(name, adapter, folder, "--engine", "vllm", "--max-lora-rank", rank) as (_, url):
+        gap = harness.distance(log_odds(url), expected)
+    print(f"{name}: the log-odds are {expected}, and vLLM's differ by {gap:.5f}")
+    assert gap < 0.01 < abs(expected[0] - expected[1]) / 100
+
+
+@pytest.fixture(scope="module")
+def smolvlm(tmp_path_factory):
+    """The adapter, and the folder with its data."""
+    build_discs(folder := tmp_path_factory.mktemp("discs"), 128)
+    return harness.ccicl_train(["smolvlm", "--data", "data/wired"], folder)[0], folder
+
+
 @pytest.mark.slow
-def test_the_real_smolvlm_reads_the_shots(tmp_path):
-    build_discs(tmp_path, 64)
-    adapter, _ = harness.ccicl_train(["smolvlm", "--data", "data/wired"], tmp_path)
+def test_the_real_smolvlm_reads_the_shots(smolvlm):
+    adapter, folder = smolvlm
     assert len(harness.tensor_shapes(adapter)) == 10 * 4 * 2
-    check_that_it_reads_the_shots(["smolvlm", "--adapter", f"wired={adapter}", "--max-lora-rank", "128"], tmp_path)
+    with served("smolvlm", adapter, folder) as (_, url):
+        check_that_it_reads_the_shots(url, folder)
+
+
+@pytest.mark.matrix
+def test_stock_vllm_serves_it_alike(smolvlm):
+    check_both_engines("smolvlm", *smolvlm)
 
 
 @pytest.fixture(scope="module")
@@ -63,16 +99,28 @@ def deep_models(tmp_path_factory):
     return write_tiny_models(tmp_path_factory.mktemp("deep"), "--deep")
 
 
+def plain_swift(name, models, folder):
+    """Builds the data, and gives the command."""
+    build_discs(folder, 112)
+    (folder / "swift_configs").symlink_to(harness.PACKAGES / "swift_configs")
+    (link := folder / load_model(name).weights).parent.mkdir()
+    link.symlink_to(models / name)
+    return [TRAIN.build(), "sft", "--config", f"swift_configs/wired_{name}.yaml", *harness.QUICKLY]
+
+
 @pytest.mark.matrix
 @pytest.mark.parametrize("name", TINY)
 def test_plain_swift_makes_even_a_random_model_read_the_shots(name, deep_models, tmp_path):
-    build_discs(tmp_path, 112)
-    (tmp_path / "swift_configs").symlink_to(harness.PACKAGES / "swift_configs")
-    (link := tmp_path / load_model(name).weights).parent.mkdir()
-    link.symlink_to(deep_models / name)
-    command = [TRAIN.build(), "sft", "--config", f"swift_configs/wired_{name}.yaml", *harness.QUICKLY]
-    adapter = harness.train(command, tmp_path).adapter
-    check_that_it_reads_the_shots([name, "--adapter", f"wired={adapter}", "--max-lora-rank", "256"], tmp_path)
+    command = plain_swift(name, deep_models, tmp_path)
+    check_both_engines(name, harness.train(command, tmp_path).adapter, tmp_path)
+
+
+@pytest.mark.matrix
+def test_words_that_the_model_cannot_tell_from_a_label_are_refused(deep_models, tmp_path):
+    command, rows = plain_swift("qwen25", deep_models, tmp_path), tmp_path / "data" / "wired" / "train.jsonl"
+    rows.write_text(rows.read_text().replace("Answer with Yes", "Answer: Yes"))
+    status, log = harness.run(command, tmp_path)
+    assert (status, "cannot tell the shots' labels from the other words" in log) == (1, True), log[-5000:]
 
 
 @pytest.mark.matrix

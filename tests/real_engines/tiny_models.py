@@ -3,7 +3,7 @@
 swift hard-codes Qwen's image token, so the vocabulary is the real one. Image sizes and limits are the real models' too,
 as they decide the prompt. No model has a usable chat template, so prompts can only match if the shipped one is used.
 
---deep gives them the layers that the recipe wired needs, and biases and norms that are not all alike.
+--deep gives them the layers and the width that the recipe wired needs.
 """
 
 import sys
@@ -19,19 +19,20 @@ PATTERN = (
 PAIRS = [f"{name}_{end}" for name in ("im", "object_ref", "box", "quad", "vision") for end in ("start", "end")]
 SPECIAL = [f"<|{name}|>" for name in ("endoftext", *PAIRS, "vision_pad", "image_pad", "video_pad")]
 IS_DEEP = "--deep" in sys.argv
+WIDTH = 384 if IS_DEEP else 128
 TEXT = {
     "vocab_size": 151936,
-    "hidden_size": 128,
+    "hidden_size": WIDTH,
     "intermediate_size": 128,
     "num_hidden_layers": 14 if IS_DEEP else 2,
-    "num_attention_heads": 2,
+    "num_attention_heads": WIDTH // 64,
     "num_key_value_heads": 1,
     "max_position_embeddings": 40960,
     "initializer_range": 0.02 if IS_DEEP else 0.15,  # large enough for attention, and so q and k, to matter
     "bos_token_id": 151643,
     "eos_token_id": 151645,
 }
-QWEN_VISION = {"depth": 2, "hidden_size": 64, "intermediate_size": 64, "num_heads": 2, "out_hidden_size": 128}
+QWEN_VISION = {"depth": 2, "hidden_size": 64, "intermediate_size": 64, "num_heads": 2, "out_hidden_size": WIDTH}
 
 
 def tokenizer(**roles):
@@ -89,13 +90,27 @@ def internvl35():
     return processor, hf.InternVLForConditionalGeneration, config
 
 
+@torch.no_grad()
+def make_lifelike(text):
+    """Gives it what the recipe wired counts on in a trained model, and uneven biases and norms to cope with."""
+    for key, weights in text.named_parameters():
+        weights += 0.2 * torch.randn_like(weights) * (weights.dim() == 1 and not key.startswith("layers.0."))
+        weights *= 2 if "q_norm" in key or "k_norm" in key else 1  # or no head could attend to one token alone
+    text.layers[-2].mlp.down_proj.weight *= 100  # for tokens that are far larger late than early
+    text.norm.weight *= 10  # for logits that lie far apart
+    # With the same query and key for every word, RoPE has the first layer tell each word of those just before it.
+    words, first = text.embed_tokens.weight, text.layers[0].self_attn
+    words.copy_(0.4 * torch.nn.functional.normalize(words))[:, 0] = 0.1
+    for weights in (first.q_proj.weight, first.k_proj.weight):
+        weights.zero_()[:, 0] = 0.4
+
+
 for name in sys.argv[3 : -IS_DEEP or None]:
     processor, architecture, config = globals()[name]()
     torch.manual_seed(0)
     model = architecture(config).to(torch.bfloat16)
-    for weights in model.model.language_model.parameters():
-        if IS_DEEP and weights.dim() == 1:
-            weights.data += 0.2 * torch.randn_like(weights)
+    if IS_DEEP:
+        make_lifelike(model.model.language_model)
     # The real ones have 1.05 or none. These cannot be applied unseen: the tiny InternVL says one token again and again,
     # and the others are made to.
     model.generation_config.repetition_penalty = 20.0 if name == "internvl35" else 0.05

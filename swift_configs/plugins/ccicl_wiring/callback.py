@@ -1,10 +1,9 @@
 """Joins the circuit to swift: reads rows through the model, and stores the changed layers as LoRA weights."""
 
 import random
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Any, NoReturn
+from typing import Any
 
 import torch
 from swift.pipelines import SwiftSft
@@ -12,6 +11,7 @@ from transformers import TrainerCallback
 
 from .circuit import wire
 from .heads import PROJECTIONS, Layer
+from .messages import progress, refuse
 from .rows import FIRST, IMAGE, LABEL, QUESTION, TEXT, Row
 from .words import Words
 
@@ -40,16 +40,16 @@ class Wiring(TrainerCallback):
             rows = []
             for index in chosen:
                 rows.append(self._row(dataset[index]))
-                _progress(PERCENT_FOR_READING * len(rows) // len(chosen))
+                progress(PERCENT_FOR_READING * len(rows) // len(chosen))
             if len(self.replies) < len(VOTES):
-                _refuse("needs rows that are answered Yes and rows that are answered No")
+                refuse("needs rows that are answered Yes and rows that are answered No")
             last, _ = self._input_of(self.language_model.layers[-1], dataset[chosen[0]])
             with torch.device(rows[0].hidden.device):
                 torch.manual_seed(args.seed)
                 wired = wire(self.layers, rows, self._words(), float(last[rows[0].question].norm()))
                 for done, (original, layer) in enumerate(zip(self.layers, wired, strict=True), 1):
                     _store(layer, original)
-                    _progress(PERCENT_FOR_READING + (100 - PERCENT_FOR_READING) * done // len(self.layers))
+                    progress(PERCENT_FOR_READING + (100 - PERCENT_FOR_READING) * done // len(self.layers))
         self.model.train()
 
     def _input_of(self, layer: Any, encoded: dict[str, Any]) -> tuple[Any, tuple[Any, Any]]:
@@ -77,7 +77,7 @@ class Wiring(TrainerCallback):
         roles = [IMAGE if one == self.model.config.image_token_id else TEXT for one in ids]
         labels = list(self._labels(ids[:reply], roles))
         if len(labels) < 2 or self._vote(ids[reply]) == 0:
-            _refuse("needs rows with pictured shots and a Yes or No; build them with --recipe wired")
+            refuse("needs rows with pictured shots and a Yes or No; build them with --recipe wired")
         self.replies[self._vote(ids[reply])] = ids[reply : reply + 2]
         roles[0], roles[reply - 1], votes = FIRST, QUESTION, [0.0] * len(ids)
         for place in (*labels, reply):
@@ -118,13 +118,11 @@ def _layers(model: Any) -> tuple[Any, list[Any]]:
         if len(places) >= 3 and places[0] > 0 and places[-1] - places[0] == len(places) - 1:
             attention = layers[places[0]].self_attn
             if attention.num_key_value_groups < 2:
-                _refuse("needs a model in which two or more attention heads share their keys")
+                refuse("needs a model in which two or more attention heads share their keys")
             if attention.q_proj.r["default"] < (rank := 2 * attention.head_dim):
-                _refuse(f"needs a lora_rank of {rank} or more for this model")
+                refuse(f"needs a lora_rank of {rank} or more for this model")
             return module, [layers[place] for place in places]
-    _refuse(
-        "needs a target_regex for q_proj, k_proj, v_proj and o_proj of three or more layers in a row, after layer 0"
-    )
+    refuse("needs a target_regex for q_proj, k_proj, v_proj and o_proj of three or more layers in a row, after layer 0")
 
 
 def _store(layer: Layer, original: Any) -> None:
@@ -133,7 +131,7 @@ def _store(layer: Layer, original: Any) -> None:
         lora, new = getattr(original.self_attn, name), getattr(layer.attention, name).weight
         change = (new - lora.base_layer.weight.to(new)) / lora.scaling["default"]
         if not change.isfinite().all():
-            _refuse("cannot tell these rows' pictures apart; it needs more of them, and different ones")
+            refuse("cannot tell these rows' pictures apart; it needs more of them, and different ones")
         values, places = lora.lora_A["default"].weight, lora.lora_B["default"].weight
         if name == "o_proj":
             change, values, places = change.T, places.T, values.T
@@ -142,17 +140,9 @@ def _store(layer: Layer, original: Any) -> None:
         places.zero_()[changed.tolist(), list(range(len(changed)))] = 1
 
 
-def _progress(percent: int) -> None:
-    print(f"\nWiring: {percent}%", file=sys.stderr, flush=True)  # `ccicl train` reads these lines.
-
-
-def _refuse(cause: str) -> NoReturn:
-    sys.exit(f"error: the recipe wired {cause}")
-
-
 def _train_wired(self: Any, trainer: Any) -> Any:
     if trainer.args.deepspeed:
-        _refuse("cannot be used with DeepSpeed, and does not need it")
+        refuse("cannot be used with DeepSpeed, and does not need it")
     trainer.add_callback(Wiring(trainer))
     return _train(self, trainer)
 

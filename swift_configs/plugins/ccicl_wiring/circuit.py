@@ -7,14 +7,15 @@ from typing import Any
 import torch
 
 from .heads import Layer
-from .rows import IMAGE, LABEL, QUESTION, Probes, Row, picture_features, quiet_directions
+from .messages import refuse
+from .rows import IMAGE, LABEL, QUESTION, TEXT, Probes, Row, picture_features, quiet_directions
 from .words import Words
 
 # These were chosen by wiring on apple leaves and scoring on corn, and the other way round.
 FEATURES = 192
 MARK_SIZE = 32  # times a token's usual size in the last layer, so that no later layer moves a marked token much
 FEATURE_SIZE = 0.15  # of a mark
-VOTE_SIZE = 0.3  # of a mark
+VOTE_SIZE = 0.3  # of a mark: that of a label, and the most that the question gets
 SHARPNESS = 3.0  # the standard deviation of a head's scores among the shots
 GATE = 100.0  # by how much a head's scores favour labels
 MOST_TURN = 0.3  # radians by which RoPE may turn a number that is compared, over a whole row
@@ -38,7 +39,7 @@ def wire(originals: Sequence[Any], rows: Sequence[Row], words: Words, usual_size
     yield from _look([next(layers) for _ in range(looks)], rows, store, FEATURE_SIZE * size)
 
     heads = min(HEADS_IN_A_LAYER, layer.groups)
-    one_vote = words.to_yes * SURE * size / words.log_odds / (heads * (len(originals) - 1 - looks))
+    one_vote = words.to_yes * size * min(SURE / words.log_odds, VOTE_SIZE) / (heads * (len(originals) - 1 - looks))
     still = _still_numbers(rows)
     views = _views(store, len(still) - 1)
     for layer in layers:
@@ -65,6 +66,13 @@ def _mark(layer: Layer, rows: Sequence[Row], marks: Any) -> None:
     layer.set("v_proj", 0, VALUE_SIZE * values, probes)
     layer.set_output(0, marks / VALUE_SIZE)
     layer.advance(rows)
+
+    def is_confused(row: Row) -> bool:
+        marked = (row.hidden[: row.question] @ marks[:, :2]).amax(1)
+        return bool(marked[row.roles[: row.question] == TEXT].max() > marked[row.labels].min() / 2)
+
+    if sum(map(is_confused, rows)) > len(rows) / 4:
+        refuse("cannot tell the shots' labels from the other words; move the layers in target_regex up by a few")
 
 
 def _look(layers: Sequence[Layer], rows: Sequence[Row], store: Any, size: float) -> Iterator[Layer]:
