@@ -72,7 +72,7 @@ def fit(
         "save_total_limit": 2,  # The newest may be cut off by a kill.
         **({"deepspeed": ranks.deepspeed} if ranks.deepspeed else {}),
     }
-    if shape and not model.card.cpu_image_size:
+    if shape and not model.card.cpu_image_size and model.recipe == "mct":
         notes.append(_memory_note(settings, shape, longest, ranks))
     return Recipe(settings, batch, steps, notes)
 

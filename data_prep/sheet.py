@@ -75,7 +75,8 @@ def _strip(rows: Sequence[Row], columns: Sequence[_Column]) -> Image.Image:
     ]
     for number, text in enumerate(filter(None, heading)):
         write(GAP, GAP // 2 + number * LINE, text, MARGIN - 2 * GAP, FAINT if number else INK)
-    names = {} if includes(meta.control, "crossed") else _CRITERIA
+    has_random_sides = not meta.control and all(len(set(column.labels)) > 1 for column in columns)  # --recipe wired
+    names = {} if has_random_sides or includes(meta.control, "crossed") else _CRITERIA
     for number, row in enumerate(rows):
         write(GAP, labels_top + number * LINE, names.get(row.meta.criterion, row.meta.criterion), MARGIN - 2 * GAP)
     for place, column in enumerate(columns):

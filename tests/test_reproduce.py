@@ -143,6 +143,7 @@ def test_paths_in_a_plan_start_at_its_own_folder(cwd):
         ({"models": [{"model": "qwen25", "set": {"dataset": "x"}}]}, [], "use --data"),
         ({"models": [{"model": "m", "endpoint": "http://me:secret@x"}]}, [], "takes no password"),
         ({"tests": [{"shots": 4}]}, [], "tests.0.shots: Input should be 3, 6 or 9"),
+        ({"adapters": [{"recipe": "wired", "criteria": 3}]}, [], "mine.yaml: adapters.0: the recipe wired draws"),
         ({"name": "../up"}, [], "mine.yaml: name:"),
         ({"format": 2}, [], "upgrade ccicl"),
         ({}, ["--swap", "qwen25=smolvlm"], "nothing is called qwen25. The plans name gemini, gpt-4o"),

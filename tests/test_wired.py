@@ -1,6 +1,7 @@
 """The recipe `wired`: its rows, its configs, and what the commands decide. tests/real_engines wires real models."""
 
 import json
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,8 @@ from hypothesis import given
 from ccicl.__main__ import main
 from ccicl.checkpoints import last_wired_percent
 from ccicl.loop import Loop
-from ccicl.steps import rank_for
+from ccicl.reporting.caveats import caveats
+from ccicl.reporting.runs import read_runs
 from ccicl.train_command import how_to_serve
 from ccicl.training_rows import TrainingRows
 from data_prep import DataError
@@ -18,8 +20,9 @@ from data_prep.episodes import make_episodes
 from data_prep.options import Options
 from data_prep.rows import read_rows
 from engines.models import MODEL_NAMES, load_model
-from serve.adapters import Adapter
-from tests.adapters import write_adapter
+from eval_client.endpoints import resolve_endpoint
+from tests.adapters import write_adapter, write_weights
+from tests.fake_server import completion
 from tests.test_episodes import SPEC, builds
 from tests.test_reproduce import planned, printed, write_plan
 from tests.trees import build_parts, rows_of
@@ -107,10 +110,61 @@ def test_a_plan_names_the_adapter_after_it_and_shows_no_published_figure_beside_
     assert (printed(papers) is None, printed(wired) is None) == (False, True)
 
 
-@pytest.mark.parametrize(("ranks", "room"), [([], None), ([4], None), ([4, 128], 128)])
-def test_our_own_servers_make_room_for_the_largest_rank(cwd, ranks, room):
-    model = load_model("qwen25")
-    assert rank_for([Adapter("any", write_adapter(str(rank), model, rank=1, r=rank)) for rank in ranks]) == room
+def test_a_plan_asks_it_only_about_pictured_shots(cwd):
+    fields = {"adapters": [{}, {"recipe": "wired"}], "tests": [{}, {"prompt": "text"}], "cross_domain": True}
+    write_plan(models=["qwen25"], data=["industrial", "mmbench"], **fields)
+    tuned = [one.cell for one in planned("mine.yaml") if one.train]
+    assert [cell.adapter.recipe for cell in tuned].count("mct") == 4
+    asked = [(cell.data.role, cell.variant.prompt) for cell in tuned if cell.adapter.recipe == "wired"]
+    assert asked == [("industrial", "visual")]
+
+
+@pytest.fixture
+def commands(source, server, monkeypatch):
+    """Those that would have started vLLM. Each adapter is made up, with the rank that its training asked for."""
+    started = []
+
+    @contextmanager
+    def served(command, log):
+        started.append(command)
+        yield resolve_endpoint(server.url)
+
+    def train(self):
+        write_adapter(self.folder.adapter, load_model("qwen25", "weights"), rank=self.model.swift["lora_rank"])
+
+    server.respond = lambda body: completion("No")
+    monkeypatch.setattr("ccicl.__main__.interrupt_on_termination", lambda: None)
+    monkeypatch.setattr("ccicl.report_command.write_beside", lambda folder: None)
+    monkeypatch.setattr("serve.commands.Command.check_hardware", lambda self: None)
+    monkeypatch.setattr("ccicl.training.Training.run", train)
+    monkeypatch.setattr("ccicl.loop.served", served)
+    monkeypatch.setattr("ccicl.reproducing.hosting.served", served)
+    write_weights("weights")
+    return started
+
+
+def test_ccicl_run_serves_both_adapters_with_room_for_their_rank_and_records_them(commands):
+    flags = "--model qwen25 --weights weights --image-size 32 --episodes 2 --engine vllm --no-controls"
+    assert main(f"run parts.yaml --root images --recipe mct --recipe wired {flags}".split()) == 0
+    assert "--max-lora-rank 256" in str(commands[0])
+    record = json.loads(Path("runs/parts/run.json").read_text())
+    assert list(record["adapters"]) == [one["model"] for one in record["results"][1:]] == ["mct", "wired"]
+    (study,) = read_runs([Path("runs/parts")])
+    assert [entry.adapter.name for entry in study.entries if entry.adapter] == ["MCT", "Wired"]
+
+
+def test_a_plan_does_too_and_keeps_the_settings_of_mct_from_wired(commands):
+    settings = {"lora_rank": 8, "learning_rate": 0.001, "max_steps": 50, "seed": 7}
+    write_plan(models=[{"model": "qwen25", "weights": "weights", "set": settings}], adapters=[{}, {"recipe": "wired"}])
+    assert main(["reproduce", "mine.yaml", "--engine", "vllm", "--no-controls", "--without", "nearest-shot"]) == 0
+    assert "--max-lora-rank 256" in str(commands[0])
+    runner = planned("mine.yaml")[0].runner
+    assert [[runner.load(32, recipe).swift[key] for key in settings] for recipe in ("mct", "wired")] == [
+        [8, 0.001, 50, 7],
+        [256, 0, 1, 7],
+    ]
+    (study,) = read_runs([Path("runs/paper")])
+    assert any("wired is not the paper's" in note for note in caveats(study.entries))
 
 
 @pytest.mark.parametrize(("log", "percent"), [("", 0), ("Train: 0%\nWiring: 7%\n\nWiring: 70%\nWiring: 7", 70)])

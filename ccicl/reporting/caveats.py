@@ -29,6 +29,11 @@ def caveats(entries: Sequence[Entry]) -> list[str]:
             "Three criteria depart from the paper, which gives no cut for the third: our cut is model-labelled, and "
             "each set has four shots, one of each tier."
         )
+    if any(entry.adapter and entry.adapter.recipe == "wired" for entry in entries):
+        notes.append(
+            "The recipe wired is not the paper's. Its adapter is computed to answer with the label of the shot most "
+            "like the query, and does nothing else."
+        )
     return notes
 
 

@@ -79,9 +79,10 @@ def _split(counts: Counts, figure: Figure) -> None:
 def _losses(adapter: Path) -> Losses:
     try:
         history = json.loads((adapter / "trainer_state.json").read_bytes())["log_history"]
-        return [(int(one["step"]), float(one["loss"])) for one in history if "loss" in one]
+        losses = [(int(one["step"]), float(one["loss"])) for one in history if "loss" in one]
     except (OSError, ValueError, LookupError, TypeError):
         return []
+    return losses if len(losses) > 1 else []  # One step, as the recipe wired takes, makes no curve.
 
 
 def _loss(lines: Mapping[str, Losses], figure: Figure) -> None:

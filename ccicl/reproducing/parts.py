@@ -20,6 +20,8 @@ from engines.models import MODEL_NAMES, Model, load_model
 from eval_client.endpoints import HOSTED, NEAREST_SHOT, resolve_endpoint
 from eval_client.errors import EvalError
 
+# These settings would leave no room for the wired heads, or move their weights.
+_NOT_FOR_WIRED = ("lora_", "target_", "learning_rate", "max_steps")
 # A plan's short names for models behind an endpoint.
 ENDPOINTS = {
     "gpt-4o": {"endpoint": "openai", "model": "gpt-4o"},
@@ -125,7 +127,10 @@ class Runner(Strict):
     def load(self, image_size: int | None, recipe: str = "mct") -> Model:
         """As it is trained and served. All data sets get one size, so that one server can hold all its adapters."""
         model = load_model(self.model, self.weights, recipe).for_image_size(image_size or DEFAULT_IMAGE_SIZE)
-        return changed(model, self._changes())
+        changes = self._changes()
+        if recipe == "wired":
+            changes = {key: value for key, value in changes.items() if not key.startswith(_NOT_FOR_WIRED)}
+        return changed(model, changes)
 
     def _changes(self) -> dict[str, Any]:
         written = {key: one if isinstance(one, str) else json.dumps(one, default=str) for key, one in self.set.items()}

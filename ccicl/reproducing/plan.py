@@ -48,6 +48,12 @@ class Tuning(Strict):
         is_wired = isinstance(values, dict) and values.get("recipe") == "wired"
         return {"name": RECIPE_TITLES["wired"], **values} if is_wired else values
 
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.recipe == "wired" and (self.criteria != 2 or self.train_criterion):
+            raise ValueError("the recipe wired draws its own criteria; remove `criteria` and `train_criterion`")
+        return self
+
 
 class Variant(Strict):
     """The form of the test rows."""

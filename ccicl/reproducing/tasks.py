@@ -79,15 +79,20 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
         )
         return Task(cell, runner, size, test, train)
 
+    def can_answer(trial: Trial, data: DataSet, tuning: Tuning | None) -> bool:
+        only_compares_pictures = runner.is_nearest_shot or (tuning and tuning.recipe == "wired")
+        return not (only_compares_pictures and (data.is_general or trial.prompt == "text"))
+
     domains = [data for data in plan.data if not data.is_general]
     for trial in plan.tests:
         for data in plan.data:
-            if not (runner.is_nearest_shot and (data.is_general or trial.prompt == "text")):
+            if can_answer(trial, data, None):
                 yield task(trial, data, None, None)
         for tuning in [] if trial.base_only or model.endpoint else plan.adapters:
             for trained_on in domains:
                 for data in plan.data if plan.cross_domain else [trained_on]:
-                    yield task(trial, data, tuning, trained_on)
+                    if can_answer(trial, data, tuning):
+                        yield task(trial, data, tuning, trained_on)
 
 
 def _named(planned: Runner | DataSet, actual: Runner | DataSet) -> Named:

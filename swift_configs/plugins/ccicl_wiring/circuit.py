@@ -72,7 +72,7 @@ def _mark(layer: Layer, rows: Sequence[Row], marks: Any) -> None:
         return bool(marked[row.roles[: row.question] == TEXT].max() > marked[row.labels].min() / 2)
 
     if sum(map(is_confused, rows)) > len(rows) / 4:
-        refuse("cannot tell the shots' labels from the other words; move the layers in target_regex up by a few")
+        refuse("cannot tell the shots' labels from the other words; try later layers; see docs/wired.md")
 
 
 def _look(layers: Sequence[Layer], rows: Sequence[Row], store: Any, size: float) -> Iterator[Layer]:
