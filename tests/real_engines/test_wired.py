@@ -17,22 +17,23 @@ from tests.real_engines import harness
 from tests.real_engines.conftest import TINY, write_tiny_models
 from tests.trees import SPEC
 
-COLOURS = {
-    "bolt": {"good": "#20a020", "stain": "#e0e020", "scratch": "#2020e0", "crack": "#e02020"},
-    "nut": {"good": "#d0d0d0", "stain": "#f08010", "scratch": "#10c0d0", "crack": "#a020c0"},
-}
+TEST_COLOURS = {"good": "#20c020", "stain": "#f08010", "scratch": "#2060f0", "crack": "#e020c0"}
 
 
 def build_discs(folder, size):
-    """data/wired, whose test rows are crossed, and data/blank, which has those with blank shots."""
+    """data/wired, whose test rows are crossed, and data/blank, which has those with blank shots.
+
+    The training discs have random colours, so their labels teach nothing.
+    """
     rng = random.Random(0)
     with contextlib.chdir(folder):
-        for category, kinds in COLOURS.items():
-            for kind, colour in kinds.items():
+        for category in ("bolt", "nut"):
+            for kind, colour in TEST_COLOURS.items():
                 Path("discs", category, kind).mkdir(parents=True)
                 for number in range(8):
                     image = Image.new("RGB", (128, 128))
-                    ImageDraw.Draw(image).circle((rng.gauss(64, 4), rng.gauss(64, 4)), rng.uniform(50, 58), colour)
+                    fill = colour if category == "nut" else tuple(rng.randbytes(3))
+                    ImageDraw.Draw(image).circle((rng.gauss(64, 1), rng.gauss(64, 1)), rng.uniform(56, 58), fill)
                     image.save(Path("discs", category, kind, f"{number}.png"))
         Path("discs.yaml").write_text(SPEC)
         for name, control in (("wired", "crossed"), ("blank", "crossed+blank-shots")):
@@ -77,7 +78,7 @@ def check_both_engines(name, adapter, folder):
 @pytest.fixture(scope="module")
 def smolvlm(tmp_path_factory):
     """The adapter, and the folder with its data."""
-    build_discs(folder := tmp_path_factory.mktemp("discs"), 128)
+    build_discs(folder := tmp_path_factory.mktemp("discs"), 64)
     return harness.ccicl_train(["smolvlm", "--data", "data/wired"], folder)[0], folder
 
 

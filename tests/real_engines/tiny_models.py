@@ -96,7 +96,6 @@ def make_lifelike(text):
     for key, weights in text.named_parameters():
         weights += 0.2 * torch.randn_like(weights) * (weights.dim() == 1 and not key.startswith("layers.0."))
         weights *= 2 if "q_norm" in key or "k_norm" in key else 1  # or no head could attend to one token alone
-    text.layers[-2].mlp.down_proj.weight *= 100  # for tokens that are far larger late than early
     text.norm.weight *= 10  # for logits that lie far apart
     # With the same query and key for every word, RoPE has the first layer tell each word of those just before it.
     words, first = text.embed_tokens.weight, text.layers[0].self_attn
