@@ -13,17 +13,6 @@ from eval_client.table import print_comparison
 Pair = tuple[Result, Result]
 
 
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Compare two runs on the episodes that they share. Differences are the second minus the first."
-    add = parser.add_argument
-    add("first", metavar="RUN[:MODEL]", help="the --out folder of eval_client or ccicl run, and a model in it")
-    add("second", nargs="?", metavar="RUN[:MODEL]", help="default: each other model in the first folder")
-    add(
-        "--data", nargs="+", action="extend", default=[], type=Path, metavar="FILE", help="default: all that were asked"
-    )
-    add("--json", action="store_true", help="print JSON; the tables go to standard error")
-
-
 def run(options: argparse.Namespace) -> None:
     folder, model = _parsed(options.first)
     firsts = rescore(folder, models=[model] if model else [], data=options.data)

@@ -13,7 +13,7 @@ from ccicl.training import Training, run_name
 from ccicl.training_rows import TrainingRows
 from data_prep import DataError
 from data_prep.builder import build_plan
-from data_prep.options import DEFAULT_SEED, RecipeName
+from data_prep.names import DEFAULT_SEED, RecipeName
 from data_prep.options import Options as DataOptions
 from data_prep.output import refuse_foreign_files
 from data_prep.plan import Plan, Source, make_plan
@@ -22,6 +22,7 @@ from data_prep.spec_file import read_spec
 from data_prep.writer import write_plan
 from engines.environments import has_gpu
 from engines.models import Model, load_model
+from engines.names import Engine
 from eval_client.asking import ask_all
 from eval_client.endpoints import NEAREST_SHOT
 from eval_client.job import Job
@@ -33,7 +34,7 @@ from eval_client.table import print_results
 from eval_client.terminal import say
 from serve.adapters import Adapter
 from serve.address import claim_port
-from serve.commands import Engine, Options, serving_command
+from serve.commands import Options, serving_command
 
 RUN_FORMAT = 1
 # Seconds that SmolVLM-256M takes at 256 px on two cores. They serve only to tell the user what to expect.

@@ -2,13 +2,12 @@
 
 import os
 from dataclasses import dataclass
-from typing import Literal
 
 from engines.environments import DEEPSPEED, TRAIN, Environment, gpus
 from engines.errors import EngineError
-from serve.address import LOOPBACK, claim_port
+from engines.names import LOOPBACK, Zero
+from serve.address import claim_port
 
-Zero = Literal["zero2", "zero3"]
 TORCHRUN_VARIABLES = ("NPROC_PER_NODE", "NNODES", "NODE_RANK", "MASTER_ADDR", "MASTER_PORT")
 TORCHRUN_PORT = 29500
 

@@ -1,4 +1,4 @@
-"""`ccicl report`: its flags, and the report that other commands end with."""
+"""`ccicl report`, and the report that other commands end with."""
 
 import argparse
 import shlex
@@ -6,20 +6,6 @@ from pathlib import Path
 
 from ccicl.steps import FAILURES
 from eval_client.terminal import printable, say
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Write one HTML page, with tables and figures beside it, from the logs of runs."
-    add = parser.add_argument
-    add(
-        "runs",
-        nargs="+",
-        type=Path,
-        metavar="RUN",
-        help="the --out of reproduce, run or eval_client, or a folder of them",
-    )
-    add("--out", type=Path, metavar="DIR", help="default: RUN/report, or report for several")
-    add("--no-pictures", dest="pictures", action="store_false", help="leave the data's pictures out of the page")
 
 
 def run(options: argparse.Namespace) -> None:

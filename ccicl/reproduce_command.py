@@ -1,39 +1,16 @@
-"""`ccicl reproduce`: its flags, and what it prints."""
+"""`ccicl reproduce`: what it does and prints."""
 
 import argparse
 from collections import Counter
 from pathlib import Path
-from typing import get_args
 
 from ccicl import report_command
 from ccicl.reproducing.dry_run import describe
-from ccicl.reproducing.plan import SHIPPED, load_plans
+from ccicl.reproducing.plan import load_plans
 from ccicl.reproducing.run import Reproduction
 from ccicl.reproducing.swaps import CPU, read_swaps
 from data_prep import DataError
 from eval_client.terminal import printable, say
-from serve.commands import Engine
-
-
-def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.description = "Build, train, serve and score what the plans need, and write a report. It resumes."
-    add = parser.add_argument
-    add("plans", nargs="+", metavar="PLAN", help=f"a YAML file, one of {', '.join(SHIPPED)}, or all")
-    add("--out", type=Path, metavar="DIR", help="default: runs/paper, and runs/stand-ins with --swap cpu")
-    add(
-        "--swap",
-        action="append",
-        default=[],
-        metavar="NAME=OTHER",
-        help="another model or data set, as in qwen25=smolvlm; or a YAML file of swaps; or cpu, for small stand-ins",
-    )
-    add("--without", action="append", default=[], metavar="NAME", help="leave out a model or a data set")
-    add("--episodes", type=int, metavar="N", help="at most N episodes in each split")
-    add("--image-size", type=int, metavar="PX", help="default: 448, and 224 for video")
-    add("--engine", choices=get_args(Engine), default="auto", help="as for python -m serve")
-    add("--no-controls", dest="controls", action="store_false", help="leave out the controls")
-    add("--max-cost", type=float, metavar="USD", help="a limit on what all hosted models may cost together")
-    add("--dry-run", action="store_true", help="list the steps, what is missing and the hosted cost; run nothing")
 
 
 def run(options: argparse.Namespace) -> int:

@@ -12,13 +12,14 @@ from data_prep.plan import Plan
 from data_prep.writer import write_plan
 from engines.errors import EngineError
 from engines.models import Model
+from engines.names import VLLM_RANKS
 from eval_client.endpoints import SELF_HOSTED_SETTINGS, Endpoint, resolve_endpoint
 from eval_client.errors import EvalError
 from eval_client.log import Subject
 from eval_client.terminal import say
 from serve.adapters import Adapter
 from serve.address import api_key
-from serve.commands import VLLM_RANKS, Command, room_for_rank
+from serve.commands import Command, room_for_rank
 from serve.server import serving
 
 FAILURES = (DataError, EngineError, EvalError, OSError)  # Each has a message for the user.

@@ -2,21 +2,36 @@
 
 import argparse
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import get_args
 
-from data_prep import clip_table, preview, starter
-from data_prep.builder import build
-from data_prep.choices import BENCHMARKS
-from data_prep.controls import Control
-from data_prep.domains import build_domains
 from data_prep.errors import DataError
-from data_prep.options import DEFAULT_SEED, Criteria, Prompt, RecipeName, ShotMatch, Shots, TrainCriterion
-from data_prep.spec import SPLITS
-from data_prep.spec_file import BUILT_IN
+from data_prep.names import (
+    BENCHMARKS,
+    BUILT_IN,
+    DEFAULT_SEED,
+    PREVIEW_EPISODES,
+    SPLITS,
+    Control,
+    Criteria,
+    Prompt,
+    RecipeName,
+    ShotMatch,
+    Shots,
+    TrainCriterion,
+)
 from data_prep.terminal import say
 
+# Only the chosen one is loaded, and none for --help.
+_COMMANDS = {
+    "init": "data_prep.starter:write_spec",
+    "preview": "data_prep.preview:preview",
+    "build": "data_prep.builder:build",
+    "domains": "data_prep.domains:build_domains",
+    "clips": "data_prep.clip_table:write_clip_table",
+}
 _SOURCE = "a tree of <category>/<sub-category>/, a table, an archive, a known data set, or hf://OWNER/NAME"
 
 
@@ -39,7 +54,7 @@ def _parser() -> argparse.ArgumentParser:
     add = show.add_argument
     add("spec", metavar="DATA|SPEC", help="a built folder or its rows; or a spec, with the options of build")
     add("--out", type=Path, default=Path("preview.png"), metavar="FILE", help="default: %(default)s")
-    add("--episodes", type=int, default=preview.DEFAULT_EPISODES, metavar="N", help="default: %(default)s")
+    add("--episodes", type=int, default=PREVIEW_EPISODES, metavar="N", help="default: %(default)s")
     add("--split", choices=SPLITS, help="default: test, if it has episodes")
     _add_build_options(show)
 
@@ -93,15 +108,8 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
 
 def main(argv: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(argv))
-    commands: dict[str, Callable[..., object]] = {
-        "init": starter.write_spec,
-        "preview": preview.preview,
-        "build": build,
-        "domains": build_domains,
-        "clips": clip_table.write_clip_table,
-    }
     try:
-        commands[options.pop("command")](**options)
+        resolve_name(_COMMANDS[options.pop("command")])(**options)
     except (DataError, OSError) as error:
         say(f"error: {error}")
         return 1

@@ -4,8 +4,18 @@ from pathlib import Path
 from typing import Any
 
 from data_prep import choices, output
-from data_prep.controls import Control
-from data_prep.options import DEFAULT_SEED, Criteria, Options, Prompt, RecipeName, ShotMatch, Shots, TrainCriterion
+from data_prep.names import (
+    BENCHMARKS,
+    DEFAULT_SEED,
+    Control,
+    Criteria,
+    Prompt,
+    RecipeName,
+    ShotMatch,
+    Shots,
+    TrainCriterion,
+)
+from data_prep.options import Options
 from data_prep.plan import Plan, Source, make_plan
 from data_prep.summary import print_summary
 from data_prep.writer import write_plan
@@ -51,7 +61,7 @@ def build(
         recipe=recipe,
     )
     output.refuse_foreign_files(Path(out), inputs=(root, views, clips))
-    if str(spec) in choices.BENCHMARKS and not Path(spec).is_file():
+    if str(spec) in BENCHMARKS and not Path(spec).is_file():
         return choices.build(str(spec), root, out, options)
     return build_plan(make_plan(spec, Source(root, views, clips), options), out)
 

@@ -15,6 +15,7 @@ from data_prep import images, output
 from data_prep.cache import short_hash
 from data_prep.errors import DataError
 from data_prep.media import RENDERING, as_jpeg, scaled
+from data_prep.names import BENCHMARKS
 from data_prep.options import Options
 from data_prep.report import Report, likewise
 from data_prep.rows import IMAGE_TAG, Message, Meta, Row
@@ -24,10 +25,6 @@ from data_prep.summary import print_notes
 from data_prep.terminal import say
 from data_prep.text import inert
 
-BENCHMARKS = {
-    "mmbench": "MMBench, labelled by its authors (Liu et al. 2024)",
-    "mmstar": "MMStar, labelled by its authors (Chen et al. 2024)",
-}
 SUFFIX = "Answer with the letter of the right option only."
 LONG_SIDE = 1000  # The configs' pixel limit then leaves every image as it is.
 TURN = 1_000_000  # is added to a question's index for each turn of its options

@@ -2,20 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
 
 from data_prep.criteria import Context, Label
+from data_prep.names import Control
 from data_prep.samples import seeded
 
-Control = Literal[
-    "crossed",
-    "blank-shots",
-    "blank-query",
-    "shuffled-labels",
-    "flipped-labels",
-    "crossed+blank-shots",
-    "crossed+blank-query",
-]
 _OPPOSITE: dict[Label, Label] = {"Yes": "No", "No": "Yes"}
 
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from data_prep.builder import build
-from data_prep.choices import BENCHMARKS
 from data_prep.errors import DataError
+from data_prep.names import BENCHMARKS, BUILT_IN
 from data_prep.sources.archive import SUFFIXES as ARCHIVES
-from data_prep.spec_file import BUILT_IN, load_spec
+from data_prep.spec_file import load_spec
 from data_prep.tables import SUFFIXES as TABLES
 from data_prep.terminal import say
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from data_prep.criteria import Context, Kind, Label, Tier, label
+from data_prep.names import Split
 from data_prep.options import Options
 from data_prep.report import Warn
 from data_prep.samples import Sample, grouped, seeded, take_turns
 from data_prep.shots import Pool, TooFewError
-from data_prep.spec import Category, Spec, Split
+from data_prep.spec import Category, Spec
 
 T = TypeVar("T")
 _Pools = Mapping[tuple[str, str], Pool]  # by category and view

@@ -1,13 +1,16 @@
 """The one error that bad input raises."""
 
-from pydantic import AfterValidator, ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # --help starts without pydantic.
+    from pydantic import AfterValidator, ValidationError
 
 
 class DataError(Exception):
     """A spec, source or row file cannot be used. The message names the file and the cause."""
 
 
-def in_plain_words(error: ValidationError) -> list[str]:
+def in_plain_words(error: "ValidationError") -> list[str]:
     wording = {"extra_forbidden": "unknown key", "missing": "missing", "model_type": "expected keys and values"}
     lines = []
     for problem in error.errors():
@@ -17,8 +20,9 @@ def in_plain_words(error: ValidationError) -> list[str]:
     return lines
 
 
-def known_format(current: int) -> AfterValidator:
+def known_format(current: int) -> "AfterValidator":
     """Refuses a stored format's version unless it is the one that this release reads."""
+    from pydantic import AfterValidator
 
     def check(value: int) -> int:
         if value != current:

@@ -1,20 +1,13 @@
 """What a build can be asked for. The manifest records it."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
-from data_prep.controls import Control, includes
+from data_prep.controls import includes
 from data_prep.errors import DataError, in_plain_words
+from data_prep.names import DEFAULT_SEED, Control, Criteria, Prompt, RecipeName, ShotMatch, Shots, TrainCriterion
 
-ShotMatch = Literal["same", "any"]
-Shots = Literal[3, 6, 9]
-Criteria = Literal[2, 3]
-Prompt = Literal["visual", "text", "cot"]
-TrainCriterion = Literal["A", "B"]
-RecipeName = Literal["mct", "wired"]
-
-DEFAULT_SEED = 42
 DEFAULT_IMAGE_SIZE = 448
 DEFAULT_FRAME_SIZE = 224
 

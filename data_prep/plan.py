@@ -10,17 +10,18 @@ from typing import Any
 
 from data_prep import sources
 from data_prep.balanced import balanced
-from data_prep.controls import Control, includes
+from data_prep.controls import includes
 from data_prep.crop import Crop
 from data_prep.crossed import NEEDS, crossed_episodes
 from data_prep.episodes import Episode, make_episodes
 from data_prep.errors import DataError
 from data_prep.media import Rendering
-from data_prep.options import Options, RecipeName
+from data_prep.names import SPLITS, Control, RecipeName, Split
+from data_prep.options import Options
 from data_prep.report import Report
 from data_prep.samples import Sample
 from data_prep.sources import elpv
-from data_prep.spec import SPLITS, Spec, Split
+from data_prep.spec import Spec
 from data_prep.spec_file import read_spec
 from data_prep.splits import divide
 from data_prep.summary import print_counts

@@ -9,19 +9,17 @@ from typing import Any, TypeVar
 from PIL import Image, PngImagePlugin
 
 from data_prep.errors import DataError
+from data_prep.names import BUILT_IN, Split
 from data_prep.options import Options
 from data_prep.plan import Source, make_plan
 from data_prep.rows import Meta, read_rows
 from data_prep.samples import Sample, grouped, take_turns
 from data_prep.sheet import draw_sheet
-from data_prep.spec import Split
-from data_prep.spec_file import BUILT_IN
 from data_prep.summary import print_counts, print_warnings
 from data_prep.terminal import say
 from data_prep.writer import write_plan
 
 T = TypeVar("T")
-DEFAULT_EPISODES = 6
 MAX_EPISODES = 50
 MAKER = "ccicl preview"
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from data_prep.criteria import Context, Label
 from data_prep.episodes import Episode
-from data_prep.options import Prompt
+from data_prep.names import Prompt
 from data_prep.rows import IMAGE_TAG, Message, Meta, Row, Shot
 from data_prep.text import inert
 

@@ -2,16 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from data_prep.criteria import Kind, Tier
 from data_prep.errors import known_format
+from data_prep.names import SPLITS, Split
 from data_prep.text import ENGINE_TAG, match_key
 
-Split = Literal["train", "test"]
-SPLITS: tuple[Split, Split] = ("train", "test")
 SPEC_FORMAT = 1
 TWO_TIERS = (
     "With two tiers no criterion can change a label, so there is nothing to train or measure. "

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from data_prep.criteria import Tier
 from data_prep.errors import DataError, in_plain_words
+from data_prep.names import BUILT_IN
 from data_prep.report import Report
 from data_prep.spec import Category, Spec, Subcategory
 from data_prep.text import MODEL_LABELLED, match_key, read_text
@@ -17,7 +18,6 @@ from data_prep.text import MODEL_LABELLED, match_key, read_text
 MAX_SPEC_BYTES = 1_000_000
 # Text copied from a web page has no-break spaces, also where YAML needs plain ones.
 _PASTED_SPACES = re.compile(r"(?:^|(?<=[:-]))[ \xa0]+", re.MULTILINE)
-BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.yaml"))}
 
 
 class _TextLoader(yaml.BaseLoader):

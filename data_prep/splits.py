@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+from data_prep.names import SPLITS, Split
 from data_prep.report import Warn
 from data_prep.samples import Sample, grouped, seeded
-from data_prep.spec import SPLITS, Spec, Split
+from data_prep.spec import Spec
 
 
 def divide(samples: Sequence[Sample], spec: Spec, seed: int, warn: Warn) -> dict[Split, list[Sample]]:

@@ -10,10 +10,10 @@ from data_prep import output
 from data_prep.cache import write_whole
 from data_prep.controls import includes, relabelled
 from data_prep.criteria import CRITERIA
+from data_prep.names import SPLITS, Split
 from data_prep.plan import Plan
 from data_prep.prompt import episode_rows
 from data_prep.samples import Sample
-from data_prep.spec import SPLITS, Split
 
 
 def write_plan(plan: Plan, out: str | Path) -> dict[str, Any]:

@@ -11,9 +11,9 @@ from pydantic import BaseModel, ConfigDict, PositiveInt, ValidationError
 
 from engines.environments import PACKAGES
 from engines.errors import EngineError
+from engines.names import MODEL_NAMES
 from engines.weights import find_folder, read_config
 
-MODEL_NAMES = sorted(path.stem for path in (PACKAGES / "serve").glob("*.yaml"))
 PLUGINS = PACKAGES / "swift_configs" / "plugins"
 
 

@@ -1,10 +1,27 @@
 """Asks any OpenAI-compatible endpoint, logs its replies, and scores them as CS, CI and Overall."""
 
-from eval_client.api import evaluate, forecast, rescore
-from eval_client.comparison import Comparison, compare
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from eval_client.errors import EvalError
-from eval_client.forecasts import Forecast
-from eval_client.results import Result
-from eval_client.table import show
 
 __all__ = ["Comparison", "EvalError", "Forecast", "Result", "compare", "evaluate", "forecast", "rescore", "show"]
+
+if TYPE_CHECKING:
+    from eval_client.api import evaluate, forecast, rescore
+    from eval_client.comparison import Comparison, compare
+    from eval_client.forecasts import Forecast
+    from eval_client.results import Result
+    from eval_client.table import show
+else:
+
+    def __getattr__(name: str) -> object:
+        """They are loaded on first use, so that --help starts without them."""
+        if name in __all__:
+            for module in ("api", "comparison", "table"):
+                if found := getattr(import_module(f"eval_client.{module}"), name, None):
+                    return found
+        raise AttributeError(f"module 'eval_client' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

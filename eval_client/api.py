@@ -13,8 +13,8 @@ from eval_client.errors import EvalError
 from eval_client.forecasts import Forecast
 from eval_client.history import stored_results
 from eval_client.job import Job, check_range
+from eval_client.names import DEFAULT_SEED
 from eval_client.results import Result
-from eval_client.sample import DEFAULT_SEED
 from eval_client.terminal import say
 
 T = TypeVar("T")

@@ -9,9 +9,10 @@ from pathlib import Path
 from data_prep.rows import DataError
 from eval_client.errors import EvalError
 from eval_client.log import AnswerLog, Subject
+from eval_client.names import DEFAULT_SEED
 from eval_client.questions import RowFile, load_rows, rows_path, stored_rows
 from eval_client.results import Result, logged_result
-from eval_client.sample import DEFAULT_SEED, sample
+from eval_client.sample import sample
 from eval_client.terminal import say
 
 

@@ -15,11 +15,12 @@ from eval_client.endpoints import NEAREST_SHOT, OWN_KEY, Endpoint, resolve_endpo
 from eval_client.errors import EvalError, ServerDown
 from eval_client.forecasts import Forecast, forecast_of
 from eval_client.log import AnswerLog, Subject, open_log
+from eval_client.names import DEFAULT_SEED
 from eval_client.prices import Price, Pricing, dollars
 from eval_client.questions import RowFile, load_rows
 from eval_client.receipts import keys_in_batches, refuse_to_pay_twice
 from eval_client.results import Result, logged_result
-from eval_client.sample import DEFAULT_SEED, in_fair_order, sample
+from eval_client.sample import in_fair_order, sample
 from eval_client.subjects import Listed, identify, list_models, unprobed
 from eval_client.terminal import say
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from data_prep.rows import includes
+from eval_client.names import DEFAULT_SEED
 from eval_client.questions import Question, RowFile, twins_name
 
-DEFAULT_SEED = 42
 Strata = tuple[str, ...]
 
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from engines.errors import EngineError
+from engines.names import LOOPBACK
 
-LOOPBACK = "127.0.0.1"
 KEY_VARIABLE = "VLLM_API_KEY"
 
 

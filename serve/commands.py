@@ -6,21 +6,20 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from engines.environments import PACKAGES, SERVE, TRAIN, Environment, gpus, has_gpu, users_own
 from engines.errors import EngineError
 from engines.models import PLUGINS, Model
+from engines.names import LOOPBACK, VLLM_RANKS, Engine
 from engines.record import Limits
 from engines.weights import find_folder, read_shape
 from serve.adapters import Adapter
-from serve.address import LOOPBACK, Address
+from serve.address import Address
 from serve.checks import check_adapter
 from serve.image_settings import as_trained, for_vllm
 from serve.limits import limits_of_data, widest
 
-Engine = Literal["auto", "vllm", "swift"]
-VLLM_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
 MAX_ADAPTERS_IN_A_BATCH = 8  # Each takes room on the GPU; the others wait in main memory.
 
 

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 
 from data_prep.criteria import CRITERIA, Kind, Tier
 from data_prep.episodes import make_episodes
+from data_prep.names import SPLITS
 from data_prep.options import Options
 from data_prep.prompt import episode_rows
 from data_prep.samples import Sample, joined, without_copies
-from data_prep.spec import SPLITS, Spec
+from data_prep.spec import Spec
 from data_prep.splits import divide
 
 TIERS = {"normal": ["good"], "minor": ["stain", "dust"], "moderate": ["scratch"], "severe": ["crack", "hole"]}

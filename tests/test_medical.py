@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 
 from data_prep import DataError, build
+from data_prep.names import BUILT_IN
 from data_prep.sources import radimagenet
 from data_prep.sources.parquet import Shard
-from data_prep.spec_file import BUILT_IN
 from tests import fake_hub
 from tests.ccbench import png, scan, scans, write_shards
 from tests.trees import origins, rows_of, snapshot, what_models_see

@@ -6,7 +6,8 @@ import yaml
 from uv import find_uv_bin
 
 from engines.environments import PACKAGES
-from engines.models import MODEL_NAMES, load_model
+from engines.models import load_model
+from engines.names import MODEL_NAMES
 
 
 @pytest.mark.parametrize("name", MODEL_NAMES)

@@ -11,8 +11,9 @@ import yaml
 from ccicl.__main__ import main
 from ccicl.reporting.entries import Entry
 from ccicl.reporting.published import _scores, published
-from ccicl.reproducing.plan import SHIPPED, load_plans
+from ccicl.reproducing.plan import load_plans
 from ccicl.reproducing.record import read_record
+from ccicl.reproducing.shipped import SHIPPED
 from ccicl.reproducing.swaps import Swaps, read_swaps
 from ccicl.reproducing.tasks import tasks_of
 from engines.errors import EngineError

@@ -15,7 +15,8 @@ import pytest
 
 from engines.environments import SERVE, TRAIN
 from engines.errors import EngineError
-from engines.models import MODEL_NAMES, load_model
+from engines.models import load_model
+from engines.names import MODEL_NAMES
 from serve.adapters import Adapter
 from serve.address import claim_port
 from serve.commands import Options, serving_command

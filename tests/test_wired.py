@@ -19,7 +19,8 @@ from data_prep.balanced import balanced
 from data_prep.episodes import make_episodes
 from data_prep.options import Options
 from data_prep.rows import read_rows
-from engines.models import MODEL_NAMES, load_model
+from engines.models import load_model
+from engines.names import MODEL_NAMES
 from eval_client.endpoints import resolve_endpoint
 from tests.adapters import write_adapter, write_weights
 from tests.fake_server import completion

@@ -9,7 +9,8 @@ from ccicl.drafting.asking import Choice, Drafter, Query, check_count, prepared
 from ccicl.drafting.files import check_out, tell_of_doubts
 from data_prep import images, video
 from data_prep.criteria import Kind, Tier
-from data_prep.options import DEFAULT_IMAGE_SIZE, DEFAULT_SEED
+from data_prep.names import DEFAULT_SEED
+from data_prep.options import DEFAULT_IMAGE_SIZE
 from data_prep.output import write_new
 from data_prep.report import Report
 from data_prep.samples import seeded

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from data_prep.choices import BENCHMARKS
 from data_prep.criteria import Tier
+from data_prep.names import BENCHMARKS, BUILT_IN
 from data_prep.options import Options
 from data_prep.rows import MANIFEST
-from data_prep.spec_file import BUILT_IN, load_spec
+from data_prep.spec_file import load_spec
 
 
 class _Line(BaseModel):

@@ -9,8 +9,8 @@ from ccicl.reporting.entries import Answers, Entry, Study
 from ccicl.reporting.labels import told_apart
 from ccicl.reporting.manifests import read_manifest
 from ccicl.reporting.plain_logs import entries_of
-from ccicl.reproducing.plan import SHIPPED
 from ccicl.reproducing.record import Cell, read_record
+from ccicl.reproducing.shipped import SHIPPED
 from data_prep.errors import DataError
 from eval_client.log import LOG_NAME, AnswerLog, Subject
 from eval_client.questions import RowFile, stored_rows

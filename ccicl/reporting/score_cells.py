@@ -7,7 +7,7 @@ from ccicl.reporting.caveats import problem
 from ccicl.reporting.entries import Entry, fullest
 from ccicl.reporting.published import published
 from ccicl.reporting.table import Figure, Kind, Record
-from data_prep.choices import BENCHMARKS
+from data_prep.names import BENCHMARKS
 from data_prep.samples import grouped
 from eval_client.comparison import compare, shared_episodes
 from eval_client.intervals import Difference, Share

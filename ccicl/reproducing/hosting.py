@@ -15,6 +15,7 @@ from ccicl.training import Training, run_name
 from ccicl.training_rows import TrainingRows
 from data_prep.cache import short_hash
 from engines.models import load_model
+from engines.names import Engine
 from engines.weights import fingerprint
 from eval_client.asking import ask_all
 from eval_client.endpoints import Endpoint
@@ -23,7 +24,7 @@ from eval_client.questions import RowFile
 from eval_client.terminal import say
 from serve.adapters import Adapter
 from serve.address import claim_port
-from serve.commands import Command, Engine, Options, serving_command
+from serve.commands import Command, Options, serving_command
 
 RESTARTS = 3  # in a row, of a server that then finishes no file
 

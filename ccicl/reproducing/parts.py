@@ -10,13 +10,13 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from ccicl.settings import changed, parse_setting
-from data_prep.choices import BENCHMARKS
 from data_prep.domains import RAW, source_of
-from data_prep.options import DEFAULT_IMAGE_SIZE, DEFAULT_SEED
+from data_prep.names import BENCHMARKS, BUILT_IN, DEFAULT_SEED
+from data_prep.options import DEFAULT_IMAGE_SIZE
 from data_prep.sources.parquet import HUB
-from data_prep.spec_file import BUILT_IN
 from engines.errors import EngineError
-from engines.models import MODEL_NAMES, Model, load_model
+from engines.models import Model, load_model
+from engines.names import MODEL_NAMES
 from eval_client.endpoints import HOSTED, NEAREST_SHOT, resolve_endpoint
 from eval_client.errors import EvalError
 

@@ -8,23 +8,15 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from ccicl.reproducing.parts import AnyDataSet, AnyRunner, Name, Strict
+from ccicl.reproducing.shipped import SHIPPED
 from data_prep.errors import DataError, in_plain_words, known_format
-from data_prep.options import Criteria, Prompt, RecipeName, Shots, TrainCriterion
+from data_prep.names import Criteria, Prompt, RecipeName, Shots, TrainCriterion
 from data_prep.spec_file import read_yaml
 
 PLAN_FORMAT = 1
 MAX_CELLS = 10_000
 RECIPE_TITLES = {"mct": "MCT", "wired": "Wired"}
 M = TypeVar("M", bound=BaseModel)
-
-
-def _in_the_papers_order(path: Path) -> tuple[bool, int]:
-    return path.stem.startswith("figure"), int(re.sub(r"\D", "", path.stem))
-
-
-SHIPPED = {
-    path.stem: path for path in sorted(Path(__file__).with_name("plans").glob("*.yaml"), key=_in_the_papers_order)
-}
 
 
 class Sizes(Strict):

@@ -17,12 +17,12 @@ from ccicl.run_folder import locked
 from ccicl.steps import FAILURES
 from data_prep.errors import DataError
 from data_prep.samples import grouped
+from engines.names import Engine
 from eval_client.endpoints import NEAREST_SHOT
 from eval_client.log import AnswerLog, unanswered
 from eval_client.questions import RowFile, load_rows
 from eval_client.terminal import say
 from serve.adapters import check_path
-from serve.commands import Engine
 
 
 @dataclass

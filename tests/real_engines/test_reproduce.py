@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ccicl.reproducing.plan import SHIPPED
+from ccicl.reproducing.shipped import SHIPPED
 from tests import providers
 from tests.clips import write_video
 from tests.mmbench import mmbench, write_tsv

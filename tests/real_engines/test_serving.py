@@ -12,7 +12,8 @@ import pytest
 import yaml
 
 from engines.environments import SERVE, TRAIN
-from engines.models import MODEL_NAMES, load_model
+from engines.models import load_model
+from engines.names import MODEL_NAMES
 from serve.adapters import Adapter
 from serve.address import claim_port
 from serve.commands import Options, serving_command

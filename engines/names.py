@@ -1,0 +1,11 @@
+"""The values that flags take. It loads no library, so that --help is quick."""
+
+from pathlib import Path
+from typing import Literal
+
+Engine = Literal["auto", "vllm", "swift"]
+Zero = Literal["zero2", "zero3"]
+
+MODEL_NAMES = sorted(path.stem for path in Path(__file__).resolve().parent.with_name("serve").glob("*.yaml"))
+VLLM_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+LOOPBACK = "127.0.0.1"
