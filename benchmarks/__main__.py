@@ -1,28 +1,39 @@
-"""make bench, or python -m benchmarks NAME"""
+"""make bench, or python -m benchmarks NAME..."""
 
 import argparse
 import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import judging, reporting, scaling
+from benchmarks import building, building_scale, client, judging, reporting, seeking, serving, starting, training
 
+# With the minutes that each takes on 2 cores
 BENCHMARKS = {
-    "building": (scaling.findings, "2,000 and 20,000 images: about 30 minutes on 2 cores, and 5 GB of temporary files"),
-    "judging": (judging.findings, "1,000 images: about 10 minutes on 2 cores, and the training environment for torch"),
-    "reporting": (reporting.findings, "3,580 episodes and 8 models: about 10 minutes on 2 cores, and Chromium"),
+    "help": (starting.help_findings, 1),
+    "seeking": (seeking.findings, 1),
+    "client-cpu": (client.cpu_findings, 5),
+    "client-memory": (client.memory_findings, 10),
+    "building": (building.findings, 7),
+    "serving": (serving.findings, 30),
+    "training": (training.findings, 40),
+    "demo": (starting.demo_findings, 20),
+    "building-scale": (building_scale.findings, 25),
+    "judging": (judging.findings, 10),
+    "reporting": (reporting.findings, 10),
 }
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser("python -m benchmarks")
-    parser.add_argument("name", nargs="?", choices=BENCHMARKS, help="default: all")
-    chosen = parser.parse_args().name
+    parser = argparse.ArgumentParser("python -m benchmarks", description="Exits with 1 if a target is missed.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; default: all")
+    names = parser.parse_args().names or list(BENCHMARKS)
+    if unknown := [name for name in names if name not in BENCHMARKS]:
+        parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
     print("Each figure is a median, with the range of the repeats.")
     met = True
-    for name in [chosen] if chosen else BENCHMARKS:
-        findings, size = BENCHMARKS[name]
-        print(f"{name.capitalize()} {size}.", flush=True)
+    for name in names:
+        findings, minutes = BENCHMARKS[name]
+        print(f"\n{name}: about {minutes} min on 2 cores", flush=True)
         with tempfile.TemporaryDirectory() as folder:
             for finding in findings(Path(folder)):
                 print(finding, flush=True)

@@ -6,8 +6,8 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.generated import jpeg
 from benchmarks.measure import Finding, Usage, run_python
-from benchmarks.scaling import generated_jpeg
 from engines.environments import TRAIN
 from nearest_shot.dinov2 import SIDE
 from nearest_shot.weights import HUB_NAME, find_weights
@@ -33,7 +33,7 @@ def findings(folder: Path) -> Iterator[Finding]:
     for name, count in COUNTS.items():
         (folder / name).mkdir()
         for number in range(count):
-            (folder / name / f"{number}.jpg").write_bytes(generated_jpeg(rng))
+            (folder / name / f"{number}.jpg").write_bytes(jpeg(rng))
     runs = [(*_judge(folder), float(subprocess.check_output([python, "-c", TORCH]))) for _ in range(REPEATS)]
     ratios = [first.seconds / (each * sum(COUNTS.values())) for first, _, each in runs]
     yield Finding("judge: its whole time, against torch's for the embeddings alone", ratios)

@@ -9,17 +9,13 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.chromium import chromium
+from benchmarks.generated import sample_paths, write_rows
 from benchmarks.measure import Finding, run_python
-from data_prep.cache import short_hash
-from data_prep.criteria import Label, Tier, label
-from data_prep.prompt import IMAGE_QUESTION, prompt_text
-from data_prep.rows import Message, Meta, Row, Shot
 from eval_client.log import Subject, open_log
 from eval_client.questions import RowFile, load_rows
 from eval_client.replies import Reply
 
 DOMAINS = {"first": (1000, 1, 448), "second": (2160, 1, 448), "clips": (420, 16, 224)}  # episodes, frames, pixels
-TIERS = (Tier.NORMAL, Tier.MINOR, Tier.SEVERE, Tier.MINOR)
 MODELS, REPEATS, REASONING_WORDS = 8, 5, 200
 
 
@@ -51,34 +47,11 @@ def _seconds_to_open(file: Path) -> float:
 
 def _write_rows(folder: Path, episodes: int, frames: int, pixels: int) -> RowFile:
     """Every query is another picture, of a fine texture that compresses as badly as a carpet."""
-    (folder / "media").mkdir(parents=True)
-    noise, rng = np.random.default_rng(pixels + episodes), random.Random(0)
-    samples = [
-        [str(folder / "media" / f"{short_hash(folder.name, one)}-{frame:02d}.jpg") for frame in range(frames)]
-        for one in range(episodes)
-    ]
+    noise, samples = np.random.default_rng(pixels + episodes), sample_paths(folder, episodes, frames)
     for path in (path for sample in samples for path in sample):
         texture = noise.integers(60, 200, (pixels // 6, pixels // 6, 3), dtype=np.uint8)
         Image.fromarray(texture).resize((pixels, pixels), Image.Resampling.BICUBIC).save(path, quality=95)
-    lines = []
-    for number, query in enumerate(samples):
-        tier, shots = TIERS[number % 4], rng.sample(samples, 3)
-        for criterion in "AB":
-            labelled: list[tuple[str, Label]] = [(one, label(one, criterion)) for one in TIERS[:3]]
-            messages = [
-                Message(role="user", content=prompt_text(IMAGE_QUESTION, labelled, frames)),
-                Message(role="assistant", content=label(tier, criterion)),
-            ]
-            meta = Meta(
-                episode=f"episode {number}",
-                criterion=criterion,
-                category=f"category {number % 11}",
-                subcategory=tier,
-                shots=[Shot(subcategory=name, label=answer) for name, answer in labelled],
-                frames=frames if frames > 1 else None,
-            )
-            lines.append(Row(messages=messages, images=[path for one in (*shots, query) for path in one], meta=meta))
-    (folder / "test.jsonl").write_bytes(b"".join(row.as_line() for row in lines))
+    write_rows(folder, samples)
     return load_rows(folder)
 
 

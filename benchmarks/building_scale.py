@@ -1,35 +1,21 @@
 """How a build's time and memory grow from 2,000 to 20,000 images, in folders and in parquet shards."""
 
-import io
-import multiprocessing
 import random
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from PIL import Image
-
+from benchmarks.generated import NAMES, SPEC, jpeg
 from benchmarks.measure import Finding, Usage, run_python
 
 SMALL, LARGE = 2_000, 20_000
-SIDE = 256
 SHARD_ROWS = 5_000
 REPEATS = 3
-NAMES = ("good", "stain", "scratch", "crack")
-# With no pool, so that every image is read, and is a query.
-SPEC = """\
-question: Is there an anomaly in the image?
-categories:
-  bolt: {split: 0.5, normal: [good], minor: [stain], moderate: [scratch], severe: [crack]}
-"""
 
 
 def findings(folder: Path) -> Iterator[Finding]:
     (folder / "spec.yaml").write_text(SPEC)
-    # In a process of its own, since a child's peak memory starts at that of its parent.
-    writer = multiprocessing.get_context("spawn").Process(target=_write_sources, args=(folder,))
-    writer.start()
-    writer.join()
+    _write_sources(folder)
     for layout in ("folders", "parquet"):
         runs = [(*_build(folder, f"{layout}{SMALL}"), *_build(folder, f"{layout}{LARGE}")) for _ in range(REPEATS)]
         small, _, large, again = zip(*runs, strict=True)
@@ -52,12 +38,6 @@ def _build(folder: Path, root: str) -> tuple[Usage, Usage]:
     return first, second
 
 
-def generated_jpeg(rng: random.Random) -> bytes:
-    blobs, buffer = Image.frombytes("RGB", (32, 32), rng.randbytes(32 * 32 * 3)), io.BytesIO()
-    blobs.resize((SIDE, SIDE), Image.Resampling.BICUBIC).save(buffer, "JPEG", quality=90)
-    return buffer.getvalue()
-
-
 def _write_sources(folder: Path) -> None:
     import pyarrow
     import pyarrow.parquet
@@ -65,7 +45,7 @@ def _write_sources(folder: Path) -> None:
     rng = random.Random(0)
     rows = []
     for number in range(1, LARGE + 1):
-        name, content = NAMES[number % len(NAMES)], generated_jpeg(rng)
+        name, content = NAMES[number % len(NAMES)], jpeg(rng)
         about = {"modality": "photo", "location": "bolt", "pathology": name}
         rows.append({"image": {"bytes": content, "path": f"{number}.jpg"}, "metadata": about})
         for count in (count for count in (SMALL, LARGE) if number <= count):

@@ -1,0 +1,58 @@
+"""A build from large PNG files, beside decoding and resizing each of them once on one core."""
+
+import json
+import random
+import shutil
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from benchmarks import generated
+from benchmarks.measure import Finding, ratios, run_python
+from data_prep.options import DEFAULT_IMAGE_SIZE
+
+EPISODES, SIDE, REPEATS = 1000, 1024, 3
+
+
+def findings(folder: Path) -> Iterator[Finding]:
+    (folder / "spec.yaml").write_text(generated.SPEC)
+    paths = [folder / "photos" / "bolt" / generated.NAMES[one % 4] / f"{one}.png" for one in range(EPISODES + 8)]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(_write_png, paths))
+    command = ["-m", "data_prep", "build", folder / "spec.yaml", "--root", folder / "photos", "--out", folder / "out"]
+    command += ["--episodes", EPISODES // 2]
+    plain, first, again = [], [], []
+    for _ in range(REPEATS):
+        for name in ("cache", "out"):
+            shutil.rmtree(folder / name, ignore_errors=True)
+        first.append(run_python(command, {"CCICL_CACHE": str(folder / "cache")}))
+        again.append(run_python(command, {"CCICL_CACHE": str(folder / "cache")}).seconds)
+        plain.append(_decode_and_resize(paths))
+    built = sum(one["episodes"] for one in json.loads((folder / "out/manifest.json").read_bytes())["counts"].values())
+    seconds = [one.seconds for one in first]
+    yield Finding(
+        f"Building {built:,} episodes, against decoding and resizing on one core", ratios(seconds, plain), 0.7
+    )
+    yield Finding("  seconds", seconds)
+    yield Finding("  cores kept busy", [one.cpu_seconds / one.seconds for one in first])
+    yield Finding("  seconds for an unchanged rebuild", again, at_most=2)
+
+
+def _write_png(path: Path) -> None:
+    """With a camera's noise, so that it takes about as many bytes as a photo."""
+    number = int(path.stem)
+    noise = np.random.default_rng(number).integers(0, 6, (SIDE, SIDE, 3), dtype=np.uint8)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(np.asarray(generated.blobs(random.Random(number), SIDE)) // 2 + noise).save(path, compress_level=1)
+
+
+def _decode_and_resize(paths: Sequence[Path]) -> float:
+    start = time.perf_counter()
+    for path in paths:
+        with Image.open(path) as image:
+            image.resize((DEFAULT_IMAGE_SIZE, DEFAULT_IMAGE_SIZE), Image.Resampling.LANCZOS)
+    return time.perf_counter() - start

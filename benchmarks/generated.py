@@ -1,0 +1,72 @@
+"""The inputs that benchmarks make for themselves. None has anything to learn from."""
+
+import io
+import random
+from pathlib import Path
+
+from PIL import Image
+
+from data_prep.cache import short_hash
+from data_prep.criteria import Label, Tier, label
+from data_prep.prompt import IMAGE_QUESTION, prompt_text
+from data_prep.rows import Message, Meta, Row, Shot
+
+NAMES = ("good", "stain", "scratch", "crack")
+# With no pool, so that every image is read, and is a query.
+SPEC = """\
+question: Is there an anomaly in the image?
+categories:
+  bolt: {split: 0.5, normal: [good], minor: [stain], moderate: [scratch], severe: [crack]}
+"""
+_TIERS = (Tier.NORMAL, Tier.MINOR, Tier.SEVERE, Tier.MINOR)
+
+
+def blobs(rng: random.Random, side: int, across: int = 32) -> Image.Image:
+    small = Image.frombytes("RGB", (across, across), rng.randbytes(across * across * 3))
+    return small.resize((side, side), Image.Resampling.BICUBIC)
+
+
+def jpeg(rng: random.Random, side: int = 256, across: int = 32, quality: int = 90) -> bytes:
+    blobs(rng, side, across).save(buffer := io.BytesIO(), "JPEG", quality=quality)
+    return buffer.getvalue()
+
+
+def write_photos(folder: Path, count: int) -> None:
+    """The folder `photos`, and its `spec.yaml`."""
+    rng = random.Random(0)
+    for number in range(count):
+        (tree := folder / "photos" / "bolt" / NAMES[number % len(NAMES)]).mkdir(parents=True, exist_ok=True)
+        (tree / f"{number}.jpg").write_bytes(jpeg(rng))
+    (folder / "spec.yaml").write_text(SPEC)
+
+
+def sample_paths(folder: Path, episodes: int, frames: int) -> list[list[str]]:
+    (folder / "media").mkdir(parents=True)
+    return [
+        [str(folder / "media" / f"{short_hash(folder.name, one)}-{frame:02d}.jpg") for frame in range(frames)]
+        for one in range(episodes)
+    ]
+
+
+def write_rows(folder: Path, samples: list[list[str]]) -> None:
+    """A test.jsonl in which each sample is a query, and three at random are its shots."""
+    rng, frames = random.Random(0), len(samples[0])
+    with (folder / "test.jsonl").open("wb") as file:
+        for number, query in enumerate(samples):
+            tier, shots = _TIERS[number % 4], rng.sample(samples, 3)
+            for criterion in "AB":
+                labelled: list[tuple[str, Label]] = [(one, label(one, criterion)) for one in _TIERS[:3]]
+                messages = [
+                    Message(role="user", content=prompt_text(IMAGE_QUESTION, labelled, frames)),
+                    Message(role="assistant", content=label(tier, criterion)),
+                ]
+                meta = Meta(
+                    episode=f"episode {number}",
+                    criterion=criterion,
+                    category=f"category {number % 11}",
+                    subcategory=tier,
+                    shots=[Shot(subcategory=name, label=answer) for name, answer in labelled],
+                    frames=frames if frames > 1 else None,
+                )
+                images = [path for one in (*shots, query) for path in one]
+                file.write(Row(messages=messages, images=images, meta=meta).as_line())

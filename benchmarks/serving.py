@@ -1,0 +1,99 @@
+"""A test set on real vLLM, base and adapter: by our client, and by the same requests in a stock harness's order."""
+
+import asyncio
+import os
+import random
+import shutil
+import time
+import urllib.request
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from benchmarks import generated
+from benchmarks.measure import Finding, ratios, run_python
+from benchmarks.vllm_cpu import vllm_cpu
+from data_prep import build
+from engines.models import load_model
+from eval_client.client import connect
+from eval_client.endpoints import resolve_endpoint
+from eval_client.log import AnswerLog
+from eval_client.messages import messages_of
+from eval_client.questions import Question, RowFile, load_rows
+from eval_client.throttle import FIRST_CONCURRENCY
+from serve.adapters import Adapter
+from serve.address import claim_port
+from serve.commands import Command, Options, serving_command
+from serve.server import serving
+
+EPISODES, SIDE, REPEATS = 48, 256, 2  # The first two are the demo's.
+# vLLM keeps as many image tokens as it takes in one batch. These are 32 images, like Qwen2.5-VL's at 448 px on an H100.
+BATCH_TOKENS = 32 * 16
+
+
+def findings(folder: Path) -> Iterator[Finding]:
+    generated.write_photos(folder, 16 * EPISODES)
+    build(folder / "spec.yaml", root=folder / "photos", out=folder / "data", image_size=SIDE, episodes=EPISODES)
+    training = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out", folder / "run"]
+    run_python([*training, "--set", "max_steps=4", "--set", "learning_rate=1e-3"], {})
+    rows, passes, out = load_rows(folder / "data"), folder / "passes", folder / "results"
+    command, images = _command(folder / "run" / "adapter", passes), {one for q in rows.questions for one in q.images}
+    ours, stock, our_passes, stock_passes, unlike = [], [], [], [], 0
+    with serving(command, folder / "vllm.log"):
+        url = command.address.url
+        for repeat in range(REPEATS):
+            _empty_caches(url, passes)
+            shutil.rmtree(out, ignore_errors=True)
+            ours.append(run_python(["-m", "eval_client", "--endpoint", url, "--data", rows.path, "--out", out], {}))
+            our_passes.append(passes.stat().st_size / len(images))
+            _empty_caches(url, passes)
+            start = time.perf_counter()
+            replies = asyncio.run(_in_stock_order(url, command.models, rows, random.Random(repeat)))
+            stock.append(time.perf_counter() - start)
+            stock_passes.append(passes.stat().st_size / len(images))
+            log = AnswerLog(out)
+            subjects = {subject.name: subject for subject in log.counts}
+            unlike += sum(getattr(log.get(subjects[name], one), "text", None) != text for name, one, text in replies)
+    seconds = [one.seconds for one in ours]
+    yield Finding("The stock order's time, against our client's", ratios(stock, seconds), at_least=2)
+    yield Finding("  seconds for ours", seconds)
+    yield Finding(f"  passes of the vision encoder for each of {len(images)} images: ours", our_passes)
+    yield Finding("  the stock order's", stock_passes)
+    yield Finding("  replies that differ, over all repeats", [unlike], at_most=0)
+
+
+def _command(adapter: Path, passes: Path) -> Command:
+    command = serving_command(load_model("smolvlm"), [Adapter("mct", adapter)], Options("vllm", port=claim_port()))
+    flags = ["--max-num-batched-tokens", str(BATCH_TOKENS), "--worker-extension-cls", "count_passes.Counting"]
+    variables = {
+        "PYTHONPATH": os.pathsep.join([command.variables["PYTHONPATH"], str(Path(__file__).with_name("rivals"))]),
+        "PASSES": str(passes),
+        "VLLM_CPU_KVCACHE_SPACE": "1",
+        "VLLM_SERVER_DEV_MODE": "1",  # for emptying the caches
+    }
+    return replace(
+        command, program=vllm_cpu(), arguments=[*command.arguments, *flags, "--enforce-eager"], variables=variables
+    )
+
+
+def _empty_caches(url: str, passes: Path) -> None:
+    for name in ("prefix", "mm", "encoder"):
+        urllib.request.urlopen(f"{url.removesuffix('/v1')}/reset_{name}_cache", b"").close()
+    passes.write_bytes(b"")
+
+
+async def _in_stock_order(
+    url: str, models: Sequence[str], rows: RowFile, rng: random.Random
+) -> list[tuple[str, Question, str]]:
+    """By model, then by criterion, and then shuffled. Our client starts with as many in flight."""
+    criteria = list(zip(*rows.episodes, strict=True))
+    work = iter([(model, one) for model in models for some in criteria for one in rng.sample(some, len(some))])
+    replies = []
+    async with connect(resolve_endpoint(url)) as (client,):
+
+        async def keep_asking() -> None:
+            for model, question in work:
+                replies.append((model, question, (await client.ask(model, messages_of(question))).text))
+
+        await asyncio.gather(*(keep_asking() for _ in range(FIRST_CONCURRENCY)))
+    return replies

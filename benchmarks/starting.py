@@ -1,0 +1,29 @@
+"""How soon each command prints its help, and how long `make demo` takes in a fresh clone."""
+
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.measure import Finding, ratios, run, run_python
+from engines.environments import PACKAGES
+
+COMMANDS = ("ccicl", "ccicl train", "data_prep", "eval_client", "serve")
+REPEATS = 9
+
+
+def help_findings(folder: Path) -> Iterator[Finding]:
+    for command in COMMANDS:
+        calls = (["-m", *command.split(), "--help"], ["-c", "import argparse"])
+        ours, bare = zip(*([run_python(call, {}).seconds for call in calls] for _ in range(REPEATS)), strict=True)
+        yield Finding(f"{command} --help: seconds", ours, at_most=0.5)
+        yield Finding("  that, against Python loading argparse alone", ratios(ours, bare))
+
+
+def demo_findings(folder: Path) -> Iterator[Finding]:
+    """Of what is committed. Packages, weights and images are all downloaded again."""
+    subprocess.run(["git", "clone", "--quiet", PACKAGES, folder / "clone"], check=True)
+    caches = {name: str(folder / name) for name in ("CCICL_CACHE", "HF_HUB_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR")}
+    setting_up = run(["make", "setup", "setup-train"], caches, folder / "clone").seconds / 60
+    running = run(["make", "demo"], caches, folder / "clone").seconds / 60
+    yield Finding("make demo in a fresh clone: minutes", [setting_up + running], at_most=20)
+    yield Finding("  of those, for installing", [setting_up])

@@ -1,0 +1,51 @@
+"""Two epochs of MCT on SmolVLM by `ccicl train`, beside stock `swift sft` on the same rows."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import yaml
+
+from benchmarks import generated
+from benchmarks.measure import Finding, ratios, run, run_python
+from data_prep import build
+from engines.environments import TRAIN
+from engines.models import PLUGINS, load_model
+from engines.weights import find_folder
+
+EPISODES, SIDE, REPEATS = 48, 256, 2  # The first two are the demo's.
+TOLERANCE = 0.001
+# What stock swift keeps of ours: it knows no SmolVLM, and would not start on a CPU.
+NEEDED = ("launch.py", "smolvlm.py")
+SAVE_TIME = ("gradient_checkpointing", "use_logits_to_keep", "dataloader_num_workers")
+
+
+def findings(folder: Path) -> Iterator[Finding]:
+    generated.write_photos(folder, 2 * EPISODES)
+    build(folder / "spec.yaml", root=folder / "photos", out=folder / "data", image_size=SIDE)
+    model, swift = load_model("smolvlm").for_image_size(SIDE), TRAIN.build()
+    find_folder(model.weights, download=True)
+    settings = {key: value for key, value in model.swift.items() if key not in SAVE_TIME} | {
+        "external_plugins": [str(PLUGINS / name) for name in NEEDED],
+        "dataset": str(folder / "data" / "train.jsonl"),
+        "output_dir": str(folder / "stock"),
+    }
+    (folder / "stock.yaml").write_text(yaml.safe_dump(settings))
+    ours, stock, gaps = [], [], []
+    for _ in range(REPEATS):
+        for name in ("ours", "stock"):
+            shutil.rmtree(folder / name, ignore_errors=True)
+        command = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out", folder / "ours"]
+        ours.append(run_python(command, {}).seconds)
+        stock.append(run([swift, "sft", "--config", folder / "stock.yaml"], {}).seconds)
+        losses = zip(_losses(folder / "ours"), _losses(folder / "stock"), strict=True)
+        gaps.append(max(abs(one - other) for one, other in losses))
+    yield Finding("Stock swift's time, against that of ccicl train", ratios(stock, ours), at_least=3)
+    yield Finding("  seconds for ours", ours)
+    yield Finding("  the largest difference between their losses", [max(gaps)], at_most=TOLERANCE)
+
+
+def _losses(output: Path) -> list[float]:
+    histories = (json.loads(path.read_bytes())["log_history"] for path in output.rglob("trainer_state.json"))
+    return [entry["loss"] for entry in max(histories, key=len) if "loss" in entry]
