@@ -11,6 +11,7 @@ from typing import IO, Any
 
 from eval_client.asking import announce
 from eval_client.batch_api import ROUTE, Batch, BatchApi, NotStarted
+from eval_client.body import Body
 from eval_client.budget import Budget, OverBudget
 from eval_client.client import connect
 from eval_client.endpoints import Endpoint
@@ -152,7 +153,7 @@ class _Batches:
 
     def _line(self, key: str, subject: Subject, question: Question) -> bytes:
         body = self.api.client.body(subject.name, messages_of(question), question.row.meta.reply_tokens)
-        return f"{json.dumps({'custom_id': key, 'method': 'POST', 'url': ROUTE, 'body': body})}\n".encode()
+        return bytes(Body({"custom_id": key, "method": "POST", "url": ROUTE, "body": body})) + b"\n"
 
     async def _start(self, receipt: Receipt, *, may_exist: bool) -> None:
         try:

@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import aiohttp
 import tenacity
 
+from eval_client.body import Body
 from eval_client.endpoints import Endpoint
 from eval_client.errors import Blocked, FieldRefused, RequestError, TimedOut, TransientError, Unreachable
 from eval_client.faults import fault
@@ -89,12 +90,17 @@ class Client:
         method: str | None = None,
         max_bytes: int = MAX_REPLY_BYTES,
     ) -> None:
-        error_text = io.BytesIO()
+        error_text, headers = io.BytesIO(), {}
+        data: object = body
+        if isinstance(body, Mapping):
+            content = Body(body)
+            data, headers = content.chunks(), {"Content-Type": "application/json", "Content-Length": str(content.size)}
         try:
             async with self.session.request(
                 method or ("POST" if body else "GET"),
                 f"{self.endpoint.url}/{route}",
-                data=aiohttp.JsonPayload(body) if isinstance(body, Mapping) else body,
+                data=data,
+                headers=headers,
                 proxy=self.proxy,
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(total=seconds, sock_connect=CONNECT_SECONDS),

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import marshal
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -32,6 +33,10 @@ class Subject:
 
     def key(self, question: Question) -> str:
         return hashlib.sha256(json.dumps([self.name, self.identity, question.digest]).encode()).hexdigest()[:32]
+
+    @property
+    def is_on_vllm(self) -> bool:
+        return bool(re.match(r'\S+ vllm |\["vLLM"', self.identity))
 
     def is_not(self, named: str | None) -> bool:
         """Whether a reply names another model. `swift deploy` names the base model whichever adapter answered."""
@@ -107,7 +112,7 @@ class AnswerLog:
         self._answers = Journal(self.path, _Line, "an answer")
         self._evaluations = Journal(out / "evaluations.jsonl", Evaluation, "an evaluation")
         self._probes = Journal(out / "probes.jsonl", Weights, "a probe")
-        self._replies: dict[str, Reply] = {}
+        self._replies: dict[str, bytes] = {}  # the fields of each, which take a fifth of the memory so
         self.counts: Counter[Subject] = Counter()
         self.sources: dict[tuple[Subject, str], None] = {}  # each subject with a data file, in the log's order
         for line in self._answers.read():
@@ -116,7 +121,8 @@ class AnswerLog:
         self.weights = {Subject(one.model, one.identity): one for one in self._probes.read()}
 
     def get(self, subject: Subject, question: Question) -> Reply | None:
-        return self._replies.get(subject.key(question))
+        packed = self._replies.get(subject.key(question))
+        return Reply(*marshal.loads(packed)) if packed else None
 
     def __contains__(self, key: str) -> bool:
         return key in self._replies
@@ -163,17 +169,9 @@ class AnswerLog:
         subject = Subject(line.model, line.identity)
         self.counts[subject] += 1
         self.sources[subject, line.data] = None
-        self._replies[line.key] = Reply(
-            line.reply,
-            line.refused,
-            line.cut_off,
-            line.reply_model,
-            line.reasoning if self._keeps_reasoning else None,
-            logprobs=line.logprobs,
-            input_tokens=line.input_tokens,
-            output_tokens=line.output_tokens,
-            cost=line.cost,
-        )
+        reasoning = line.reasoning if self._keeps_reasoning else None
+        said = line.reply, line.refused, line.cut_off, line.reply_model, reasoning, line.logprobs
+        self._replies[line.key] = marshal.dumps((*said, line.input_tokens, line.output_tokens, line.cost))
 
 
 @contextmanager
@@ -194,6 +192,4 @@ def _check_folder(out: Path) -> None:
 
 def unanswered(log: AnswerLog, subject: Subject, rows: RowFile) -> list[Question]:
     """Where two criteria coincide, their rows are one question, and it is asked once."""
-    return list(
-        {question.digest: question for question in rows.questions if log.get(subject, question) is None}.values()
-    )
+    return list({one.digest: one for one in rows.questions if subject.key(one) not in log}.values())

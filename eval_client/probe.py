@@ -1,6 +1,7 @@
 """A fixed request whose log-probabilities show whether a server still has the same weights behind a name."""
 
 import asyncio
+import base64
 import functools
 import io
 import math
@@ -15,7 +16,7 @@ from pydantic import BaseModel, ConfigDict
 
 from eval_client.client import TIMEOUT_SECONDS, Client, briefly
 from eval_client.errors import FieldRefused
-from eval_client.messages import Messages, image_part
+from eval_client.messages import Messages
 from eval_client.replies import read_completion
 from eval_client.watchdog import watched
 
@@ -45,7 +46,8 @@ def probe_messages() -> Messages:
     )
     Image.frombytes("RGB", (224, 224), pixels).save(png, "PNG")
     text = {"type": "text", "text": "\nIs there an anomaly in the image?\nAnswer with Yes or No only."}
-    return [{"role": "user", "content": [image_part("image/png", png.getvalue()), text]}]
+    url = f"data:image/png;base64,{base64.b64encode(png.getvalue()).decode()}"
+    return [{"role": "user", "content": [{"type": "image_url", "image_url": {"url": url}}, text]}]
 
 
 async def read_probe(client: Client, model: str, seconds: float | None) -> Reading:

@@ -10,16 +10,11 @@ from pathlib import Path
 
 from data_prep.rows import IMAGE_TAG, DataError, Row, includes, locate_image, read_rows
 from eval_client.journal import Journal, Record, write_whole
+from eval_client.packing import PackedQuestion
+from eval_client.packing import Question as Question
 
 MAX_IMAGE_BYTES = 20_000_000
-
-
-@dataclass(frozen=True)
-class Question:
-    row: Row
-    images: tuple[Path, ...]
-    digest: str  # of the prompt and the images' bytes: all that the model sees
-    query: str = ""  # a digest of the last image alone
+REMEMBERED_IMAGES = 2048  # while a file is read; one that returns later is hashed again
 
 
 @dataclass(frozen=True)
@@ -106,17 +101,19 @@ def rows_path(path: Path) -> Path:
 def load_rows(path: Path) -> RowFile:
     path = rows_path(path)
 
-    @functools.cache
-    def find(name: str) -> tuple[Path, str]:
+    @functools.lru_cache(maxsize=REMEMBERED_IMAGES)
+    def find(name: str) -> tuple[str, str]:
         image = locate_image(name, path)
         # Rows may come from someone else, and must not be able to send just any file of the user's.
         if not (mimetypes.guess_type(image)[0] or "").startswith("image/") or not image.stat().st_size:
             raise DataError(f"{path}: {name} is not an image")
         if image.stat().st_size > MAX_IMAGE_BYTES:
             raise DataError(f"{path}: {name} is over the limit of {MAX_IMAGE_BYTES:,} bytes")
-        return image, hashlib.sha256(image.read_bytes()).hexdigest()
+        return str(image), hashlib.sha256(image.read_bytes()).hexdigest()
 
     episodes: dict[str, dict[str, Question]] = {}
+    last: Question | None = None
+    kinds, controls = set(), set()
     for row in read_rows(path):
         found = [find(name) for name in row.images]
         digest = digest_of(row.prompt, (image_hash for _, image_hash in found))
@@ -124,13 +121,15 @@ def load_rows(path: Path) -> RowFile:
         if row.meta.criterion in episode:
             raise DataError(f"{path}: the episode {row.meta.episode} has two rows for criterion {row.meta.criterion}")
         query = row.meta.blanked_query or (found[-1][1][:16] if found else "")
-        episode[row.meta.criterion] = Question(row, tuple(image for image, _ in found), digest, query)
+        last = episode[row.meta.criterion] = PackedQuestion(row, [image for image, _ in found], digest, query, last)
+        kinds.add(bool(row.meta.choices))
+        controls.add(row.meta.control)
     if not episodes:
         raise DataError(f"{path}: holds no rows")
     rows = RowFile(path, tuple(tuple(episode.values()) for episode in episodes.values()))
-    if any(bool(question.row.meta.choices) != rows.is_multiple_choice for question in rows.questions):
+    if len(kinds) > 1:
         raise DataError(f"{path}: mixes multiple-choice rows with Yes or No rows, which are scored differently")
-    if any(question.row.meta.control != rows.control for question in rows.questions):
+    if len(controls) > 1:
         raise DataError(f"{path}: mixes a control's rows with others, and their scores mean different things")
     if rows.is_multiple_choice:  # Questions have as many turns as options, so they need not be alike.
         return rows

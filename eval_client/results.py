@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -121,42 +121,43 @@ class Result(Group):
 
 def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
     """An unparsed or refused reply is wrong. A failed request is no answer, so its episode is not scored."""
-    replies = [(question, reply) for question in rows.questions if (reply := log.get(subject, question))]
-    labels = {question.digest: reply.answer(question.row.meta.choices) for question, reply in replies}
     policies = BLIND_CHOICES if rows.is_multiple_choice else BLIND_POLICIES
     policies = CROSSED_POLICIES if includes(rows.control, "crossed") else policies
-    criteria = _strictest_first(rows)
-    whole = [
-        sorted(episode, key=lambda question: criteria[question.row.meta.criterion])
-        for episode in rows.episodes
-        if all(question.digest in labels for question in episode)
-    ]
-    outcomes = [_outcome(episode, labels) for episode in whole]
-    named = Counter(reply.model for _, reply in replies if reply.model)
-    costs = {question.digest: reply.cost for question, reply in replies if reply.cost is not None}
+    criteria, outcomes, costs = _strictest_first(rows), [], dict[str, float]()
+    blind: dict[str, list[Outcome]] = {name: [] for name in policies}
+    counts, agreement, named = Counter[str](), dict.fromkeys(policies, 0), Counter[str]()
+    # One pass, as rows and replies are unpacked whenever they are read.
+    for unsorted in rows.episodes:
+        episode, labels = sorted(unsorted, key=lambda question: criteria[question.row.meta.criterion]), []
+        for question in episode:
+            if reply := log.get(subject, question):
+                labels.append(label := reply.answer(question.row.meta.choices))
+                counts["replies"] += 1
+                counts["unparsed"] += label is None and not reply.refused
+                counts["cut_off"] += label is None and reply.cut_off
+                counts["refused"] += reply.refused
+                named.update([reply.model] if reply.model else [])
+                costs |= {} if reply.cost is None else {question.digest: reply.cost}
+                for name, policy in policies.items():
+                    agreement[name] += label == policy(question.row)
+        if len(labels) == len(episode):
+            outcomes.append(outcome := _outcome(episode, labels))
+            for name, policy in policies.items():
+                blind[name].append(replace(outcome, predictions=_shared(tuple(policy(one.row) for one in episode))))
     return Result(
         outcomes=outcomes,
-        blind={
-            name: [
-                replace(outcome, predictions=tuple(policy(question.row) for question in episode))
-                for outcome, episode in zip(outcomes, whole, strict=True)
-            ]
-            for name, policy in policies.items()
-        },
+        blind=blind,
         model=subject.name,
         data=rows.path,
         rows=rows.fingerprint,
         criteria=tuple(criteria),
         is_multiple_choice=rows.is_multiple_choice,
-        agreement={
-            name: sum(labels[question.digest] == policy(question.row) for question, _ in replies)
-            for name, policy in policies.items()
-        },
-        replies=len(replies),
-        unparsed=sum(labels[question.digest] is None and not reply.refused for question, reply in replies),
-        cut_off=sum(labels[question.digest] is None and reply.cut_off for question, reply in replies),
-        refused=sum(reply.refused for _, reply in replies),
-        failed=len(rows.questions) - len(replies),
+        agreement=agreement,
+        replies=counts["replies"],
+        unparsed=counts["unparsed"],
+        cut_off=counts["cut_off"],
+        refused=counts["refused"],
+        failed=len(rows.questions) - counts["replies"],
         reply_models=dict(named.most_common()),
         other_models=tuple(name for name, _ in named.most_common() if subject.is_not(name)),
         cost=sum(costs.values()) if costs else None,
@@ -174,11 +175,11 @@ def _strictest_first(rows: RowFile) -> dict[str, int]:
     return {name: place for place, name in enumerate(sorted(flagged, key=lambda name: (-flagged[name], name)))}
 
 
-def _outcome(episode: Sequence[Question], labels: Mapping[str, str | None]) -> Outcome:
+def _outcome(episode: Sequence[Question], labels: Sequence[str | None]) -> Outcome:
     meta = episode[0].row.meta
     return Outcome(
-        tuple(question.row.answer for question in episode),
-        tuple(labels[question.digest] for question in episode),
+        _shared(tuple(question.row.answer for question in episode)),
+        _shared(tuple(labels)),
         meta.episode,
         meta.category,
         meta.subcategory,
@@ -186,3 +187,9 @@ def _outcome(episode: Sequence[Question], labels: Mapping[str, str | None]) -> O
         bool(meta.choices),
         meta.control == "flipped-labels",
     )
+
+
+@lru_cache(maxsize=1024)
+def _shared(value: K) -> K:
+    """One copy for all episodes that have an equal one."""
+    return value

@@ -37,9 +37,10 @@ def test_every_provider_gets_the_same_bytes_as_messages_with_its_own_fields_and_
         assert settings == {(0, cap)}
         assert logged(name)[0]["logprobs"] == (None if name == "gemini" else {"Yes": -1.5, "No": -0.25})
         sent[name] = [json.dumps(request["messages"]).encode() for request in server.requests]
-    assert sent["vllm"] == sent["swift"] == sent["openai"] == sent["gemini"]
+    assert sent["swift"] == sent["openai"] == sent["gemini"]
+    assert sorted(sent["vllm"]) == sorted(sent["swift"])
 
-    for row, messages, line in zip(read_rows(Path(ROWS)), sent["vllm"], logged("vllm"), strict=True):
+    for row, messages, line in zip(read_rows(Path(ROWS)), sent["swift"], logged("swift"), strict=True):
         ((role, parts),) = [(message["role"], message["content"]) for message in json.loads(messages)]
         assert (role, "".join(part.get("text", "<image>") for part in parts)) == ("user", row.prompt)
         images = [part["image_url"]["url"].removeprefix("data:image/jpeg;base64,") for part in parts[::2]]

@@ -17,7 +17,8 @@ from benchmarks.vllm_cpu import vllm_cpu
 from engines.environments import PACKAGES, Environment
 from engines.process import running
 from engines.weights import read_tensors
-from eval_client.messages import chat_messages
+from eval_client.body import Body
+from eval_client.messages import messages_of
 from serve.address import claim_port
 
 PINS = PACKAGES / "tests" / "requirements"
@@ -174,7 +175,7 @@ def python_m_serve(arguments, folder, path=None, port=None, **variables):
 def complete(url, model, question, **extra):
     body = {
         "model": model,
-        "messages": chat_messages(question.row.prompt, question.images),
+        "messages": messages_of(question),
         "temperature": 0,
         "max_tokens": 1,
         "logprobs": True,
@@ -185,7 +186,7 @@ def complete(url, model, question, **extra):
 
 
 def post(url, body):
-    request = urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
+    request = urllib.request.Request(url, bytes(Body(body)), {"Content-Type": "application/json"})
     with urllib.request.urlopen(request, timeout=600) as response:
         return response.read()
 

@@ -1,12 +1,13 @@
 """Holds a server against what training computes, on an image row and a row of 64 frames."""
 
 import contextlib
+import hashlib
 import json
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from engines.environments import TRAIN
-from eval_client.questions import Question, load_rows
+from eval_client.questions import Question, digest_of, load_rows
 from tests.clips import build_clips
 from tests.real_engines import harness
 
@@ -22,12 +23,17 @@ class Case:
     base: dict
 
 
+def _with_images(question, images):
+    hashes = (hashlib.sha256(image.read_bytes()).hexdigest() for image in images)
+    return Question(question.row, tuple(images), digest_of(question.row.prompt, hashes))
+
+
 def reference(config, adapter, checkout):
     with contextlib.chdir(checkout):
         build_clips("data/clips")
         files = {"image": "data/solar/test.jsonl", "video": "data/clips/test.jsonl"}
         questions = {name: load_rows(Path(file)).questions[0] for name, file in files.items()}
-        questions = {name: replace(q, images=[path.resolve() for path in q.images]) for name, q in questions.items()}
+        questions = {name: _with_images(q, [path.resolve() for path in q.images]) for name, q in questions.items()}
     assert [len(question.images) for question in questions.values()] == [4, 64]
     rows = [question.row.model_dump(include={"messages", "images"}) for question in questions.values()]
     (checkout / "asked.json").write_text(json.dumps(rows))
@@ -57,7 +63,7 @@ def check(url, base, cases, label, tolerance=TINY_TOLERANCE):
         ids, token, served = _ask(url, "mct", case.question)
         _, _, without = _ask(url, base, case.question)
         first, *middle, last = case.question.images
-        swapped_ids, _, swapped = _ask(url, "mct", replace(case.question, images=[last, *middle, first]))
+        swapped_ids, _, swapped = _ask(url, "mct", _with_images(case.question, [last, *middle, first]))
         gaps = {
             "adapter against peft": harness.distance(served, case.adapter["log_probabilities"]),
             "base against transformers": harness.distance(without, case.base["log_probabilities"]),

@@ -1,0 +1,89 @@
+"""What makes the client quick and small: the order of requests, their bodies, and packed rows."""
+
+import asyncio
+import base64
+import json
+import random
+from itertools import groupby
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from data_prep.rows import read_rows
+from eval_client.body import Body, DataUrl
+from eval_client.order import RECENT, by_shared_pictures
+from eval_client.questions import load_rows
+from tests.fake_server import completion
+
+ROWS = "data/parts/test.jsonl"
+
+
+@given(st.lists(st.lists(st.integers(0, 40), max_size=5), max_size=60))
+def test_the_order_holds_every_episode_once(episodes):
+    assert sorted(by_shared_pictures(episodes)) == list(range(len(episodes)))
+
+
+def test_the_order_spares_a_small_cache_a_quarter_of_its_misses():
+    rng = random.Random(0)
+    episodes = [[*rng.sample(range(500), 3), query] for query in range(500)]
+
+    def misses(order):
+        held, count = [], 0
+        for picture in (picture for place in order for picture in episodes[place]):
+            count += picture not in held
+            held = [*(one for one in held if one != picture), picture][-RECENT:]
+        return count
+
+    assert misses(by_shared_pictures(episodes)) < 0.75 * misses(range(500))
+
+
+@given(st.lists(st.text() | st.binary() | st.just(bytes(200_000)), max_size=6))
+def test_a_body_is_the_plain_json_of_its_texts_and_images(parts):
+    body = Body({"parts": [DataUrl("image/png", one) if isinstance(one, bytes) else one for one in parts]})
+    urls = [
+        f"data:image/png;base64,{base64.b64encode(one).decode()}" if isinstance(one, bytes) else one for one in parts
+    ]
+
+    async def sent():
+        return b"".join([chunk async for chunk in body.chunks()])
+
+    assert asyncio.run(sent()) == bytes(body) == json.dumps({"parts": urls}).encode()
+    assert body.size == len(bytes(body))
+
+
+def test_packed_rows_come_back_whole_also_from_a_folder_that_was_moved(built):
+    rows = list(read_rows(Path(ROWS)))
+    assert [(one.row, one.images) for one in load_rows(Path(ROWS)).questions] == [
+        (row, tuple(map(Path, row.images))) for row in rows
+    ]
+    moved = built.rename(built.with_name("moved"))
+    assert [(one.row, one.images) for one in load_rows(moved).questions] == [
+        (row, tuple(moved / "media" / Path(image).name for image in row.images)) for row in rows
+    ]
+
+
+def pictures(request):
+    return [part["image_url"]["url"] for part in request["messages"][0]["content"] if "image_url" in part]
+
+
+@pytest.mark.parametrize(("engine", "turns_of_models", "turns_of_episodes"), [("vllm", 32, 16), ("swift", 2, 32)])
+def test_only_vllm_gets_an_episode_for_all_models_at_once(
+    built, server, evaluate, engine, turns_of_models, turns_of_episodes
+):
+    server.models = [{"id": name, "owned_by": engine} for name in ("base", "mct")]
+    status, results, _ = evaluate("--data", ROWS, "--concurrency", 1)
+    assert (status, [one["overall"] for one in results]) == (0, [25, 25])
+    assert len(list(groupby(server.requests, lambda one: one["model"]))) == turns_of_models
+    assert len(list(groupby(server.requests, pictures))) == turns_of_episodes
+
+
+def test_a_model_that_is_given_up_does_not_stop_the_one_asked_beside_it(built, server, evaluate, monkeypatch):
+    monkeypatch.setattr("eval_client.rounds.GIVE_UP_AFTER", 6)
+    server.models = [{"id": name, "owned_by": "vllm"} for name in ("base", "mct")]
+    server.respond = lambda body: completion("Yes") if body["model"] == "base" else (400, {"error": "no such layer"})
+    status, results, said = evaluate("--data", ROWS, "--concurrency", 1)
+    assert (status, [one["failed"] for one in results]) == (1, [0, 32])
+    assert sum(one["model"] == "mct" for one in server.requests) < 10
+    assert ("is not put to mct" in said, "is not put to base" in said) == (True, False)
