@@ -10,6 +10,7 @@ from typing import NamedTuple
 from data_prep import images, video
 from data_prep.cache import cache_folder, file_state, short_hash
 from data_prep.errors import DataError
+from data_prep.media import Rendering
 from data_prep.parallel import for_each
 from data_prep.sources.items import Item
 
@@ -29,13 +30,13 @@ class Facts(NamedTuple):
     end: float = 0
 
 
-def learn_all(items: Sequence[Item]) -> list[Facts | DataError]:
+def learn_all(items: Sequence[Item], rendering: Rendering | None = None) -> list[Facts | DataError]:
     keys = [_key(item) for item in items]
     known: dict[int, Facts | DataError] = dict(_recall(keys))
     unknown = [number for number in range(len(items)) if number not in known]
     fresh: list[tuple[str, Facts]] = []
     try:
-        for number, outcome in for_each(unknown, lambda number: _learn(items[number]), "Reading"):
+        for number, outcome in for_each(unknown, lambda number: _learn(items[number], rendering), "Reading"):
             known[number] = outcome
             if isinstance(outcome, Facts):
                 fresh.append((keys[number], outcome))
@@ -47,11 +48,11 @@ def learn_all(items: Sequence[Item]) -> list[Facts | DataError]:
     return [known[number] for number in range(len(items))]
 
 
-def _learn(item: Item) -> Facts:
-    return _of_clip(item) if video.is_video(item.path) else _of_image(item)
+def _learn(item: Item, rendering: Rendering | None) -> Facts:
+    return _of_clip(item) if video.is_video(item.path) else _of_image(item, rendering)
 
 
-def _of_image(item: Item) -> Facts:
+def _of_image(item: Item, rendering: Rendering | None) -> Facts:
     """It is decoded whole, since a file that is cut off has a good header."""
     decoded = images.decode_file(item.path)
     image = decoded.image
@@ -62,6 +63,8 @@ def _of_image(item: Item) -> Facts:
     content = pixels.hexdigest()[:32]
     if decoded.deep:  # A data folder may hold media of it from when such images were scaled to their own peak.
         digest = short_hash("fixed scale", digest)
+    if rendering:
+        rendering.render_ahead(digest, image)
     colours = len(image.getcolors(2) or range(3))
     return Facts(digest, content, content if colours > 1 else digest, *image.size, colours, decoded.caveat)
 

@@ -1,7 +1,7 @@
 """Writes each image or frame once, at its final size, so that no engine needs to turn or resize it."""
 
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from PIL import Image
 
@@ -9,6 +9,7 @@ from data_prep import images, video
 from data_prep.cache import short_hash
 from data_prep.crop import Crop
 from data_prep.samples import Sample
+from data_prep.stash import Stash
 
 RENDERING = 1  # Part of each file's name. Raise it when `render` changes, so that older files are not reused.
 
@@ -17,16 +18,26 @@ RENDERING = 1  # Part of each file's name. Raise it when `render` changes, so th
 class Rendering:
     size: int
     crop: Crop | None = None
+    stash: Stash | None = field(default=None, compare=False)
 
     def names(self, sample: Sample) -> list[str]:
         """They follow from the content, and so tell nothing of the label."""
-        stem = short_hash(RENDERING, self.size, sample.digest, *([self.crop] if self.crop else []))
+        stem = self._stem(sample.digest)
         return [f"{stem}-{number:02d}.jpg" for number in range(video.FRAMES)] if sample.span else [f"{stem}.jpg"]
+
+    def _stem(self, digest: str) -> str:
+        return short_hash(RENDERING, self.size, digest, *([self.crop] if self.crop else []))
+
+    def render_ahead(self, digest: str, image: Image.Image) -> None:
+        """Spares `render` a second decoding of this image."""
+        if self.stash and self.stash.has_room and (not self.crop or self.crop.fits(*image.size)):
+            self.stash.put(self._stem(digest), self.square(image))
 
     def render(self, sample: Sample) -> list[bytes]:
         if sample.span:
             return [self.square(frame) for frame in video.read_frames(sample.path, video.frame_times(sample.span))]
-        return [self.square(images.decode_file(sample.path).image)]
+        ready = self.stash.get(self._stem(sample.digest)) if self.stash else None
+        return [ready or self.square(images.decode_file(sample.path).image)]
 
     def blank(self) -> tuple[str, bytes]:
         """The name and content of the plain grey picture that a control shows in place of another."""

@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -24,6 +25,7 @@ from data_prep.sources import elpv
 from data_prep.spec import Spec
 from data_prep.spec_file import read_spec
 from data_prep.splits import divide
+from data_prep.stash import Stash
 from data_prep.summary import print_counts
 from data_prep.survey import survey
 
@@ -76,10 +78,11 @@ def make_plan(spec_name: str | Path, source: Source, options: Options) -> Plan:
         report.fail(str(error))
         raise report.error() from error
 
-    samples = divide(survey(items, spec, crop, options.skip_unreadable, report), spec, options.seed, report.warn)
+    rendering = Rendering(options.long_side(of_clips=False), crop, _stash(len(items), spec, options))
+    samples = divide(survey(items, spec, rendering, options.skip_unreadable, report), spec, options.seed, report.warn)
     episodes = {split: _episodes(samples, spec, split, options, report) for split in SPLITS}
     of_clips = any(episode.query.span for some in episodes.values() for episode in some)
-    rendering = Rendering(options.long_side(of_clips=of_clips), crop)
+    rendering = replace(rendering, size=options.long_side(of_clips=of_clips))
     folders = {item.path.parent for item in items if not item.line}
     plan = Plan(spec, options, rendering, samples, episodes, folders, report)
     if not any(episodes.values()) and not report.problems:
@@ -90,6 +93,16 @@ def make_plan(spec_name: str | Path, source: Source, options: Options) -> Plan:
         report.fail(f"{spec_name}: --control {options.control} needs {needs}")
     report.stop_on_problems()
     return plan
+
+
+def _stash(images: int, spec: Spec, options: Options) -> Stash | None:
+    """Rendering each image as it is checked pays only if the episodes are likely to show most of them."""
+    episodes = min(images, len(SPLITS) * (options.episodes or images))
+    if all(category.counted for category in spec.categories.values()):
+        episodes = min(episodes, sum(sub.wanted(split) for _, _, sub in spec.subcategories() for split in SPLITS))
+    with suppress(OSError):
+        return Stash() if episodes * (1 + options.shots) >= images else None
+    return None
 
 
 def _episodes(

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from data_prep import video
-from data_prep.crop import Crop
 from data_prep.errors import DataError
 from data_prep.facts import Facts, learn_all
+from data_prep.media import Rendering
 from data_prep.report import Report, Warn, likewise
 from data_prep.samples import Sample, grouped, joined, without_copies
 from data_prep.sources.items import Item
@@ -17,8 +17,11 @@ from data_prep.text import folded
 _Read = tuple[Item, Facts]
 
 
-def survey(items: Sequence[Item], spec: Spec, crop: Crop | None, skip_unreadable: bool, report: Report) -> list[Sample]:
-    read = _without_masks_and_blanks(_readable(items, spec, skip_unreadable, report), spec, report.warn)
+def survey(
+    items: Sequence[Item], spec: Spec, rendering: Rendering, skip_unreadable: bool, report: Report
+) -> list[Sample]:
+    crop = rendering.crop
+    read = _without_masks_and_blanks(_readable(items, spec, rendering, skip_unreadable, report), spec, report.warn)
     for caveat, affected in grouped(read, lambda pair: pair[1].caveat).items():
         if caveat:
             report.warn(f"{affected[0][0].path}: {caveat}{likewise(len(affected))}")
@@ -50,7 +53,9 @@ def survey(items: Sequence[Item], spec: Spec, crop: Crop | None, skip_unreadable
     return without_copies(samples, report.warn)
 
 
-def _readable(items: Sequence[Item], spec: Spec, skip_unreadable: bool, report: Report) -> list[_Read]:
+def _readable(
+    items: Sequence[Item], spec: Spec, rendering: Rendering, skip_unreadable: bool, report: Report
+) -> list[_Read]:
     for item in items:
         if item.missing:
             in_parts = spec.categories[item.category].counted
@@ -58,7 +63,7 @@ def _readable(items: Sequence[Item], spec: Spec, skip_unreadable: bool, report: 
     present = [item for item in items if not item.missing]
     read = []
     failed = False
-    for item, outcome in zip(present, learn_all(present), strict=True):
+    for item, outcome in zip(present, learn_all(present, rendering), strict=True):
         if not isinstance(outcome, DataError):
             read.append((item, outcome))
             continue

@@ -114,3 +114,19 @@ def test_the_first_releases_rows_are_still_built_to_the_byte(source):
     build_parts()
     rows = Path("data/parts/train.jsonl").read_bytes() + Path("data/parts/test.jsonl").read_bytes()
     assert hashlib.sha256(rows).hexdigest() == "a0f2207544ea8133dfe2f9e021bf0f423f88f4ad42791ac1a4a7b50874b51d9f"
+
+
+@pytest.mark.parametrize("crop", [None, "10%,0%,90%,50%"])
+def test_a_first_build_decodes_each_image_once_and_gives_the_same_media_without_room(source, monkeypatch, crop):
+    decoded, decode = [], images.decode_file
+    monkeypatch.setattr(images, "decode_file", lambda path: decoded.append(path) or decode(path))
+    build_parts(crop=crop)
+    assert sorted(decoded) == sorted(Path("images").rglob("*.png"))
+
+    first, count = snapshot(Path("data")), len(decoded)
+    shutil.rmtree("data")
+    monkeypatch.setenv("CCICL_CACHE", "another")
+    monkeypatch.setattr("data_prep.stash.MAX_BYTES", 1)
+    build_parts(crop=crop)
+    assert len(decoded) > 2 * count
+    assert snapshot(Path("data")) == first
