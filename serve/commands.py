@@ -153,7 +153,7 @@ def _swift_arguments(model: Model, adapters: Sequence[Adapter], options: Options
     plugins = [*model.swift["external_plugins"], *(PACKAGES / path for path in settings.pop("external_plugins", []))]
     plugins += [PLUGINS / "one_at_a_time.py", PLUGINS / "port_and_key.py"]
     if model.card.vision_cache and not has_gpu():  # On a CPU the vision tower is most of a request's time.
-        plugins.append(PLUGINS / "vision_cache.py")
+        plugins += [PLUGINS / "vision_cache.py", PLUGINS / "prefix_cache.py"]
     arguments = ["deploy", *(word for key, value in settings.items() for word in (f"--{key}", str(value)))]
     arguments += ["--external_plugins", *dict.fromkeys(map(str, plugins))]
     if adapters:

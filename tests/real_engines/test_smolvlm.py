@@ -147,7 +147,8 @@ def test_swift_deploy_agrees_with_vllm_under_mixed_requests_and_ctrl_c_leaves_no
         assert process.wait(60) == 130
     assert [child for child in engine if child.is_running() and child.status() != psutil.STATUS_ZOMBIE] == []
     assert listening == {"127.0.0.1"}
-    assert "The vision cache may take" in (checkout / "output" / f"serve-{urlsplit(url).port}.log").read_text()
+    log = (checkout / "output" / f"serve-{urlsplit(url).port}.log").read_text()
+    assert ("The vision cache may take" in log, "The prefix cache is in use" in log) == (True, True)
     gap = max(map(harness.distance, expected, deployed))
     print(f"swift deploy and vLLM differ by {gap:.5f}")
     assert gap < TOLERANCE
