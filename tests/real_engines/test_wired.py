@@ -113,8 +113,7 @@ def plain_swift(name, models, folder):
 @pytest.mark.parametrize("name", TINY)
 def test_plain_swift_wires_a_random_model_for_both_engines(name, deep_models, tmp_path):
     command = plain_swift(name, deep_models, tmp_path)
-    if not check_both_engines(name, harness.train(command, tmp_path).adapter, tmp_path):
-        pytest.xfail("The engines agree, but it does not read the shots; see docs/models.md.")
+    assert check_both_engines(name, harness.train(command, tmp_path).adapter, tmp_path)
 
 
 @pytest.mark.matrix

@@ -32,6 +32,7 @@ TEXT = {
     "bos_token_id": 151643,
     "eos_token_id": 151645,
 }
+PROJECTORS = ("visual.merger.mlp.2.", "visual.merger.linear_fc2.", "multi_modal_projector.linear_2.")
 QWEN_VISION = {"depth": 2, "hidden_size": 64, "intermediate_size": 64, "num_heads": 2, "out_hidden_size": WIDTH}
 
 
@@ -91,8 +92,12 @@ def internvl35():
 
 
 @torch.no_grad()
-def make_lifelike(text):
+def make_lifelike(model):
     """Gives it what the recipe wired counts on in a trained model, and uneven biases and norms to cope with."""
+    # An image's tokens are far larger than a word's. Else the first layers would drown them in their context.
+    for key, weights in model.named_parameters():
+        weights *= 30 if key.startswith(PROJECTORS) else 1
+    text = model.language_model
     for key, weights in text.named_parameters():
         weights += 0.2 * torch.randn_like(weights) * (weights.dim() == 1 and not key.startswith("layers.0."))
         weights *= 2 if "q_norm" in key or "k_norm" in key else 1  # or no head could attend to one token alone
@@ -109,7 +114,7 @@ for name in sys.argv[3 : -IS_DEEP or None]:
     torch.manual_seed(0)
     model = architecture(config).to(torch.bfloat16)
     if IS_DEEP:
-        make_lifelike(model.model.language_model)
+        make_lifelike(model.model)
     # The real ones have 1.05 or none. These cannot be applied unseen: the tiny InternVL says one token again and again,
     # and the others are made to.
     model.generation_config.repetition_penalty = 20.0 if name == "internvl35" else 0.05
