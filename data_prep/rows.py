@@ -109,8 +109,10 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 def locate_image(image: str, rows_file: Path) -> Path:
     """Find a row's image as swift does, from the working directory, or else beside a file that was moved."""
+    if (path := Path(image)).is_file():
+        return path
     folder = rows_file.resolve().parent
-    for path in (Path(image), folder / image, folder.joinpath(*PurePosixPath(image).parts[-2:])):
+    for path in (folder / image, folder.joinpath(*PurePosixPath(image).parts[-2:])):
         if path.is_file():
             return path
     raise DataError(f"{rows_file}: the image {image} is missing, both from here and beside that file")

@@ -1,6 +1,6 @@
 """Asks every question that the log has no answer to."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from eval_client.budget import Budget
 from eval_client.client import connect
@@ -65,7 +65,7 @@ async def _ask_one_row(run: Run, subject: Subject, files: Sequence[RowFile]) -> 
 
 async def _ask_file(run: Run, subjects: Sequence[Subject], rows: RowFile) -> None:
     """Rows that met only passing faults get another round, for as long as each round answers some."""
-    pending = {subject: set(announce(run.log, subject, rows)) for subject in subjects}
+    pending = {subject: dict.fromkeys(announce(run.log, subject, rows)) for subject in subjects}
     if not (left := sum(map(len, pending.values()))):
         return
     for replica in run.replicas:
@@ -79,7 +79,7 @@ async def _ask_file(run: Run, subjects: Sequence[Subject], rows: RowFile) -> Non
             pending = {}
             for subject, unlucky in this.unlucky.items():
                 if subject in this.answered and subject not in this.given_up:
-                    pending[subject] = {question for question, _ in unlucky}
+                    pending[subject] = dict.fromkeys(question for question, _ in unlucky)
                 else:
                     for question, error in unlucky:
                         failures[subject].add(question, error)
@@ -98,7 +98,9 @@ def _in_order(run: Run, rows: RowFile) -> Sequence[Sequence[Question]]:
     return [rows.episodes[place] for place in by_shared_pictures(pictures)]
 
 
-def _turns(episodes: Sequence[Sequence[Question]], pending: dict[Subject, set[Question]]) -> Iterator[list[Turn]]:
+def _turns(
+    episodes: Sequence[Sequence[Question]], pending: Mapping[Subject, Container[Question]]
+) -> Iterator[list[Turn]]:
     for episode in episodes:
         if turns := [(subject, one) for subject, some in pending.items() for one in episode if one in some]:
             yield turns

@@ -15,7 +15,7 @@ _GAP = secrets.token_hex(16)  # No prompt can hold it, as it is never sent.
 class DataUrl:
     """Stands in a body for the string data:KIND;base64,CONTENT."""
 
-    kind: str | None
+    kind: str
     content: bytes
 
 

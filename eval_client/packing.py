@@ -11,14 +11,19 @@ _Parts = tuple[Row, tuple[Path | str, ...], str]
 
 
 class Question:
-    __slots__ = ("_parts", "digest")
+    __slots__ = ("_digest", "_parts")
 
     def __init__(self, row: Row, images: tuple[Path, ...], digest: str, query: str = "") -> None:
-        self.digest = digest  # of the prompt and the images' bytes: all that the model sees
+        self._digest = bytes.fromhex(digest)
         self._parts = row, images, query
 
     def _opened(self) -> _Parts:
         return self._parts
+
+    @property
+    def digest(self) -> str:
+        """Of the prompt and the images' bytes: all that the model sees."""
+        return self._digest.hex()
 
     @property
     def row(self) -> Row:
@@ -27,6 +32,11 @@ class Question:
     @property
     def images(self) -> tuple[Path, ...]:
         return tuple(map(Path, self._opened()[1]))
+
+    @property
+    def paths(self) -> list[str]:
+        """The same as text, which is quicker."""
+        return list(map(str, self._opened()[1]))
 
     @property
     def query(self) -> str:
@@ -43,7 +53,7 @@ class PackedQuestion(Question):
     def __init__(self, row: Row, images: list[str], digest: str, query: str, like: Question | None) -> None:
         """It keeps only what sets it apart from the first of its file; `like` is any earlier one."""
         text = row.as_line() + json.dumps([None if images == row.images else images, query]).encode()
-        self.digest, self._like = digest, like._like if isinstance(like, PackedQuestion) else text
+        self._digest, self._like = bytes.fromhex(digest), like._like if isinstance(like, PackedQuestion) else text
         packer = zlib.compressobj(wbits=-13, memLevel=4, zdict=self._like)
         self._packed: bytes = packer.compress(text) + packer.flush()
 

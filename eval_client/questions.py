@@ -3,18 +3,19 @@
 import functools
 import hashlib
 import json
-import mimetypes
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import Field
+
 from data_prep.rows import IMAGE_TAG, DataError, Row, includes, locate_image, read_rows
+from eval_client.images import media_type, read_image
 from eval_client.journal import Journal, Record, write_whole
 from eval_client.packing import PackedQuestion
 from eval_client.packing import Question as Question
 
 MAX_IMAGE_BYTES = 20_000_000
-REMEMBERED_IMAGES = 2048  # while a file is read; one that returns later is hashed again
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class RowFile:
 
 
 class _Stored(Record):
-    digest: str
+    digest: str = Field(pattern="^[0-9a-f]{64}$")
     query: str
     row: Row
 
@@ -98,35 +99,41 @@ def rows_path(path: Path) -> Path:
     return path / "test.jsonl" if path.is_dir() else path
 
 
+def _criteria(episode: Iterable[Question]) -> set[str]:
+    return {question.row.meta.criterion for question in episode}
+
+
 def load_rows(path: Path) -> RowFile:
     path = rows_path(path)
 
-    @functools.lru_cache(maxsize=REMEMBERED_IMAGES)
+    @functools.lru_cache(maxsize=1024)
     def find(name: str) -> tuple[str, str]:
         image = locate_image(name, path)
         # Rows may come from someone else, and must not be able to send just any file of the user's.
-        if not (mimetypes.guess_type(image)[0] or "").startswith("image/") or not image.stat().st_size:
+        if not media_type(str(image)).startswith("image/") or not image.stat().st_size:
             raise DataError(f"{path}: {name} is not an image")
         if image.stat().st_size > MAX_IMAGE_BYTES:
             raise DataError(f"{path}: {name} is over the limit of {MAX_IMAGE_BYTES:,} bytes")
-        return str(image), hashlib.sha256(image.read_bytes()).hexdigest()
+        return str(image), read_image(str(image))[1]
 
-    episodes: dict[str, dict[str, Question]] = {}
+    episodes: dict[str, tuple[Question, ...]] = {}
     last: Question | None = None
-    kinds, controls = set(), set()
+    kinds, controls, criteria = set(), set(), set()
     for row in read_rows(path):
         found = [find(name) for name in row.images]
         digest = digest_of(row.prompt, (image_hash for _, image_hash in found))
-        episode = episodes.setdefault(row.meta.episode, {})
-        if row.meta.criterion in episode:
+        episode = episodes.get(row.meta.episode, ())
+        if row.meta.criterion in _criteria(episode):
             raise DataError(f"{path}: the episode {row.meta.episode} has two rows for criterion {row.meta.criterion}")
         query = row.meta.blanked_query or (found[-1][1][:16] if found else "")
-        last = episode[row.meta.criterion] = PackedQuestion(row, [image for image, _ in found], digest, query, last)
+        last = PackedQuestion(row, [image for image, _ in found], digest, query, last)
+        episodes[row.meta.episode] = (*episode, last)
+        criteria.add(row.meta.criterion)
         kinds.add(bool(row.meta.choices))
         controls.add(row.meta.control)
     if not episodes:
         raise DataError(f"{path}: holds no rows")
-    rows = RowFile(path, tuple(tuple(episode.values()) for episode in episodes.values()))
+    rows = RowFile(path, tuple(episodes.values()))
     if len(kinds) > 1:
         raise DataError(f"{path}: mixes multiple-choice rows with Yes or No rows, which are scored differently")
     if len(controls) > 1:
@@ -134,10 +141,10 @@ def load_rows(path: Path) -> RowFile:
     if rows.is_multiple_choice:  # Questions have as many turns as options, so they need not be alike.
         return rows
 
-    criteria = {criterion for episode in episodes.values() for criterion in episode}
     if len(criteria) < 2:
         raise DataError(f"{path}: has rows for one criterion only, and an episode is scored over at least two")
     for name, episode in episodes.items():
-        if missing := criteria - episode.keys():
+        if len(episode) < len(criteria):
+            missing = criteria - _criteria(episode)
             raise DataError(f"{path}: the episode {name} has no row for criterion {min(missing)}; is the file cut off?")
     return rows

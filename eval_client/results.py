@@ -143,7 +143,8 @@ def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
         if len(labels) == len(episode):
             outcomes.append(outcome := _outcome(episode, labels))
             for name, policy in policies.items():
-                blind[name].append(replace(outcome, predictions=_shared(tuple(policy(one.row) for one in episode))))
+                said = _shared(tuple(policy(question.row) for question in episode))
+                blind[name].append(outcome if said == outcome.predictions else replace(outcome, predictions=said))
     return Result(
         outcomes=outcomes,
         blind=blind,

@@ -17,7 +17,7 @@ def rows_of(kinds):
     def question(number, category, subcategory, criterion, truth):
         meta = Meta(episode=str(number), criterion=criterion, category=category, subcategory=subcategory, shots=[])
         messages = [Message(role="user", content="?"), Message(role="assistant", content=truth)]
-        return Question(Row(messages=messages, images=[], meta=meta), (), f"{number}{criterion}")
+        return Question(Row(messages=messages, images=[], meta=meta), (), f"{number}{criterion}".encode().hex())
 
     episodes = (
         tuple(question(number, *kind, *pair) for pair in zip("AB", TRUTHS[kind[1]], strict=True))
