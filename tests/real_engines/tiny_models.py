@@ -29,6 +29,7 @@ TEXT = {
     "num_key_value_heads": 1,
     "max_position_embeddings": 40960,
     "initializer_range": 0.02 if IS_DEEP else 0.15,  # large enough for attention, and so q and k, to matter
+    **({"rope_theta": 1e6} if IS_DEEP else {}),  # as in the real ones; wired needs numbers that RoPE hardly turns
     "bos_token_id": 151643,
     "eos_token_id": 151645,
 }
