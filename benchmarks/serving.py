@@ -69,6 +69,7 @@ def _command(adapter: Path, passes: Path) -> Command:
         "PYTHONPATH": os.pathsep.join([command.variables["PYTHONPATH"], str(Path(__file__).with_name("rivals"))]),
         "PASSES": str(passes),
         "VLLM_CPU_KVCACHE_SPACE": "1",
+        "VLLM_CPU_NUM_OF_RESERVED_CPU": "0",  # Else it computes on one of two cores.
         "VLLM_SERVER_DEV_MODE": "1",  # for emptying the caches
     }
     return replace(
@@ -87,13 +88,14 @@ async def _in_stock_order(
 ) -> list[tuple[str, Question, str]]:
     """By model, then by criterion, and then shuffled. Our client starts with as many in flight."""
     criteria = list(zip(*rows.episodes, strict=True))
-    work = iter([(model, one) for model in models for some in criteria for one in rng.sample(some, len(some))])
     replies = []
     async with connect(resolve_endpoint(url)) as (client,):
 
-        async def keep_asking() -> None:
-            for model, question in work:
+        async def keep_asking(model: str, work: Iterator[Question]) -> None:
+            for question in work:
                 replies.append((model, question, (await client.ask(model, messages_of(question))).text))
 
-        await asyncio.gather(*(keep_asking() for _ in range(FIRST_CONCURRENCY)))
+        for model in models:
+            work = iter([one for some in criteria for one in rng.sample(some, len(some))])
+            await asyncio.gather(*(keep_asking(model, work) for _ in range(FIRST_CONCURRENCY)))
     return replies

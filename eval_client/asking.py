@@ -1,6 +1,7 @@
 """Asks every question that the log has no answer to."""
 
-from collections.abc import Container, Iterator, Mapping, Sequence
+import time
+from collections.abc import Container, Mapping, Sequence
 
 from eval_client.budget import Budget
 from eval_client.client import connect
@@ -12,9 +13,12 @@ from eval_client.oversight import Oversight
 from eval_client.prices import Pricing
 from eval_client.questions import Question, RowFile
 from eval_client.replica import Replica
-from eval_client.rounds import GIVE_UP_AFTER, Round, Run, Turn
+from eval_client.rounds import GIVE_UP_AFTER, Round, Run
 from eval_client.subjects import check_unchanged
 from eval_client.terminal import progress, say
+
+TURN_PICTURES = 28  # vLLM has room for 32 of Qwen2.5-VL's at 448 px on an H100.
+TURN_SECONDS = 5  # In a shorter turn, the wait for its last reply would weigh too much.
 
 
 async def ask_all(
@@ -27,10 +31,9 @@ async def ask_all(
     timeout: float | None = None,
     budget: Budget | None = None,
 ) -> None:
-    """vLLM gets each episode for all models at once, so that it encodes the images once.
+    """Requests for two models never overlap.
 
-    Any other server gets one model at a time: a plain `swift deploy` can answer with the wrong adapter when requests
-    for two overlap.
+    A plain `swift deploy` could then answer with the wrong adapter, and vLLM on a CPU would apply one to the base.
     """
     async with connect(endpoint) as clients:
         replicas = [Replica(client, concurrency, timeout) for client in clients]
@@ -38,7 +41,8 @@ async def ask_all(
         if endpoint.is_hosted and len(subjects) > 1:
             for subject in subjects:
                 await _ask_one_row(run, subject, files)
-        for together in [subjects] if run.is_on_vllm else [[subject] for subject in subjects]:
+        takes_turns = len(replicas) == 1 and all(subject.is_on_vllm for subject in subjects)
+        for together in [subjects] if takes_turns else [[subject] for subject in subjects]:
             before = log.counts.copy()
             for rows in files:
                 await _ask_file(run, together, rows)
@@ -60,47 +64,58 @@ async def _ask_one_row(run: Run, subject: Subject, files: Sequence[RowFile]) -> 
     """A misspelt second name must not wait for hours to be noticed."""
     for rows in files:
         if pending := unanswered(run.log, subject, rows):
-            return await Round(run, rows.path, {subject: Failures(subject.name)}).ask([[(subject, pending[0])]])
+            return await Round(run, subject, rows.path, Failures(subject.name)).ask(pending[:1])
 
 
 async def _ask_file(run: Run, subjects: Sequence[Subject], rows: RowFile) -> None:
-    """Rows that met only passing faults get another round, for as long as each round answers some."""
-    pending = {subject: dict.fromkeys(announce(run.log, subject, rows)) for subject in subjects}
-    if not (left := sum(map(len, pending.values()))):
+    pending = {subject: dict.fromkeys(left) for subject in subjects if (left := announce(run.log, subject, rows))}
+    if not pending:
         return
     for replica in run.replicas:
         replica.throttle.forget_times()
-    failures, total = {subject: Failures(subject.name) for subject in subjects}, len(subjects) * len(rows.questions)
-    episodes = _in_order(run, rows)
-    with progress("rows", total, total - left) as advance:
-        while pending:
-            this = Round(run, rows.path, failures, advance)
-            await this.ask(_turns(episodes, pending))
-            pending = {}
-            for subject, unlucky in this.unlucky.items():
-                if subject in this.answered and subject not in this.given_up:
-                    pending[subject] = dict.fromkeys(question for question, _ in unlucky)
-                else:
-                    for question, error in unlucky:
-                        failures[subject].add(question, error)
-            for name in (subject.name for subject in subjects if subject in this.given_up):
-                say(f"{GIVE_UP_AFTER} rows in a row failed, so the rest of {rows.path} is not put to {name}.")
-    for one in failures.values():
-        one.sum_up()
+    total = len(subjects) * len(rows.questions)
+    with progress("rows", total, total - sum(map(len, pending.values()))) as advance:
+        rounds = [Round(run, subject, rows.path, Failures(subject.name), advance) for subject in pending]
+        # A run that may stop at its limit on cost keeps its order, which makes any start of it a fair sample.
+        may_reorder = subjects[0].is_on_vllm and run.budget.limit is None
+        await _take_turns(rounds, _by_pictures(rows) if may_reorder else rows.episodes, pending)
+        for this in rounds:
+            await _finish(this)
 
 
-def _in_order(run: Run, rows: RowFile) -> Sequence[Sequence[Question]]:
-    """A run that may stop at its limit on cost keeps its order, which makes any start of it a fair sample."""
-    if not run.is_on_vllm or run.budget.limit is not None:
-        return rows.episodes
+def _by_pictures(rows: RowFile) -> list[Sequence[Question]]:
     firsts = (episode[0].row for episode in rows.episodes)
     pictures = [tuple(map(hash, row.images[:: row.meta.frames or 1])) for row in firsts]
     return [rows.episodes[place] for place in by_shared_pictures(pictures)]
 
 
-def _turns(
-    episodes: Sequence[Sequence[Question]], pending: Mapping[Subject, Container[Question]]
-) -> Iterator[list[Turn]]:
-    for episode in episodes:
-        if turns := [(subject, one) for subject, some in pending.items() for one in episode if one in some]:
-            yield turns
+async def _take_turns(
+    rounds: Sequence[Round], episodes: Sequence[Sequence[Question]], pending: Mapping[Subject, Container[Question]]
+) -> None:
+    """Each model gets a few episodes in turn, whose images the server then encodes once for all.
+
+    Turns grow where they would leave the server idle. With long replies, or rows that fail, one turn takes all.
+    """
+    row, throttle = episodes[0][0].row, rounds[0].run.replicas[0].throttle
+    done, count = 0, max(1, TURN_PICTURES // max(1, len(row.images) // (row.meta.frames or 1)))
+    while done < len(episodes):
+        is_last = len(rounds) == 1 or row.meta.reply_tokens or any(this.is_failing for this in rounds)
+        count = len(episodes) if is_last else max(count, throttle.limit // len(episodes[0]))
+        turn, began = episodes[done : done + count], time.monotonic()
+        for this in rounds:
+            await this.ask(one for episode in turn for one in episode if one in pending[this.subject])
+        done += count
+        count *= 2 if time.monotonic() - began < len(rounds) * TURN_SECONDS else 1
+
+
+async def _finish(this: Round) -> None:
+    """Rows that met only passing faults get another round, for as long as each round answers some."""
+    while this.unlucky and this.answered and not this.gave_up:
+        again = [question for question, _ in this.unlucky]
+        this = Round(this.run, this.subject, this.data, this.failures, this.advance)
+        await this.ask(again)
+    for question, error in this.unlucky:
+        this.failures.add(question, error)
+    if this.gave_up:
+        say(f"{GIVE_UP_AFTER} rows in a row failed, so the rest of {this.data} is not put to {this.subject.name}.")
+    this.failures.sum_up()

@@ -1,11 +1,11 @@
-"""One pass over some questions, shared among the replicas."""
+"""One model's pass over some questions, shared among the replicas."""
 
 import asyncio
 import random
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from itertools import groupby
 from pathlib import Path
 
 from eval_client.budget import Budget
@@ -17,8 +17,7 @@ from eval_client.questions import Question
 from eval_client.replica import Replica
 from eval_client.terminal import say
 
-GIVE_UP_AFTER = 50  # of a model's rows in a row that failed all their attempts, on a server that answers other requests
-Turn = tuple[Subject, Question]
+GIVE_UP_AFTER = 50  # rows in a row that failed all their attempts, on a server that answers other requests
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,6 @@ class Run:
     budget: Budget
     oversight: Oversight
 
-    @cached_property
-    def is_on_vllm(self) -> bool:
-        return all(subject.is_on_vllm for subject in self.subjects)
-
 
 class Round:
     """An episode's rows go to one replica, whose caches then hold the images.
@@ -41,24 +36,29 @@ class Round:
     """
 
     def __init__(
-        self, run: Run, data: Path, failures: Mapping[Subject, Failures], advance: Callable[[int], None] | None = None
+        self, run: Run, subject: Subject, data: Path, failures: Failures, advance: Callable[[int], None] | None = None
     ) -> None:
-        self.run, self.data, self.failures = run, data, failures
+        self.run, self.subject, self.data, self.failures = run, subject, data, failures
         self.advance = advance or (lambda steps: None)
-        self.answered: set[Subject] = set()
-        self.unlucky: dict[Subject, list[tuple[Question, TransientError]]] = defaultdict(list)
-        self.given_up: set[Subject] = set()
-        self._streaks: Counter[Subject] = Counter()
-        self._waiting: deque[list[Turn]] = deque()
+        self.answered = 0
+        self.unlucky: list[tuple[Question, TransientError]] = []
+        self.gave_up = False
+        self._streak = 0
+        self._waiting: deque[list[Question]] = deque()
         self._busy: dict[Replica, int] = dict.fromkeys(run.replicas, 0)
         self._changed = asyncio.Event()
 
-    async def ask(self, episodes: Iterable[list[Turn]]) -> None:
-        self._waiting.extend(episodes)
+    @property
+    def is_failing(self) -> bool:
+        return self._streak > 0
+
+    async def ask(self, questions: Iterable[Question]) -> None:
+        """May be called again with more. None is in flight once it returns."""
+        self._waiting.extend(list(rows) for _, rows in groupby(questions, lambda one: one.row.meta.episode))
         try:
             async with asyncio.TaskGroup() as group:
                 feeders = [group.create_task(self._keep_fed(replica)) for replica in self.run.replicas]
-                await self._until(lambda: not any(self._busy.values()) and not self._waiting)
+                await self._until(lambda: not any(self._busy.values()) and (self.gave_up or not self._waiting))
                 for feeder in feeders:
                     feeder.cancel()
         except ExceptionGroup as errors:
@@ -79,12 +79,12 @@ class Round:
     async def _feed(self, replica: Replica) -> None:
         def has_room() -> bool:
             # A row that waits to be retried keeps its place, or a server that turns rows away would be sent them all.
-            return bool(self._waiting) and self._busy[replica] < replica.throttle.limit
+            return bool(self._waiting) and not self.gave_up and self._busy[replica] < replica.throttle.limit
 
-        def finished(turns: list[Turn]) -> Callable[[object], None]:
+        def finished(episode: list[Question]) -> Callable[[object], None]:
             def hand_back(task: object) -> None:
-                if turns:
-                    self._waiting.appendleft(turns)
+                if episode:
+                    self._waiting.appendleft(episode)
                 self._busy[replica] -= 1
                 self._changed.set()
 
@@ -95,43 +95,38 @@ class Round:
             while True:
                 await self._until(has_room)
                 episode = self._waiting.popleft()
-                for turns in [[turn] for turn in episode] if self.run.is_on_vllm else [episode]:
+                for rows in [[one] for one in episode] if self.subject.is_on_vllm else [episode]:
                     self._busy[replica] += 1
-                    group.create_task(self._ask_in_turn(replica, turns)).add_done_callback(finished(turns))
+                    group.create_task(self._ask_episode(replica, rows)).add_done_callback(finished(rows))
                 await asyncio.sleep(0)  # The other replicas take turns.
 
-    async def _ask_in_turn(self, replica: Replica, turns: list[Turn]) -> None:
-        while turns:
-            subject, question = turns[0]
-            if subject not in self.given_up:
-                await self._ask_row(replica, subject, question)
-            del turns[0]
+    async def _ask_episode(self, replica: Replica, episode: list[Question]) -> None:
+        while episode:
+            question = episode[0]
+            try:
+                async with self.run.budget.spending(self.subject, self.data, question):
+                    reply = await replica.ask(self.subject.name, question)
+                    reply = self.run.budget.charge(self.subject, self.data, question, reply)
+            except RequestError as error:
+                self._failed(question, error)
+            else:
+                self.run.log.add(self.subject, self.data, question, reply)
+                self.run.oversight.note(self.subject, question, reply)
+                self.answered += 1
+                self._streak = 0
+                self.advance(1)
+            del episode[0]
 
-    async def _ask_row(self, replica: Replica, subject: Subject, question: Question) -> None:
-        try:
-            async with self.run.budget.spending(subject, self.data, question):
-                reply = await replica.ask(subject.name, question)
-                reply = self.run.budget.charge(subject, self.data, question, reply)
-        except RequestError as error:
-            self._failed(subject, question, error)
-        else:
-            self.run.log.add(subject, self.data, question, reply)
-            self.run.oversight.note(subject, question, reply)
-            self.answered.add(subject)
-            self._streaks[subject] = 0
-            self.advance(1)
-
-    def _failed(self, subject: Subject, question: Question, error: RequestError) -> None:
+    def _failed(self, question: Question, error: RequestError) -> None:
         if isinstance(error, TransientError):
-            self.unlucky[subject].append((question, error))
+            self.unlucky.append((question, error))
         else:
-            self.failures[subject].add(question, error)
+            self.failures.add(question, error)
             self.advance(1)
         if not isinstance(error, TooLong):
-            self._streaks[subject] += 1
-            if self._streaks[subject] >= GIVE_UP_AFTER:
-                self.given_up.add(subject)
-            elif self._streaks[subject] == GIVE_UP_AFTER // 2:  # Else a block of bad rows would hide those behind it.
+            self._streak += 1
+            self.gave_up |= self._streak >= GIVE_UP_AFTER
+            if self._streak == GIVE_UP_AFTER // 2:  # Else a block of bad rows would hide those behind it on every run.
                 self._waiting = deque(random.sample(list(self._waiting), len(self._waiting)))
 
     async def _until(self, condition: Callable[[], bool]) -> None:

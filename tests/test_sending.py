@@ -4,6 +4,7 @@ import asyncio
 import base64
 import json
 import random
+import time
 from itertools import groupby
 from pathlib import Path
 
@@ -64,19 +65,26 @@ def test_packed_rows_come_back_whole_also_from_a_folder_that_was_moved(built):
     ]
 
 
-def pictures(request):
-    return [part["image_url"]["url"] for part in request["messages"][0]["content"] if "image_url" in part]
-
-
-@pytest.mark.parametrize(("engine", "turns_of_models", "turns_of_episodes"), [("vllm", 32, 16), ("swift", 2, 32)])
-def test_only_vllm_gets_an_episode_for_all_models_at_once(
-    built, server, evaluate, engine, turns_of_models, turns_of_episodes
-):
+@pytest.mark.parametrize(
+    ("engine", "seconds", "turns"),
+    [("vllm", 0, [14, 14, 14, 14, 4, 4]), ("vllm", 1000, [14, 14, 18, 18]), ("swift", 0, [32, 32])],
+)
+def test_models_take_turns_on_vllm_and_never_overlap(built, server, evaluate, monkeypatch, engine, seconds, turns):
+    monkeypatch.setattr("eval_client.asking.TURN_SECONDS", seconds)
     server.models = [{"id": name, "owned_by": engine} for name in ("base", "mct")]
-    status, results, _ = evaluate("--data", ROWS, "--concurrency", 1)
-    assert (status, [one["overall"] for one in results]) == (0, [25, 25])
-    assert len(list(groupby(server.requests, lambda one: one["model"]))) == turns_of_models
-    assert len(list(groupby(server.requests, pictures))) == turns_of_episodes
+    in_flight, overlaps = [], []
+
+    def respond(body):
+        in_flight.append(body["model"])
+        time.sleep(0.005)
+        overlaps.append(len(set(in_flight)))
+        in_flight.remove(body["model"])
+        return completion("Yes")
+
+    server.respond = respond
+    status, results, _ = evaluate("--data", ROWS)
+    assert (status, [one["overall"] for one in results], set(overlaps)) == (0, [25, 25], {1})
+    assert [len(list(some)) for _, some in groupby(server.requests, lambda one: one["model"])] == turns
 
 
 def test_a_model_that_is_given_up_does_not_stop_the_one_asked_beside_it(built, server, evaluate, monkeypatch):

@@ -1,5 +1,6 @@
 """The real SmolVLM: on the shipped configs, and at the demo's 256 px through `python -m serve` with each engine."""
 
+import contextlib
 import csv
 import json
 import os
@@ -8,6 +9,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import psutil
@@ -18,6 +20,10 @@ from ccicl import judge
 from data_prep.spec_file import load_spec
 from engines.environments import TRAIN
 from eval_client import evaluate
+from eval_client.endpoints import resolve_endpoint
+from eval_client.log import AnswerLog
+from eval_client.questions import load_rows
+from eval_client.replies import read_completion
 from tests import plates
 from tests.real_engines import harness
 from tests.real_engines.harness import SMOLVLM, SWIFT_NEWEST, TOLERANCE
@@ -102,6 +108,13 @@ def test_eval_client_reads_a_real_models_replies(vllm, checkout):
         assert line["logprobs"].keys() == {"Yes", "No"}
         assert line["reply"].startswith(max(line["logprobs"], key=line["logprobs"].get))
         assert (line["reply_model"], line["input_tokens"] > 4 * 16) == (line["model"], True)
+    # In one batch with an adapter's rows, this vLLM would answer the base's rows with that adapter.
+    log = AnswerLog(checkout / "results")
+    base = next(subject for subject in log.counts if subject.name == SMOLVLM)
+    with contextlib.chdir(checkout):
+        for question in load_rows(Path("data/solar")).questions:
+            alone = read_completion(resolve_endpoint(vllm), harness.complete(vllm, SMOLVLM, question))
+            assert log.get(base, question).logprobs["Yes"] == pytest.approx(alone.logprobs["Yes"], abs=0.01)
 
 
 def test_judge_scores_by_a_real_adapters_log_probabilities(vllm, checkout):
