@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from ccicl.flags import make_parser
-from engines.process import interrupt_on_termination, warn_of_image_variables
-from eval_client.terminal import say
+from engines.signals import interrupt_on_termination
 
 WITH_ENGINES = ("run", "train", "reproduce")
 
@@ -14,7 +13,10 @@ WITH_ENGINES = ("run", "train", "reproduce")
 def main(argv: Sequence[str] | None = None) -> int:
     options = make_parser().parse_args(argv)
     interrupt_on_termination()
-    from ccicl.steps import FAILURES  # --help starts without it.
+    # --help starts without these.
+    from ccicl.steps import FAILURES
+    from engines.process import warn_of_image_variables
+    from eval_client.terminal import say
 
     name = "run" if options.command == "demo" else options.command
     try:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -80,11 +79,3 @@ def running(
 def warn_of_image_variables() -> None:
     for name in filter(os.environ.get, IMAGE_VARIABLES):
         say(f"Warning: {name} is set in the environment, and ignored. Image sizes come from swift's model_kwargs.")
-
-
-def interrupt_on_termination() -> None:
-    """Make `kill` and a closed terminal unwind the stack as Ctrl-C does, so that we exit only after the engine."""
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
-        signal.signal(signal.SIGHUP, signal.default_int_handler)

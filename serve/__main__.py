@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from engines.names import LOOPBACK, MODEL_NAMES, VLLM_RANKS, Engine
-from engines.process import interrupt_on_termination
+from engines.signals import interrupt_on_termination
 
 
 def _parser() -> argparse.ArgumentParser:
