@@ -103,6 +103,8 @@ async def _take_turns(
         count = len(episodes) if is_last else max(count, throttle.limit // len(episodes[0]))
         turn, began = episodes[done : done + count], time.monotonic()
         for this in rounds:
+            if not done:
+                throttle.expect_slower()
             await this.ask(one for episode in turn for one in episode if one in pending[this.subject])
         done += count
         count *= 2 if time.monotonic() - began < len(rounds) * TURN_SECONDS else 1

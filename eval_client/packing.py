@@ -45,7 +45,7 @@ class Question:
 
 
 class PackedQuestion(Question):
-    """Takes a few hundred bytes, where a parsed row takes some 5,000 and a video's 15,000."""
+    """Takes a few hundred bytes, where a parsed row takes thousands."""
 
     __slots__ = ("_like", "_packed")
     _like: bytes

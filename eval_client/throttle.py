@@ -41,6 +41,10 @@ class Throttle:
         """Another model or file may be far slower."""
         self._replies, self._fastest, self._slowest = 0, math.inf, 0.0
 
+    def expect_slower(self) -> None:
+        """Another model joins those whose times are known."""
+        self._replies = 0
+
     def seconds_allowed(self, time_outs: int = 0) -> float:
         """Once replies have shown how long they take, one that hangs is not waited for as long as a first one."""
         if self._timeout or self._replies < WINDOW:

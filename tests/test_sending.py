@@ -95,3 +95,14 @@ def test_a_model_that_is_given_up_does_not_stop_the_one_asked_beside_it(built, s
     assert (status, [one["failed"] for one in results]) == (1, [0, 32])
     assert sum(one["model"] == "mct" for one in server.requests) < 10
     assert ("is not put to mct" in said, "is not put to base" in said) == (True, False)
+
+
+def test_a_slow_adapter_is_not_timed_out_by_the_pace_of_the_models_before_it(built, server, evaluate, monkeypatch):
+    monkeypatch.setattr("eval_client.throttle.LEAST_TIMEOUT_SECONDS", 0.01)
+    server.models = [{"id": name, "owned_by": "vllm"} for name in ("base", "mct", "slow")]
+    delays = [0.5]
+    server.respond = lambda body: (
+        time.sleep(delays.pop() if body["model"] == "slow" and delays else 0) or completion("No")
+    )
+    assert evaluate("--data", ROWS, "--concurrency", 1)[0] == 0
+    assert sum(one["model"] == "slow" for one in server.requests) == 32
