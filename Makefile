@@ -34,7 +34,7 @@ test-fast: lint ## Lint, and run the quick tests
 	$(BIN)/pytest -m "not slow and not matrix" --numprocesses 2
 
 test: lint ## Lint, and run the tests, with real swift and vLLM
-	$(BIN)/pytest -m "not matrix" --durations=8
+	$(BIN)/pytest -m "not matrix" --numprocesses 2 --dist loadgroup --durations=8
 
 test-models: .venv/.dev ## The tests that are too slow for CI: every model family, several ranks, the official vLLM
 	$(BIN)/pytest -m matrix --durations=8 -rP --show-capture=stdout

@@ -15,6 +15,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """`make test` runs the engines one after another, and the other tests beside them."""
+    for item in items:
+        if item.path.parent.name == "real_engines":
+            item.add_marker(pytest.mark.xdist_group("engines"))
+
+
 @pytest.fixture
 def cwd(tmp_path, tmp_path_factory, monkeypatch):
     """An empty working directory, an empty cache, and none of the user's keys."""
