@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import generated
-from benchmarks.measure import Finding, ratios, run_python
+from benchmarks.measure import Finding, Usage, ratios, run_python
 from data_prep.options import DEFAULT_IMAGE_SIZE
 
 EPISODES, SIDE, REPEATS = 1000, 1024, 3
@@ -23,14 +23,11 @@ def findings(folder: Path) -> Iterator[Finding]:
     paths = [folder / "photos" / "bolt" / generated.NAMES[one % 4] / f"{one}.png" for one in range(EPISODES + 8)]
     with ThreadPoolExecutor() as pool:
         list(pool.map(_write_png, paths))
-    command = ["-m", "data_prep", "build", folder / "spec.yaml", "--root", folder / "photos", "--out", folder / "out"]
-    command += ["--episodes", EPISODES // 2]
     plain, first, again = [], [], []
     for _ in range(REPEATS):
-        for name in ("cache", "out"):
-            shutil.rmtree(folder / name, ignore_errors=True)
-        first.append(run_python(command, {"CCICL_CACHE": str(folder / "cache")}))
-        again.append(run_python(command, {"CCICL_CACHE": str(folder / "cache")}).seconds)
+        cold, unchanged = build_twice(folder, "photos", "--episodes", EPISODES // 2)
+        first.append(cold)
+        again.append(unchanged.seconds)
         plain.append(_decode_and_resize(paths))
     built = sum(one["episodes"] for one in json.loads((folder / "out/manifest.json").read_bytes())["counts"].values())
     seconds = [one.seconds for one in first]
@@ -40,6 +37,15 @@ def findings(folder: Path) -> Iterator[Finding]:
     yield Finding("  seconds", seconds)
     yield Finding("  cores kept busy", [one.cpu_seconds / one.seconds for one in first])
     yield Finding("  seconds for an unchanged rebuild", again, at_most=2)
+
+
+def build_twice(folder: Path, root: str, *flags: object) -> tuple[Usage, Usage]:
+    """With an empty cache and no earlier output, and then once more."""
+    for name in ("cache", "out"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    command = ["-m", "data_prep", "build", folder / "spec.yaml", "--root", folder / root, "--out", folder / "out"]
+    first, second = (run_python([*command, *flags], {"CCICL_CACHE": str(folder / "cache")}) for _ in range(2))
+    return first, second
 
 
 def _write_png(path: Path) -> None:

@@ -1,12 +1,12 @@
 """How a build's time and memory grow from 2,000 to 20,000 images, in folders and in parquet shards."""
 
 import random
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.building import build_twice
 from benchmarks.generated import NAMES, SPEC, jpeg
-from benchmarks.measure import Finding, Usage, run_python
+from benchmarks.measure import Finding
 
 SMALL, LARGE = 2_000, 20_000
 SHARD_ROWS = 5_000
@@ -17,7 +17,9 @@ def findings(folder: Path) -> Iterator[Finding]:
     (folder / "spec.yaml").write_text(SPEC)
     _write_sources(folder)
     for layout in ("folders", "parquet"):
-        runs = [(*_build(folder, f"{layout}{SMALL}"), *_build(folder, f"{layout}{LARGE}")) for _ in range(REPEATS)]
+        runs = [
+            (*build_twice(folder, f"{layout}{SMALL}"), *build_twice(folder, f"{layout}{LARGE}")) for _ in range(REPEATS)
+        ]
         small, _, large, again = zip(*runs, strict=True)
         growth = [big.seconds / LARGE / (little.seconds / SMALL) for little, big in zip(small, large, strict=True)]
         yield Finding(f"{layout}: time per image at {LARGE:,}, against that at {SMALL:,}", growth, at_most=1.15)
@@ -27,15 +29,6 @@ def findings(folder: Path) -> Iterator[Finding]:
         yield Finding(f"{layout}: cores kept busy at {LARGE:,}", [usage.cpu_seconds / usage.seconds for usage in large])
         rebuilds = [second.seconds / first.seconds for first, second in zip(large, again, strict=True)]
         yield Finding(f"{layout}: an unchanged rebuild's time, against the first build's", rebuilds)
-
-
-def _build(folder: Path, root: str) -> tuple[Usage, Usage]:
-    """With an empty cache and no earlier output, and then once more."""
-    for name in ("cache", "out"):
-        shutil.rmtree(folder / name, ignore_errors=True)
-    command = ["-m", "data_prep", "build", folder / "spec.yaml", "--root", folder / root, "--out", folder / "out"]
-    first, second = (run_python(command, {"CCICL_CACHE": str(folder / "cache")}) for _ in range(2))
-    return first, second
 
 
 def _write_sources(folder: Path) -> None:

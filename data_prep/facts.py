@@ -30,7 +30,7 @@ class Facts(NamedTuple):
     end: float = 0
 
 
-def learn_all(items: Sequence[Item], rendering: Rendering | None = None) -> list[Facts | DataError]:
+def learn_all(items: Sequence[Item], rendering: Rendering) -> list[Facts | DataError]:
     keys = [_key(item) for item in items]
     known: dict[int, Facts | DataError] = dict(_recall(keys))
     unknown = [number for number in range(len(items)) if number not in known]
@@ -48,11 +48,11 @@ def learn_all(items: Sequence[Item], rendering: Rendering | None = None) -> list
     return [known[number] for number in range(len(items))]
 
 
-def _learn(item: Item, rendering: Rendering | None) -> Facts:
+def _learn(item: Item, rendering: Rendering) -> Facts:
     return _of_clip(item) if video.is_video(item.path) else _of_image(item, rendering)
 
 
-def _of_image(item: Item, rendering: Rendering | None) -> Facts:
+def _of_image(item: Item, rendering: Rendering) -> Facts:
     """It is decoded whole, since a file that is cut off has a good header."""
     decoded = images.decode_file(item.path)
     image = decoded.image
@@ -63,8 +63,7 @@ def _of_image(item: Item, rendering: Rendering | None) -> Facts:
     content = pixels.hexdigest()[:32]
     if decoded.deep:  # A data folder may hold media of it from when such images were scaled to their own peak.
         digest = short_hash("fixed scale", digest)
-    if rendering:
-        rendering.render_ahead(digest, image)
+    rendering.render_ahead(digest, image)
     colours = len(image.getcolors(2) or range(3))
     return Facts(digest, content, content if colours > 1 else digest, *image.size, colours, decoded.caveat)
 

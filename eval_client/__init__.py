@@ -14,14 +14,19 @@ if TYPE_CHECKING:
     from eval_client.results import Result
     from eval_client.table import show
 else:
+    _MODULES = {
+        **dict.fromkeys(("evaluate", "forecast", "rescore"), "api"),
+        **dict.fromkeys(("Comparison", "compare"), "comparison"),
+        "Forecast": "forecasts",
+        "Result": "results",
+        "show": "table",
+    }
 
     def __getattr__(name: str) -> object:
         """They are loaded on first use, so that --help starts without them."""
-        if name in __all__:
-            for module in ("api", "comparison", "table"):
-                if found := getattr(import_module(f"eval_client.{module}"), name, None):
-                    return found
-        raise AttributeError(f"module 'eval_client' has no attribute '{name}'")
+        if name not in _MODULES:
+            raise AttributeError(f"module 'eval_client' has no attribute '{name}'")
+        return getattr(import_module(f"eval_client.{_MODULES[name]}"), name)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

@@ -112,7 +112,7 @@ class AnswerLog:
         self._answers = Journal(self.path, _Line, "an answer")
         self._evaluations = Journal(out / "evaluations.jsonl", Evaluation, "an evaluation")
         self._probes = Journal(out / "probes.jsonl", Weights, "a probe")
-        self._replies: dict[str, bytes] = {}  # the fields of each, which take a fifth of the memory so
+        self._replies: dict[str, bytes] = {}  # the fields of each, packed to save memory
         self.counts: Counter[Subject] = Counter()
         self.sources: dict[tuple[Subject, str], None] = {}  # each subject with a data file, in the log's order
         for line in self._answers.read():

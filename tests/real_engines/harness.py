@@ -13,15 +13,15 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks.vllm_cpu import vllm_cpu
-from engines.environments import PACKAGES, Environment
+from benchmarks.vllm_cpu import PINS, vllm_cpu
+from engines.environments import PACKAGES as PACKAGES
+from engines.environments import Environment
 from engines.process import running
 from engines.weights import read_tensors
 from eval_client.body import Body
 from eval_client.messages import messages_of
 from serve.address import claim_port
 
-PINS = PACKAGES / "tests" / "requirements"
 SWIFT_NEWEST = Environment("test-swift-newest", "swift", (PINS / "swift-newest.txt",), gigabytes=6)
 QWEN = "Qwen/Qwen2.5-VL-7B-Instruct"
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"

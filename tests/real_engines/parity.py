@@ -1,12 +1,12 @@
 """Holds a server against what training computes, on an image row and a row of 64 frames."""
 
 import contextlib
-import hashlib
 import json
 from dataclasses import dataclass
 from pathlib import Path
 
 from engines.environments import TRAIN
+from eval_client.images import read_image
 from eval_client.questions import Question, digest_of, load_rows
 from tests.clips import build_clips
 from tests.real_engines import harness
@@ -24,7 +24,7 @@ class Case:
 
 
 def _with_images(question, images):
-    hashes = (hashlib.sha256(image.read_bytes()).hexdigest() for image in images)
+    hashes = (read_image(str(image))[1] for image in images)
     return Question(question.row, tuple(images), digest_of(question.row.prompt, hashes))
 
 
