@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+LONG_SECONDS = 60
 # A child's peak memory starts at that of its parent, so a small process stands in between.
 _LAUNCHER = """
 import json, resource, subprocess, sys, time
@@ -62,7 +63,15 @@ def run(command: Sequence[object], environment: Mapping[str, str], folder: Path 
     done = subprocess.run(words, env={**os.environ, **environment}, cwd=folder, capture_output=True)
     if done.returncode:
         raise RuntimeError(done.stderr.decode(errors="replace")[-5000:])
-    return Usage(*json.loads(done.stdout))
+    usage = Usage(*json.loads(done.stdout))
+    if usage.seconds > LONG_SECONDS:
+        note(" ".join(Path(str(word)).name for word in command[:4]), usage.seconds)
+    return usage
+
+
+def note(what: str, seconds: float) -> None:
+    """Shows progress, as a finding may be an hour away."""
+    print(f"  ({what}: {seconds:,.0f} s)", file=sys.stderr, flush=True)
 
 
 def run_python(arguments: Sequence[object], environment: Mapping[str, str]) -> Usage:

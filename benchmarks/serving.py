@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import generated
-from benchmarks.measure import Finding, ratios, run_python
+from benchmarks.measure import Finding, note, ratios, run_python
 from benchmarks.vllm_cpu import vllm_cpu
 from data_prep import build
 from engines.models import load_model
@@ -50,6 +50,7 @@ def findings(folder: Path) -> Iterator[Finding]:
             start = time.perf_counter()
             replies = asyncio.run(_in_stock_order(url, command.models, rows, random.Random(repeat)))
             stock.append(time.perf_counter() - start)
+            note("the stock order", stock[-1])
             stock_passes.append(passes.stat().st_size / len(images))
             log = AnswerLog(out)
             subjects = {subject.name: subject for subject in log.counts}

@@ -116,12 +116,8 @@ class Training:
 
     def _swift(self, checkpoint: Checkpoint | None) -> None:
         # These are flags, so that swift.yaml by itself starts afresh and overwrites nothing.
-        command = [str(self.ranks.environment.build()), "sft", "--config", str(self.folder.config)]
-        command += [
-            "--add_version",
-            "false",
-            *(["--resume_from_checkpoint", str(checkpoint.path)] if checkpoint else []),
-        ]
+        command = [*self.ranks.environment.starter(), "sft", "--config", self.folder.config, "--add_version", "false"]
+        command += ["--resume_from_checkpoint", checkpoint.path] if checkpoint else []
         done, log = checkpoint.step if checkpoint else 0, self.folder.log(self.ranks.node_rank)
         if self.ranks.node_rank == 0:
             (self.folder.checkpoints / "logging.jsonl").unlink(missing_ok=True)  # It may be ahead of the checkpoint.

@@ -18,6 +18,7 @@ from engines.terminal import waiting
 
 PACKAGES = Path(__file__).resolve().parent.parent  # a checkout's root, or site-packages
 _REQUIREMENTS = Path(__file__).resolve().with_name("requirements")
+_ONE_PROCESS = PACKAGES / "swift_configs" / "plugins" / "one_process.py"
 _LAUNCHER_MARK = "# Written by ccicl."
 NO_USAGE_REPORTS = {"VLLM_NO_USAGE_STATS": "1"}
 
@@ -64,6 +65,11 @@ class Environment:
                 file, content = self._stamp
                 file.write_text(content)
         return self.executable
+
+    def starter(self) -> list[str | Path]:
+        """Like build(), but gives the quickest way to run the command."""
+        executable = self.build()
+        return [executable.with_name("python"), "-P", _ONE_PROCESS] if self.command == "swift" else [executable]
 
     def _uv(self, *arguments: str | Path) -> None:
         result = subprocess.run([find_uv_bin(), "--quiet", *arguments], capture_output=True, text=True)

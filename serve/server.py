@@ -23,9 +23,8 @@ def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -
     command.check_hardware()
     api_key()
     claim_port(command.address.port, command.address.host)
-    if isinstance(command.program, Environment):
-        command.program.build()
-    with running(command.engine, command.words, log, command.variables) as process:
+    program = command.program.starter() if isinstance(command.program, Environment) else [command.program]
+    with running(command.engine, [*program, *command.arguments], log, command.variables) as process:
         deadline = time.monotonic() + start_seconds
         with waiting(f"Starting {command.engine}; its log is {log}"):
             while not _is_ready(command):
