@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ccicl.judging.asking import Asker
-from ccicl.judging.decisions import Decision, NoVerdict, by_nearest
+from ccicl.judging.decisions import Decision, NoVerdict, Outcome, by_nearest
 from ccicl.judging.examples import Case, Example, case_of, find_examples, read_examples
 from ccicl.judging.pictures import Reader, find_files
 from ccicl.judging.presentation import Wishes
@@ -72,9 +72,7 @@ def judge(
 
         reader = Reader(shown.rendering, Embedder(), of_clips, log / MEDIA if asker else None)
         examples = read_examples(sides, reader, pattern)
-        sizes = Counter(one.side for one in examples)
-        how = f"by {sizes['ok']:,} OK and {sizes['reject']:,} reject examples, with "
-        how += f"{asker.model.name}, which is asked {shown}" if asker else "nearest-shot"
+        how = _how(examples, f"{asker.model.name}, which is asked {shown}" if asker else "nearest-shot")
         say(f"Judging {len(paths):,} file(s) {how}")
         cases, unjudged = _cases(paths, reader, examples, count)
         left_out = to_leave_out(examples) if self_check and cases else []
@@ -85,11 +83,9 @@ def judge(
         else:
             outcomes = list(map(by_nearest, checks + cases))
 
-    checked, outcomes = list(zip(left_out, outcomes, strict=False)), outcomes[len(checks) :]
-    for case, outcome in zip(cases, outcomes, strict=True):
-        if isinstance(outcome, NoVerdict):
-            unjudged[case.picture.path] = f"{case.picture.path}: {outcome.cause}"
-    decisions = [one for one in outcomes if isinstance(one, Decision)]
+    checked = list(zip(left_out, outcomes, strict=False))
+    decisions, undecided = _parted(cases, outcomes[len(checks) :])
+    unjudged |= undecided
     far = [one.picture.path for one in unfamiliar([one.case for one in decisions], checks)]
     judgement = Judgement(list(map(_verdict, decisions)), unjudged, far, accuracy_of(checked))
     notes = [*(in_words(checked) if self_check and cases else []), *_cautions(far, cases)]
@@ -100,6 +96,18 @@ def judge(
         write_verdicts(judgement.verdicts, table)
         write_sheet(table, judgement, decisions, mistakes_of(checked), [f"Judged {how}.", *notes])
     return judgement
+
+
+def _how(examples: Sequence[Example], method: str) -> str:
+    sizes = Counter(one.side for one in examples)
+    return f"by {sizes['ok']:,} OK and {sizes['reject']:,} reject examples, with {method}"
+
+
+def _parted(cases: Sequence[Case], outcomes: Sequence[Outcome]) -> tuple[list[Decision], dict[Path, str]]:
+    """The decisions, and why the other cases have none."""
+    by_path = zip((case.picture.path for case in cases), outcomes, strict=True)
+    causes = {path: f"{path}: {one.cause}" for path, one in by_path if isinstance(one, NoVerdict)}
+    return [one for one in outcomes if isinstance(one, Decision)], causes
 
 
 def _cautions(far: Sequence[Path], cases: Sequence[Case]) -> Iterator[str]:

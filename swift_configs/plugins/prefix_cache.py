@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from swift.infer_engine import TransformersEngine
+from swift.pipelines.infer.deploy import SwiftDeploy
 
 MAX_TOKENS = 8192  # in all prompts that are kept; each takes 46 kB on SmolVLM-256M
 
@@ -59,14 +59,21 @@ class PrefixCache:
         return output
 
 
-def _infer_with_cache(self: Any, *args: Any, adapter_request: Any = None, **options: Any) -> Any:
-    for module in self.model.modules():
-        if type(module).__name__ == "Idefics3Model":
-            if not isinstance(module.text_model.forward, PrefixCache):
-                module.text_model.forward = PrefixCache(module.text_model)
-            module.text_model.forward.adapter = adapter_request
-            break
-    return _infer(self, *args, adapter_request=adapter_request, **options)
+def _add_cache(engine: Any, language_model: Any) -> None:
+    def infer_for_adapter(*args: Any, adapter_request: Any = None, **options: Any) -> Any:
+        cache.adapter = adapter_request
+        return infer(*args, adapter_request=adapter_request, **options)
+
+    language_model.forward = cache = PrefixCache(language_model)
+    infer, engine._infer = engine._infer, infer_for_adapter
 
 
-_infer, TransformersEngine._infer = TransformersEngine._infer, _infer_with_cache
+def _deploy_with_cache(self: Any) -> None:
+    if self.args.infer_backend == "transformers":
+        for module in self.infer_engine.model.modules():
+            if type(module).__name__ == "Idefics3Model":
+                _add_cache(self.infer_engine, module.text_model)
+    _deploy(self)
+
+
+_deploy, SwiftDeploy.run = SwiftDeploy.run, _deploy_with_cache
