@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from dataclasses import replace
 
@@ -15,12 +16,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # Each worker has one core, and threads that share one wait for each other.
+    os.environ.update(OMP_NUM_THREADS="1", VLLM_CPU_OMP_THREADS_BIND="nobind")
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """`make test` runs the engines one after another, and the other tests beside them."""
+    """`make test` gives the engines' files to two workers, in groups of about equal length. The rest fills the gap."""
     for item in items:
         if item.path.parent.name == "real_engines":
-            item.add_marker(pytest.mark.xdist_group("engines"))
+            has_real_weights = item.path.stem in ("test_dinov2", "test_smolvlm", "test_wired")
+            item.add_marker(pytest.mark.xdist_group("real" if has_real_weights else "tiny"))
 
 
 @pytest.fixture

@@ -33,17 +33,17 @@ DATA = {"episodes": 3, "image_size": 256}
 CONFIG = "swift_configs/mct_smolvlm.yaml"
 
 
-def train_small(checkout, without=None):
+def train_small(swift, checkout, without=None):
     config = yaml.safe_load((checkout / CONFIG).read_text())
     config["model_kwargs"]["smolvlm_image_size"] = 256
     config["external_plugins"] = [path for path in config["external_plugins"] if path != without]
     (checkout / "small.yaml").write_text(yaml.safe_dump(config))
-    return harness.train([TRAIN.build(), "sft", "--config", "small.yaml"], checkout)
+    return harness.train([*swift, "sft", "--config", "small.yaml"], checkout)
 
 
 @pytest.fixture(scope="module")
 def trained(checkout):
-    return train_small(checkout)
+    return train_small(TRAIN.starter(), checkout)
 
 
 @pytest.fixture(scope="module")
@@ -65,8 +65,8 @@ def test_the_answer_is_one_token_that_carries_its_space(trained):
     assert sum(label != -100 for label in trained.ids("LABELS_IDS")) == 2
 
 
-def test_the_vision_cache_changes_no_loss(checkout, trained):
-    uncached = train_small(checkout, without="swift_configs/plugins/vision_cache.py")
+def test_the_vision_cache_and_the_quick_start_change_no_loss(checkout, trained):
+    uncached = train_small([TRAIN.build()], checkout, without="swift_configs/plugins/vision_cache.py")
     assert len(trained.losses) == 4
     assert ("Vision cache: " in trained.log, "Vision cache: " in uncached.log) == (True, False)
     assert trained.losses == pytest.approx(uncached.losses, abs=1e-4)
