@@ -1,6 +1,7 @@
 """How soon each command prints its help, and how long `make demo` takes in a fresh clone."""
 
 import subprocess
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,6 +25,19 @@ def demo_findings(folder: Path) -> Iterator[Finding]:
     subprocess.run(["git", "clone", "--quiet", PACKAGES, folder / "clone"], check=True)
     caches = {name: str(folder / name) for name in ("CCICL_CACHE", "HF_HUB_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR")}
     setting_up = run(["make", "setup", "setup-train"], caches, folder / "clone").seconds / 60
+    start = time.time()
     running = run(["make", "demo"], caches, folder / "clone").seconds / 60
     yield Finding("make demo in a fresh clone: minutes", [setting_up + running], at_most=20)
     yield Finding("  of those, for installing", [setting_up])
+    out = folder / "clone" / "runs" / "demo"
+    mct, wired = sorted(out.glob("*/adapter/ccicl.json"), key=lambda path: path.stat().st_mtime)
+    ends = {
+        "the data": out / "data-wired" / "manifest.json",
+        "MCT": mct,
+        "wiring": wired,
+        "serving and scoring": out / "run.json",
+        "nearest-shot and the report": out / "report" / "report.html",
+    }
+    for step, last_file in ends.items():
+        yield Finding(f"  for {step}", [(last_file.stat().st_mtime - start) / 60])
+        start = last_file.stat().st_mtime

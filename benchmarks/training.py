@@ -1,20 +1,19 @@
 """Two epochs of MCT on SmolVLM by `ccicl train`, beside stock `swift sft` on the same rows."""
 
 import json
-import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
 from benchmarks import generated
-from benchmarks.measure import Finding, ratios, run, run_python
+from benchmarks.measure import Finding, run, run_python
 from data_prep import build
 from engines.environments import TRAIN
 from engines.models import PLUGINS, load_model
 from engines.weights import find_folder
 
-EPISODES, SIDE, REPEATS = 48, 256, 2  # The first two are the demo's.
+EPISODES, SIDE = 48, 256  # the demo's
 TOLERANCE = 0.001
 # What stock swift keeps of ours: it knows no SmolVLM, and would not start on a CPU.
 NEEDED = ("launch.py", "smolvlm.py")
@@ -32,16 +31,14 @@ def findings(folder: Path) -> Iterator[Finding]:
         "output_dir": str(folder / "stock"),
     }
     (folder / "stock.yaml").write_text(yaml.safe_dump(settings))
-    ours, stock, gaps = [], [], []
-    for _ in range(REPEATS):
-        for name in ("ours", "stock"):
-            shutil.rmtree(folder / name, ignore_errors=True)
-        command = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out", folder / "ours"]
-        ours.append(run_python(command, {}).seconds)
-        stock.append(run([swift, "sft", "--config", folder / "stock.yaml"], {}).seconds)
-        losses = zip(_losses(folder / "ours"), _losses(folder / "stock"), strict=True)
-        gaps.append(max(abs(one - other) for one, other in losses))
-    yield Finding("Stock swift's time, against that of ccicl train", ratios(stock, ours), at_least=3)
+    command = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out"]
+    # Stock swift is so slow that it runs once, between two runs of ours.
+    before = run_python([*command, folder / "before"], {}).seconds
+    stock = run([swift, "sft", "--config", folder / "stock.yaml"], {}).seconds
+    ours = [before, run_python([*command, folder / "after"], {}).seconds]
+    pairs = (zip(_losses(folder / name), _losses(folder / "stock"), strict=True) for name in ("before", "after"))
+    gaps = [abs(one - other) for losses in pairs for one, other in losses]
+    yield Finding("Stock swift's time, against that of ccicl train", [stock / one for one in ours], at_least=3)
     yield Finding("  seconds for ours", ours)
     yield Finding("  the largest difference between their losses", [max(gaps)], at_most=TOLERANCE)
 
