@@ -8,9 +8,13 @@ import asyncio
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+import torch
 from swift.infer_engine import TransformersEngine
 
-_worker = ThreadPoolExecutor(max_workers=1)
+# Only the worker gets a team of threads. With a second team, from loading the model, OpenMP would count more threads
+# than cores, and put them to sleep between any two operations.
+_worker = ThreadPoolExecutor(max_workers=1, initializer=torch.set_num_threads, initargs=(torch.get_num_threads(),))
+torch.set_num_threads(1)
 
 
 async def _infer_async(self: Any, request: Any, config: Any, **options: Any) -> Any:
