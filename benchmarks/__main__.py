@@ -14,7 +14,7 @@ BENCHMARKS = {
     "client-cpu": (client.cpu_findings, 7),
     "client-memory": (client.memory_findings, 10),
     "building": (building.findings, 13),
-    "serving": (serving.findings, 40),
+    "serving": (serving.findings, 25),
     "training": (training.findings, 40),
     "demo": (starting.demo_findings, 30),
     "building-scale": (building_scale.findings, 25),
