@@ -3,6 +3,8 @@ BIN := .venv/bin
 PINS := engines/requirements
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+# Many containers set this, and every start would then compile each library again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: help setup setup-train setup-serve data demo lint test test-fast test-models bench pins
 .NOTPARALLEL:
@@ -31,7 +33,7 @@ lint: .venv/.dev ## Check style, types and the direction of imports
 	$(BIN)/lint-imports
 
 test-fast: lint ## Lint, and run the quick tests
-	$(BIN)/pytest -m "not slow and not matrix" --numprocesses 2
+	$(BIN)/pytest -m "not slow and not matrix" --numprocesses 2 --dist worksteal
 
 test: lint ## Lint, and run the tests, with real swift and vLLM
 	$(BIN)/pytest -m "not matrix" --numprocesses 2 --dist loadgroup --durations=8

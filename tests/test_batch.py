@@ -38,6 +38,7 @@ def sizes(api):
     return [one["request_counts"]["total"] for one in api.batches.values() if one["status"] != "failed"]
 
 
+@pytest.mark.slow
 def test_a_batch_sends_the_same_requests_for_the_same_scores_at_half_the_price_and_leaves_no_file(
     server, api, batch, evaluate
 ):

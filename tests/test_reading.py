@@ -87,6 +87,7 @@ def results_of(files, out, name, controls=CONTROLS[:3], limit=None):
     return results
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "with_crossed", "with_shuffled", "with_blank_alone"),
     [
@@ -140,6 +141,7 @@ def test_ccicl_compare_sets_a_control_against_the_same_control_where_it_can(file
     assert (controls(firsts, [variant]), controls(firsts[:1], [blank])) == ([(None, None)], [(None, "blank-shots")])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "score"), [("oracle", 100), ("ignores the query", 50), ("majority voter", 0), ("always No", 0)]
 )

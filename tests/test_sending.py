@@ -97,6 +97,7 @@ def test_a_model_that_is_given_up_does_not_stop_the_one_asked_beside_it(built, s
     assert ("is not put to mct" in said, "is not put to base" in said) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_slow_adapter_is_not_timed_out_by_the_pace_of_the_models_before_it(built, server, evaluate, monkeypatch):
     monkeypatch.setattr("eval_client.throttle.LEAST_TIMEOUT_SECONDS", 0.01)
     server.models = [{"id": name, "owned_by": "vllm"} for name in ("base", "mct", "slow")]
