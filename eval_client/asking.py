@@ -94,10 +94,11 @@ async def _take_turns(
 ) -> None:
     """Each model gets a few episodes in turn, whose images the server then encodes once for all.
 
-    Turns grow where they would leave the server idle. With long replies, or rows that fail, one turn takes all.
+    Turns grow only while they would leave the server idle. With long replies, or rows that fail, one turn takes all.
     """
     row, throttle = episodes[0][0].row, rounds[0].run.replicas[0].throttle
-    done, count = 0, max(1, TURN_PICTURES // max(1, len(row.images) // (row.meta.frames or 1)))
+    least = max(1, TURN_PICTURES // max(1, len(row.images) // (row.meta.frames or 1)))
+    done, count = 0, least
     while done < len(episodes):
         is_last = len(rounds) == 1 or row.meta.reply_tokens or any(this.is_failing for this in rounds)
         count = len(episodes) if is_last else max(count, throttle.limit // len(episodes[0]))
@@ -107,7 +108,11 @@ async def _take_turns(
                 throttle.expect_slower()
             await this.ask(one for episode in turn for one in episode if one in pending[this.subject])
         done += count
-        count *= 2 if time.monotonic() - began < len(rounds) * TURN_SECONDS else 1
+        seconds = (time.monotonic() - began) / len(rounds)
+        if seconds < TURN_SECONDS:
+            count *= 2
+        elif seconds > 2 * TURN_SECONDS:  # The quick turn was a rare one, all of whose images the server still had.
+            count = max(least, count // 2)
 
 
 async def _finish(this: Round) -> None:

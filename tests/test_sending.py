@@ -7,6 +7,7 @@ import random
 import time
 from itertools import groupby
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
@@ -85,6 +86,17 @@ def test_models_take_turns_on_vllm_and_never_overlap(built, server, evaluate, mo
     status, results, _ = evaluate("--data", ROWS)
     assert (status, [one["overall"] for one in results], set(overlaps)) == (0, [25, 25], {1})
     assert [len(list(some)) for _, some in groupby(server.requests, lambda one: one["model"])] == turns
+
+
+def test_one_quick_turn_does_not_leave_the_later_ones_too_long_for_the_cache(built, server, evaluate, monkeypatch):
+    monkeypatch.setattr("eval_client.asking.TURN_PICTURES", 8)
+    clock = SimpleNamespace(monotonic=lambda: 2 * max(0, len(server.requests) - 8))  # The first turn takes no time.
+    monkeypatch.setattr("eval_client.asking.time", clock)
+    server.models = [{"id": name, "owned_by": "vllm"} for name in ("base", "mct")]
+    assert evaluate("--data", ROWS, "--concurrency", 1)[0] == 0
+    assert [len(list(some)) for _, some in groupby(server.requests, lambda one: one["model"])] == [4, 4, 8, 8] + [
+        4
+    ] * 10
 
 
 def test_a_model_that_is_given_up_does_not_stop_the_one_asked_beside_it(built, server, evaluate, monkeypatch):
