@@ -9,6 +9,8 @@ from tests import providers
 from tests.providers import OPENAI_ROW_COST
 from tests.synthetic import answer_to, row_of, write_rows
 
+pytestmark = pytest.mark.slow  # These wait for retries and polls.
+
 
 def respond(body):
     return providers.reply("openai", body, answer_to(*row_of(body))[1])
@@ -38,7 +40,6 @@ def sizes(api):
     return [one["request_counts"]["total"] for one in api.batches.values() if one["status"] != "failed"]
 
 
-@pytest.mark.slow
 def test_a_batch_sends_the_same_requests_for_the_same_scores_at_half_the_price_and_leaves_no_file(
     server, api, batch, evaluate
 ):

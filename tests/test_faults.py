@@ -16,6 +16,8 @@ from tests import providers
 from tests.fake_server import FakeServer, completion
 from tests.synthetic import row_of, write_rows
 
+pytestmark = pytest.mark.slow  # These wait for retries and polls.
+
 
 @pytest.fixture(autouse=True)
 def rows(cwd):
@@ -119,7 +121,6 @@ def test_a_row_that_alone_is_always_turned_away_fails_alone(server, evaluate, mo
     assert (result["failed"], "error:" in messages) == (1, False)
 
 
-@pytest.mark.slow
 def test_a_block_of_bad_rows_does_not_hide_those_behind_it_and_a_file_of_them_is_given_up(server, evaluate, rows):
     write_rows(rows, [("nut", "good")] * 200)
     server.respond = lambda body: (400, b"bad") if int(row_of(body)[0][:-1]) < 30 else completion("Yes")
@@ -177,7 +178,6 @@ def test_the_wait_may_be_a_date():
     assert 30 < retry_after({"retry-after": formatdate(time.time() + 60, usegmt=True)}, "") <= 60
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("failure", [(400, {"message": "a bad image"}), (500, b"a bad image")])
 def test_rows_that_always_fail_are_not_scored_hold_up_no_other_and_are_all_that_a_resume_asks(
     server, evaluate, failure
@@ -193,7 +193,6 @@ def test_rows_that_always_fail_are_not_scored_hold_up_no_other_and_are_all_that_
     assert resumed == evaluate("--out", "clean")[1]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("said", "report"),
     [
