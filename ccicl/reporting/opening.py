@@ -59,5 +59,6 @@ def _on_one_set(data: str, scored: Sequence[Scored]) -> str:
 def _of_the_others(found: Sequence[Finding]) -> str:
     reading = sum(one in (Finding.READS, Finding.PROBABLY, Finding.PARTLY) for one in found)
     if not reading:
-        return "No other model is shown to read them."
-    return f"Of the other models, {reading} of {len(found)} seem{'s' * (reading == 1)} to read them, at least in part."
+        return "Of the other models, none is shown to read the examples."
+    seem = "seems" if reading == 1 else "seem"
+    return f"Of the other models, {reading} of {len(found)} {seem} to read the examples, at least in part."
