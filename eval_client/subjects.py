@@ -5,16 +5,19 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from eval_client.client import Client, briefly, connect
 from eval_client.endpoints import Endpoint
-from eval_client.errors import EvalError, RequestError, ServerDown, Unreachable
+from eval_client.errors import EvalError, RequestError, ServerDown, TransientError, Unreachable
 from eval_client.log import AnswerLog, Subject, Weights
 from eval_client.probe import Probe, Reading, calibrate, distance, read_probe, still_fits
 from eval_client.terminal import say
 
 LIST_SECONDS = 5
+
+
+class _NotAList(TransientError):
+    """A gateway may garble one reply, so only one that lasts means a wrong URL."""
 
 
 @dataclass(frozen=True)
@@ -43,24 +46,30 @@ async def list_models(endpoint: Endpoint, names: Sequence[str], timeout: float |
     return replace(endpoint, url=url, other_urls=tuple(others)), models
 
 
+async def _offer(client: Client, seconds: float) -> dict[str, str]:
+    response, without_key = await client.request("models", seconds=seconds), client.endpoint.without_key
+    try:
+        # Its adapters count too, since their image size is the size at which a base model is served.
+        return {
+            without_key(card["id"]): " ".join(
+                without_key(f"{other.get('owned_by')} {other.get('root')}")
+                for other in response["data"]
+                if card["id"] in (other["id"], other.get("parent"))
+            )
+            for card in response["data"]
+        }
+    except (LookupError, TypeError, AttributeError) as error:
+        raise _NotAList(f"{client.endpoint.url}/models is not a list of models; is that the right URL?") from error
+
+
 async def _offers(endpoint: Endpoint, seconds: float) -> dict[str, dict[str, str]]:
     async def offer(client: Client) -> dict[str, str] | ServerDown:
-        url = client.endpoint.url
         try:
-            response: Any = await briefly()(client.request, "models", seconds=seconds)
-            # Its adapters count too, since their image size is the size at which a base model is served.
-            return {
-                endpoint.without_key(card["id"]): " ".join(
-                    endpoint.without_key(f"{other.get('owned_by')} {other.get('root')}")
-                    for other in response["data"]
-                    if card["id"] in (other["id"], other.get("parent"))
-                )
-                for card in response["data"]
-            }
+            return await briefly()(_offer, client, seconds)
+        except _NotAList as error:
+            raise EvalError(str(error)) from error
         except RequestError as error:
-            return ServerDown(f"{url} does not answer: {error}. Is the server running?")
-        except (LookupError, TypeError, AttributeError) as error:
-            raise EvalError(f"{url}/models is not a list of models; is that the right URL?") from error
+            return ServerDown(f"{client.endpoint.url} does not answer: {error}. Is the server running?")
 
     async with connect(endpoint) as clients:
         found = await asyncio.gather(*map(offer, clients))

@@ -78,6 +78,15 @@ def test_a_server_that_dies_ends_the_run_and_keeps_the_answers(server, evaluate,
     assert "has stopped answering" in messages.splitlines()[-1]
 
 
+def test_a_garbled_list_of_models_is_asked_for_again_and_a_lasting_one_blames_the_url(server, evaluate):
+    garbled, route = [(200, {"data": [{}]}), (200, {"key": "value"})], server.route
+    server.route = lambda *request: garbled.pop() if garbled else route(*request)
+    assert (evaluate("--limit", 1)[0], garbled) == (0, [])
+    server.route = lambda *request: (200, {"key": "value"})
+    status, _, messages = evaluate()
+    assert (status, "is not a list of models; is that the right URL?" in messages) == (1, True)
+
+
 def test_a_frozen_server_is_told_from_a_slow_one_by_its_list_of_models(server, evaluate, monkeypatch):
     monkeypatch.setattr("eval_client.watchdog.SILENT_SECONDS", 0.05)
     looked, thawed, route = threading.Event(), threading.Event(), server.route
