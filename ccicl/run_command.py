@@ -19,7 +19,7 @@ def _demo(options: argparse.Namespace) -> Loop:
     say(
         f"The demo makes two adapters for SmolVLM-256M from {DEMO_EPISODES} episodes of solar cells: by the paper's "
         f"recipe, mct, and by ours, wired. It then scores them and the base model on {DEMO_EPISODES} others.\n"
-        "The first run takes 20 to 30 minutes on 2 cores, and needs about "
+        "The first run takes 15 to 30 minutes on 2 cores, and needs about "
         f"{TRAIN.gigabytes + 1} GB of disk. Later runs skip the steps that are finished."
     )
     return Loop(
