@@ -1,5 +1,6 @@
 PYTHON ?= python3
-BIN := .venv/bin
+VENV ?= .venv
+BIN := $(VENV)/bin
 PINS := engines/requirements
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
@@ -12,7 +13,7 @@ unexport PYTHONDONTWRITEBYTECODE
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-12s %s\n", $$1, $$2}' Makefile
 
-setup: .venv/.light ## Build .venv: all that building data and scoring need
+setup: $(VENV)/.light ## Build .venv: all that building data and scoring need
 
 setup-train: setup ## Build the training environment and put `swift` in .venv
 	@$(BIN)/python -m engines train
@@ -26,7 +27,7 @@ data: setup ## Build solar and every source under data/raw/; DOMAIN=NAME builds 
 demo: setup ## Build data, train, serve and score a small model; needs no GPU
 	@$(BIN)/ccicl demo
 
-lint: .venv/.dev ## Check style, types and the direction of imports
+lint: $(VENV)/.dev ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -38,10 +39,10 @@ test-fast: lint ## Lint, and run the quick tests
 test: lint ## Lint, and run the tests, with real swift and vLLM
 	$(BIN)/pytest -m "not matrix" --numprocesses 2 --dist loadgroup --durations=8
 
-test-models: .venv/.dev ## The tests that are too slow for CI: every model family, several ranks, the official vLLM
+test-models: $(VENV)/.dev ## The tests that are too slow for CI: every model family, several ranks, the official vLLM
 	$(BIN)/pytest -m matrix --durations=8 -rP --show-capture=stdout
 
-bench: .venv/.dev ## Measure speed and memory, as ratios side by side
+bench: $(VENV)/.dev ## Measure speed and memory, as ratios side by side
 	$(BIN)/python -m benchmarks
 
 pins: setup ## Write the requirement files again, after a change to pyproject.toml or an .in file
@@ -57,14 +58,14 @@ pins: setup ## Write the requirement files again, after a change to pyproject.to
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("ccicl needs Python 3.11 to 3.13, and $(PYTHON) is %d.%d. Name another: make PYTHON=python3.12 $(MAKECMDGOALS)" % sys.version_info[:2])'
-	@echo "Building the light environment in .venv"
-	@$(PYTHON) -m venv .venv
+	@echo "Building the light environment in $(VENV)"
+	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(PINS)/light.txt uv
 
-.venv/.light: pyproject.toml $(PINS)/light.txt | $(BIN)/uv
+$(VENV)/.light: pyproject.toml $(PINS)/light.txt | $(BIN)/uv
 	@$(INSTALL) --constraint $(PINS)/light.txt --editable .
 	@touch $@
 
-.venv/.dev: tests/requirements/dev.txt .venv/.light
+$(VENV)/.dev: tests/requirements/dev.txt $(VENV)/.light
 	@$(INSTALL) --requirement $<
 	@touch $@

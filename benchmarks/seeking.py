@@ -39,8 +39,8 @@ def _from_the_start(path: Path, times: Sequence[float]) -> list[Image.Image]:
     found: list[Image.Image] = []
     with av.open(path) as container:
         for shown, following in pairwise(container.decode(video=0)):
-            if following.time > times[len(found)] + 1e-6:
-                found.append(shown.to_image())  # type: ignore[no-untyped-call]
+            if (following.time or 0) > times[len(found)] + 1e-6:
+                found.append(shown.to_image())
                 if len(found) == len(times):
                     break
     return found
@@ -51,7 +51,8 @@ def _write_video(path: Path) -> None:
     scene = np.asarray(generated.blobs(random.Random(0), 1024, 64))
     with av.open(path, "w") as container:
         stream = container.add_stream("libx264", RATE, {"preset": "veryfast"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuv420p"
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = WIDTH, HEIGHT, "yuv420p"
         for number in range(SECONDS * RATE):
             top, left = (round(350 * (1 + np.sin(number / period))) for period in (311, 197))
             view = np.ascontiguousarray(scene[top : top + HEIGHT, left : left + WIDTH])

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
@@ -117,7 +117,7 @@ class _Track:
         last, end = self._origin, 0.0
         for packet in container.demux():
             if packet.pts is not None:
-                last = max(last, packet.pts) if packet.stream.index == stream.index else last
+                last = max(last, packet.pts) if packet.stream_index == stream.index else last
                 end = max(end, float((packet.pts + (packet.duration or 0)) * (packet.time_base or 0)))
         return (last - self._origin) * self._tick + 1 / self.rate, (container.duration or 0) / 1e6 - end
 
@@ -148,7 +148,7 @@ class _Track:
     def upright(self, frame: "VideoFrame") -> Image.Image:
         """Phones store a turn instead of turning the picture, and older cameras have pixels that are not square."""
         stretch = min(self._stream.sample_aspect_ratio or 1, 4)
-        image: Image.Image = frame.to_image(width=round(frame.width * stretch))  # type: ignore[no-untyped-call]
+        image: Image.Image = frame.to_image(width=round(frame.width * stretch))
         return image.rotate(frame.rotation, expand=True) if frame.rotation else image
 
 
@@ -158,12 +158,14 @@ def _opened(path: Path) -> Iterator[_Track]:
 
     if path.stat().st_size > MAX_FILE_BYTES:
         raise DataError(f"{path}: over the limit of {MAX_FILE_BYTES:,} bytes")
+    # Cameras write titles that are not UTF-8. PyAV 19 takes those unasked, but it needs Python 3.12.
+    lenient: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
     try:
-        with av.open(str(path.absolute()), container_options=_OPTIONS, metadata_errors="ignore") as container:
+        with av.open(str(path.absolute()), "r", container_options=_OPTIONS, **lenient) as container:
             streams = container.streams.video
             if not streams or not streams[0].codec_context:
                 raise DataError(f"{path}: has no picture that can be decoded")
-            if streams[0].width * streams[0].height > images.MAX_PIXELS:
+            if streams[0].codec_context.width * streams[0].codec_context.height > images.MAX_PIXELS:
                 raise DataError(f"{path}: over the limit of {images.MAX_PIXELS:,} pixels")
             yield _Track(container)
     except av.FFmpegError as error:

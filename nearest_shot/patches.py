@@ -28,7 +28,7 @@ class Patches:
         each = [[one for depth, one in enumerate(model.layers(frame), 1) if depth in LAYERS] for frame in frames]
         features = np.stack(each, axis=1)
         if len(frames) > 1:
-            features = features.reshape(len(LAYERS), -1, 2, GRID // 2, 2, WIDTH).mean(axis=(2, 4))
+            features = features.reshape(len(LAYERS), -1, 2, GRID // 2, 2, WIDTH).mean(axis=(2, 4)).astype(np.float32)
         features = features.reshape(len(LAYERS), -1, WIDTH)
         return cls(np.round(features * (127 / np.abs(features).max(axis=2, keepdims=True))).astype(np.int8))
 

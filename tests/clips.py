@@ -20,10 +20,9 @@ def write_video(path, frames=20, rate=10, codec="libx264", times=None, rotation=
     picture = np.zeros((32, 4 * BITS), np.uint8)
     picture[16:] = np.frombuffer(hashlib.sha512(path.name.encode()).digest(), np.uint8)
     with av.open(str(path), "w") as container:
-        stream = container.add_stream(
-            codec, rate=rate, options={"g": str(key_every), "threads": "1", "preset": "superfast"}
-        )
-        stream.height, stream.width = picture.shape
+        quick = {"preset": "superfast"} if codec == "libx264" else {}
+        stream = container.add_stream(codec, rate=rate, options={"g": str(key_every), "threads": "1", **quick})
+        stream.codec_context.height, stream.codec_context.width = picture.shape
         stream.set_display_rotation(rotation) if rotation else None
         tick = stream.codec_context.time_base = Fraction(1, 1000) if times else Fraction(1, rate)
         for number in range(len(times) if times else frames):

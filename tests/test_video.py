@@ -49,6 +49,14 @@ def test_a_short_video_repeats_its_frames(tmp_path, frames, expected):
     assert numbers(write_video(tmp_path / "short.mp4", frames)) == expected
 
 
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = write_video(tmp_path / "camera.avi", codec="mpeg4")
+    expected, content = numbers(path), path.read_bytes()
+    assert b"Lavf" in content
+    path.write_bytes(content.replace(b"Lavf", b"L\xe4vf"))
+    assert numbers(path) == expected
+
+
 def test_a_stored_turn_is_applied(tmp_path):
     (frame,) = video.read_frames(write_video(tmp_path / "phone.mov", rotation=-90), [0.55])
     assert (frame.size, frame_number(frame.rotate(90, expand=True))) == ((32, 64), 5)
