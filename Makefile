@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-PINS := engines/requirements
+PINS := ccicl_core/engines/requirements
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 # Many containers set this, and every start would then compile each library again.
@@ -16,10 +16,10 @@ help: ## List these targets
 setup: $(VENV)/.light ## Build .venv: all that building data and scoring need
 
 setup-train: setup ## Build the training environment and put `swift` in .venv
-	@$(BIN)/python -m engines train
+	@$(BIN)/python -m ccicl_core.engines train
 
 setup-serve: setup ## Build the serving environment (for a GPU) and put `vllm` in .venv
-	@$(BIN)/python -m engines serve
+	@$(BIN)/python -m ccicl_core.engines serve
 
 data: setup ## Build solar and every source under data/raw/; DOMAIN=NAME builds that one and trains on it
 	@$(BIN)/python -m data_prep domains $(if $(DOMAIN),--domain "$$DOMAIN")

@@ -12,13 +12,13 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import generated
-from benchmarks.measure import Finding, Usage, ratios, run_python
+from benchmarks.measure import Measurement, Usage, ratios, run_python
 from data_prep.options import DEFAULT_IMAGE_SIZE
 
 EPISODES, SIDE, REPEATS = 1000, 1024, 3
 
 
-def findings(folder: Path) -> Iterator[Finding]:
+def findings(folder: Path) -> Iterator[Measurement]:
     (folder / "spec.yaml").write_text(generated.SPEC)
     paths = [folder / "photos" / "bolt" / generated.NAMES[one % 4] / f"{one}.png" for one in range(EPISODES + 8)]
     with ThreadPoolExecutor() as pool:
@@ -31,12 +31,12 @@ def findings(folder: Path) -> Iterator[Finding]:
         plain.append(_decode_and_resize(paths))
     built = sum(one["episodes"] for one in json.loads((folder / "out/manifest.json").read_bytes())["counts"].values())
     seconds = [one.seconds for one in first]
-    yield Finding(
+    yield Measurement(
         f"Building {built:,} episodes, against decoding and resizing on one core", ratios(seconds, plain), 0.7
     )
-    yield Finding("  seconds", seconds)
-    yield Finding("  cores kept busy", [one.cpu_seconds / one.seconds for one in first])
-    yield Finding("  seconds for an unchanged rebuild", again, at_most=2)
+    yield Measurement("  seconds", seconds)
+    yield Measurement("  cores kept busy", [one.cpu_seconds / one.seconds for one in first])
+    yield Measurement("  seconds for an unchanged rebuild", again, at_most=2)
 
 
 def build_twice(folder: Path, root: str, *flags: object) -> tuple[Usage, Usage]:

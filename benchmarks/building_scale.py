@@ -6,14 +6,14 @@ from pathlib import Path
 
 from benchmarks.building import build_twice
 from benchmarks.generated import NAMES, SPEC, jpeg
-from benchmarks.measure import Finding
+from benchmarks.measure import Measurement
 
 SMALL, LARGE = 2_000, 20_000
 SHARD_ROWS = 5_000
 REPEATS = 3
 
 
-def findings(folder: Path) -> Iterator[Finding]:
+def findings(folder: Path) -> Iterator[Measurement]:
     (folder / "spec.yaml").write_text(SPEC)
     _write_sources(folder)
     for layout in ("folders", "parquet"):
@@ -22,13 +22,15 @@ def findings(folder: Path) -> Iterator[Finding]:
         ]
         small, _, large, again = zip(*runs, strict=True)
         growth = [big.seconds / LARGE / (little.seconds / SMALL) for little, big in zip(small, large, strict=True)]
-        yield Finding(f"{layout}: time per image at {LARGE:,}, against that at {SMALL:,}", growth, at_most=1.15)
+        yield Measurement(f"{layout}: time per image at {LARGE:,}, against that at {SMALL:,}", growth, at_most=1.15)
         for count, usages in ((SMALL, small), (LARGE, large)):
-            yield Finding(f"{layout}: seconds for {count:,}", [usage.seconds for usage in usages])
-            yield Finding(f"{layout}: peak MB for {count:,}", [usage.megabytes for usage in usages], at_most=500)
-        yield Finding(f"{layout}: cores kept busy at {LARGE:,}", [usage.cpu_seconds / usage.seconds for usage in large])
+            yield Measurement(f"{layout}: seconds for {count:,}", [usage.seconds for usage in usages])
+            yield Measurement(f"{layout}: peak MB for {count:,}", [usage.megabytes for usage in usages], at_most=500)
+        yield Measurement(
+            f"{layout}: cores kept busy at {LARGE:,}", [usage.cpu_seconds / usage.seconds for usage in large]
+        )
         rebuilds = [second.seconds / first.seconds for first, second in zip(large, again, strict=True)]
-        yield Finding(f"{layout}: an unchanged rebuild's time, against the first build's", rebuilds)
+        yield Measurement(f"{layout}: an unchanged rebuild's time, against the first build's", rebuilds)
 
 
 def _write_sources(folder: Path) -> None:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from benchmarks import generated
 from benchmarks.instant_server import MODEL, instant_server
-from benchmarks.measure import Finding, Usage, ratios, run, run_python
-from engines.environments import Environment
+from benchmarks.measure import Measurement, Usage, ratios, run, run_python
+from ccicl_core.engines.environments import Environment
 
 RIVALS = Path(__file__).resolve().with_name("rivals")
 INSPECT = Environment("test-inspect", "inspect", (RIVALS / "inspect.txt",), gigabytes=1)
@@ -17,7 +17,7 @@ FEW, MANY = 100, 700  # rows; their difference leaves start-up out
 MEMORY = {"images": (2000, 1), "64 frames": (400, 16)}  # the fewer rows, and the frames of a picture
 
 
-def cpu_findings(folder: Path) -> Iterator[Finding]:
+def cpu_findings(folder: Path) -> Iterator[Measurement]:
     python, files = INSPECT.build().with_name("python"), [_write(folder, rows, 1) for rows in (FEW, MANY)]
 
     def theirs(rows: Path, url: str) -> Usage:
@@ -31,18 +31,18 @@ def cpu_findings(folder: Path) -> Iterator[Finding]:
             for client, milliseconds in ((_ours, ours_ms), (theirs, their_ms)):
                 few, many = (client(rows, url).cpu_seconds for rows in files)
                 milliseconds.append(1000 * (many - few) / (MANY - FEW))
-    yield Finding("inspect_ai's CPU time for a request, against ours", ratios(their_ms, ours_ms), at_least=10)
-    yield Finding("  ours, in ms", ours_ms)
-    yield Finding("  inspect_ai's, in ms", their_ms)
+    yield Measurement("inspect_ai's CPU time for a request, against ours", ratios(their_ms, ours_ms), at_least=10)
+    yield Measurement("  ours, in ms", ours_ms)
+    yield Measurement("  inspect_ai's, in ms", their_ms)
 
 
-def memory_findings(folder: Path) -> Iterator[Finding]:
+def memory_findings(folder: Path) -> Iterator[Measurement]:
     with instant_server() as url:
         for name, (rows, frames) in MEMORY.items():
             files = [_write(folder, count, frames) for count in (rows, 10 * rows)]
             few, many = ([_ours(file, url).megabytes for _ in range(REPEATS)] for file in files)
-            yield Finding(f"{name}: peak memory for {10 * rows:,} rows, against {rows:,}", ratios(many, few), 1.3)
-            yield Finding(f"  MB for {10 * rows:,}", many, at_most=300)
+            yield Measurement(f"{name}: peak memory for {10 * rows:,} rows, against {rows:,}", ratios(many, few), 1.3)
+            yield Measurement(f"  MB for {10 * rows:,}", many, at_most=300)
 
 
 def _ours(rows: Path, url: str) -> Usage:

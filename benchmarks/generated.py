@@ -6,10 +6,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from data_prep.cache import short_hash
-from data_prep.criteria import Label, Tier, label
-from data_prep.prompt import IMAGE_QUESTION, prompt_text
+from ccicl_core.cache import short_hash
+from ccicl_core.files import write_jsonl
+from data_prep.episodes.prompt import IMAGE_QUESTION, prompt_text
 from data_prep.rows import Message, Meta, Row, Shot
+from data_prep.specs.criteria import Label, Tier, label
 
 NAMES = ("good", "stain", "scratch", "crack")
 # With no pool, so that every image is read, and is a query.
@@ -69,4 +70,4 @@ def write_rows(folder: Path, samples: list[list[str]]) -> None:
                     frames=frames if frames > 1 else None,
                 )
                 images = [path for one in (*shots, query) for path in one]
-                file.write(Row(messages=messages, images=images, meta=meta).as_line())
+                write_jsonl(file, [Row(messages=messages, images=images, meta=meta)])

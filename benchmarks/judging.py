@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.generated import jpeg
-from benchmarks.measure import Finding, Usage, run_python
-from engines.environments import TRAIN
-from nearest_shot.dinov2 import SIDE
-from nearest_shot.weights import HUB_NAME, find_weights
+from benchmarks.measure import Measurement, Usage, run_python
+from ccicl_core.engines.environments import TRAIN
+from ccicl_core.vision.dinov2 import SIDE
+from ccicl_core.vision.weights import HUB_NAME, find_weights
 
 COUNTS = {"ok": 50, "reject": 50, "new": 1000}
 REPEATS = 2
@@ -27,7 +27,7 @@ print((time.perf_counter() - start) / 160)
 """
 
 
-def findings(folder: Path) -> Iterator[Finding]:
+def findings(folder: Path) -> Iterator[Measurement]:
     rng, python = random.Random(0), TRAIN.build().with_name("python")
     find_weights()
     for name, count in COUNTS.items():
@@ -36,10 +36,12 @@ def findings(folder: Path) -> Iterator[Finding]:
             (folder / name / f"{number}.jpg").write_bytes(jpeg(rng))
     runs = [(*_judge(folder), float(subprocess.check_output([python, "-c", TORCH]))) for _ in range(REPEATS)]
     ratios = [first.seconds / (each * sum(COUNTS.values())) for first, _, each in runs]
-    yield Finding("judge: its whole time, against torch's for the embeddings alone", ratios)
-    yield Finding(f"judge: seconds for {COUNTS['new']:,} images", [first.seconds for first, _, _ in runs])
-    yield Finding("judge: peak MB", [first.megabytes for first, _, _ in runs])
-    yield Finding("judge: with the folders swapped, against the first run", [b.seconds / a.seconds for a, b, _ in runs])
+    yield Measurement("judge: its whole time, against torch's for the embeddings alone", ratios)
+    yield Measurement(f"judge: seconds for {COUNTS['new']:,} images", [first.seconds for first, _, _ in runs])
+    yield Measurement("judge: peak MB", [first.megabytes for first, _, _ in runs])
+    yield Measurement(
+        "judge: with the folders swapped, against the first run", [b.seconds / a.seconds for a, b, _ in runs]
+    )
 
 
 def _judge(folder: Path) -> tuple[Usage, Usage]:

@@ -29,7 +29,7 @@ class Usage:
 
 
 @dataclass(frozen=True)
-class Finding:
+class Measurement:
     what: str
     values: Sequence[float]  # one per repeat
     at_most: float | None = None

@@ -10,16 +10,16 @@ from PIL import Image
 
 from benchmarks.chromium import chromium
 from benchmarks.generated import sample_paths, write_rows
-from benchmarks.measure import Finding, run_python
-from eval_client.log import Subject, open_log
-from eval_client.questions import RowFile, load_rows
-from eval_client.replies import Reply
+from benchmarks.measure import Measurement, run_python
+from eval_client.log.answer_log import Subject, open_log
+from eval_client.questions.reply import Reply
+from eval_client.questions.row_file import RowFile, load_rows
 
 DOMAINS = {"first": (1000, 1, 448), "second": (2160, 1, 448), "clips": (420, 16, 224)}  # episodes, frames, pixels
 MODELS, REPEATS, REASONING_WORDS = 8, 5, 200
 
 
-def findings(folder: Path) -> Iterator[Finding]:
+def findings(folder: Path) -> Iterator[Measurement]:
     files = [_write_rows(folder / "data" / name, *shape) for name, shape in DOMAINS.items()]
     for name, words in (("one word", 0), (f"{REASONING_WORDS} words", REASONING_WORDS)):
         run = folder / name
@@ -29,11 +29,11 @@ def findings(folder: Path) -> Iterator[Finding]:
         size = page.stat().st_size
         bare.write_text(f'<script type="text/plain">{"A" * size}</script><article>Ready</article>')
         times = [(_seconds_to_open(page), _seconds_to_open(bare)) for _ in range(REPEATS)]
-        yield Finding(f"Replies of {name}: the page's MB", [size / 1e6], at_most=50)
-        yield Finding("  seconds until it shows an episode", [ours for ours, _ in times])
-        yield Finding("  that, against an empty page of the same size", [ours / empty for ours, empty in times])
-        yield Finding("  seconds to write the report", [usage.seconds])
-        yield Finding("  peak MB while writing it", [usage.megabytes])
+        yield Measurement(f"Replies of {name}: the page's MB", [size / 1e6], at_most=50)
+        yield Measurement("  seconds until it shows an episode", [ours for ours, _ in times])
+        yield Measurement("  that, against an empty page of the same size", [ours / empty for ours, empty in times])
+        yield Measurement("  seconds to write the report", [usage.seconds])
+        yield Measurement("  peak MB while writing it", [usage.megabytes])
 
 
 def _seconds_to_open(file: Path) -> float:

@@ -11,15 +11,15 @@ import numpy as np
 from PIL import Image
 
 from benchmarks import generated
-from benchmarks.measure import Finding, ratios
-from data_prep.video import frame_times, read_frames
+from benchmarks.measure import Measurement, ratios
+from data_prep.media.video import frame_times, read_frames
 
 SECONDS, RATE, WIDTH, HEIGHT = 600, 30, 320, 240  # The last three are UCF-Crime's.
 CLIP = (571.0, 581.0)
 REPEATS = 5
 
 
-def findings(folder: Path) -> Iterator[Finding]:
+def findings(folder: Path) -> Iterator[Measurement]:
     _write_video(path := folder / "long.mp4")
     times, seeking, decoding, unlike = frame_times(CLIP), [], [], []
     for _ in range(REPEATS):
@@ -29,9 +29,9 @@ def findings(folder: Path) -> Iterator[Finding]:
         plain = _from_the_start(path, times)
         decoding.append(time.perf_counter() - middle)
         unlike.append(sum(one != other for one, other in zip(ours, plain, strict=True)))
-    yield Finding("Decoding from the start, against our seek", ratios(decoding, seeking), at_least=10)
-    yield Finding("  seconds for ours", seeking)
-    yield Finding("  frames that differ, over all repeats", [sum(unlike)], at_most=0)
+    yield Measurement("Decoding from the start, against our seek", ratios(decoding, seeking), at_least=10)
+    yield Measurement("  seconds for ours", seeking)
+    yield Measurement("  frames that differ, over all repeats", [sum(unlike)], at_most=0)
 
 
 def _from_the_start(path: Path, times: Sequence[float]) -> list[Image.Image]:

@@ -11,19 +11,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import generated
-from benchmarks.measure import Finding, note, ratios, run_python
+from benchmarks.measure import Measurement, note, ratios, run_python
 from benchmarks.vllm_cpu import vllm_cpu
+from ccicl_core.engines.models import load_model
 from data_prep import build
-from engines.models import load_model
-from eval_client.client import connect
-from eval_client.endpoints import resolve_endpoint
-from eval_client.log import AnswerLog
-from eval_client.messages import messages_of
-from eval_client.questions import Question, RowFile, load_rows
-from eval_client.throttle import FIRST_CONCURRENCY
+from eval_client.chat.client import connect
+from eval_client.chat.completion import messages_of
+from eval_client.chat.endpoints import resolve_endpoint
+from eval_client.log.answer_log import AnswerLog
+from eval_client.questions.question import Question
+from eval_client.questions.row_file import RowFile, load_rows
+from eval_client.running.throttle import FIRST_CONCURRENCY
 from serve.adapters import Adapter
 from serve.address import claim_port
-from serve.commands import Command, Options, serving_command
+from serve.engine_command import Command, ServeOptions, serving_command
 from serve.server import serving
 
 EPISODES, SIDE, REPEATS = 48, 256, 2  # The first two are the demo's.
@@ -31,7 +32,7 @@ EPISODES, SIDE, REPEATS = 48, 256, 2  # The first two are the demo's.
 BATCH_TOKENS = 32 * 16
 
 
-def findings(folder: Path) -> Iterator[Finding]:
+def findings(folder: Path) -> Iterator[Measurement]:
     generated.write_photos(folder, 16 * EPISODES)
     build(folder / "spec.yaml", root=folder / "photos", out=folder / "data", image_size=SIDE, episodes=EPISODES)
     training = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out", folder / "run"]
@@ -56,15 +57,15 @@ def findings(folder: Path) -> Iterator[Finding]:
             subjects = {subject.name: subject for subject in log.counts}
             unlike += sum(getattr(log.get(subjects[name], one), "text", None) != text for name, one, text in replies)
     seconds = [one.seconds for one in ours]
-    yield Finding("The stock order's time, against our client's", ratios(stock, seconds), at_least=2)
-    yield Finding("  seconds for ours", seconds)
-    yield Finding(f"  passes of the vision encoder for each of {len(images)} images: ours", our_passes)
-    yield Finding("  the stock order's", stock_passes)
-    yield Finding("  replies that differ, over all repeats", [unlike], at_most=0)
+    yield Measurement("The stock order's time, against our client's", ratios(stock, seconds), at_least=2)
+    yield Measurement("  seconds for ours", seconds)
+    yield Measurement(f"  passes of the vision encoder for each of {len(images)} images: ours", our_passes)
+    yield Measurement("  the stock order's", stock_passes)
+    yield Measurement("  replies that differ, over all repeats", [unlike], at_most=0)
 
 
 def _command(adapter: Path, passes: Path) -> Command:
-    command = serving_command(load_model("smolvlm"), [Adapter("mct", adapter)], Options("vllm", port=claim_port()))
+    command = serving_command(load_model("smolvlm"), [Adapter("mct", adapter)], ServeOptions("vllm", port=claim_port()))
     flags = ["--max-num-batched-tokens", str(BATCH_TOKENS), "--worker-extension-cls", "count_passes.Counting"]
     variables = {
         "PYTHONPATH": os.pathsep.join([command.variables["PYTHONPATH"], str(Path(__file__).with_name("rivals"))]),

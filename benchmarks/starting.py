@@ -5,30 +5,30 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import Finding, ratios, run, run_python
-from engines.environments import PACKAGES
+from benchmarks.measure import Measurement, ratios, run, run_python
+from ccicl_core.commands import PACKAGES
 
 COMMANDS = ("ccicl", "ccicl train", "data_prep", "eval_client", "serve")
 REPEATS = 9
 
 
-def help_findings(folder: Path) -> Iterator[Finding]:
+def help_findings(folder: Path) -> Iterator[Measurement]:
     for command in COMMANDS:
         calls = (["-m", *command.split(), "--help"], ["-c", "import argparse"])
         ours, bare = zip(*([run_python(call, {}).seconds for call in calls] for _ in range(REPEATS)), strict=True)
-        yield Finding(f"{command} --help: seconds", ours, at_most=0.5)
-        yield Finding("  that, against Python loading argparse alone", ratios(ours, bare))
+        yield Measurement(f"{command} --help: seconds", ours, at_most=0.5)
+        yield Measurement("  that, against Python loading argparse alone", ratios(ours, bare))
 
 
-def demo_findings(folder: Path) -> Iterator[Finding]:
+def demo_findings(folder: Path) -> Iterator[Measurement]:
     """Of what is committed. Packages, weights and images are all downloaded again."""
     subprocess.run(["git", "clone", "--quiet", PACKAGES, folder / "clone"], check=True)
     caches = {name: str(folder / name) for name in ("CCICL_CACHE", "HF_HUB_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR")}
     setting_up = run(["make", "setup", "setup-train"], caches, folder / "clone").seconds / 60
     start = time.time()
     running = run(["make", "demo"], caches, folder / "clone").seconds / 60
-    yield Finding("make demo in a fresh clone: minutes", [setting_up + running], at_most=20)
-    yield Finding("  of those, for installing", [setting_up])
+    yield Measurement("make demo in a fresh clone: minutes", [setting_up + running], at_most=20)
+    yield Measurement("  of those, for installing", [setting_up])
     out = folder / "clone" / "runs" / "demo"
     mct, wired = sorted(out.glob("*/adapter/ccicl.json"), key=lambda path: path.stat().st_mtime)
     ends = {
@@ -39,5 +39,5 @@ def demo_findings(folder: Path) -> Iterator[Finding]:
         "nearest-shot and the report": out / "report" / "report.html",
     }
     for step, last_file in ends.items():
-        yield Finding(f"  for {step}", [(last_file.stat().st_mtime - start) / 60])
+        yield Measurement(f"  for {step}", [(last_file.stat().st_mtime - start) / 60])
         start = last_file.stat().st_mtime

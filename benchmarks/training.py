@@ -7,11 +7,11 @@ from pathlib import Path
 import yaml
 
 from benchmarks import generated
-from benchmarks.measure import Finding, run, run_python
+from benchmarks.measure import Measurement, run, run_python
+from ccicl_core.engines.environments import TRAIN
+from ccicl_core.engines.models import PLUGINS, load_model
+from ccicl_core.engines.weights import find_folder
 from data_prep import build
-from engines.environments import TRAIN
-from engines.models import PLUGINS, load_model
-from engines.weights import find_folder
 
 EPISODES, SIDE = 48, 256  # the demo's
 TOLERANCE = 0.001
@@ -20,7 +20,7 @@ NEEDED = ("launch.py", "smolvlm.py")
 SAVE_TIME = ("gradient_checkpointing", "use_logits_to_keep", "dataloader_num_workers")
 
 
-def findings(folder: Path) -> Iterator[Finding]:
+def findings(folder: Path) -> Iterator[Measurement]:
     generated.write_photos(folder, 2 * EPISODES)
     build(folder / "spec.yaml", root=folder / "photos", out=folder / "data", image_size=SIDE)
     model, swift = load_model("smolvlm").for_image_size(SIDE), TRAIN.build()
@@ -38,9 +38,9 @@ def findings(folder: Path) -> Iterator[Finding]:
     ours = [before, run_python([*command, folder / "after"], {}).seconds]
     pairs = (zip(_losses(folder / name), _losses(folder / "stock"), strict=True) for name in ("before", "after"))
     gaps = [abs(one - other) for losses in pairs for one, other in losses]
-    yield Finding("Stock swift's time, against that of ccicl train", [stock / one for one in ours], at_least=3)
-    yield Finding("  seconds for ours", ours)
-    yield Finding("  the largest difference between their losses", [max(gaps)], at_most=TOLERANCE)
+    yield Measurement("Stock swift's time, against that of ccicl train", [stock / one for one in ours], at_least=3)
+    yield Measurement("  seconds for ours", ours)
+    yield Measurement("  the largest difference between their losses", [max(gaps)], at_most=TOLERANCE)
 
 
 def _losses(output: Path) -> list[float]:

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 __all__ = ["Judgement", "Verdict", "judge"]
 
 if TYPE_CHECKING:
-    from ccicl.judging.api import Judgement, Verdict, judge
+    from ccicl.inspection.judging import Judgement, Verdict, judge
 else:
 
     def __getattr__(name: str) -> object:
         """They are loaded on first use, so that the other commands start without numpy."""
         if name not in __all__:
             raise AttributeError(f"module 'ccicl' has no attribute '{name}'")
-        from ccicl.judging import api
+        from ccicl.inspection import judging
 
-        return getattr(api, name)
+        return getattr(judging, name)

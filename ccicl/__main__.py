@@ -4,25 +4,27 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from ccicl.flags import make_parser
-from engines.signals import interrupt_on_termination
+from ccicl_core.commands import interrupt_on_termination, prefer_our_packages
 
 WITH_ENGINES = ("run", "train", "reproduce")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    prefer_our_packages()
+    from ccicl.cli.flags import make_parser
+
     options = make_parser().parse_args(argv)
     interrupt_on_termination()
     # --help starts without these.
-    from ccicl.steps import FAILURES
-    from engines.process import warn_of_image_variables
-    from eval_client.terminal import say
+    from ccicl_core.engines.process import warn_of_image_variables
+    from ccicl_core.errors import FAILURES
+    from ccicl_core.terminal import say
 
     name = "run" if options.command == "demo" else options.command
     try:
         if name in WITH_ENGINES:
             warn_of_image_variables()
-        return import_module(f"ccicl.{name}_command").run(options) or 0
+        return import_module(f"ccicl.cli.{name}").run(options) or 0
     except FAILURES as error:
         say(f"error: {error}")
         return 1

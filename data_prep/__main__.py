@@ -7,8 +7,9 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import get_args
 
-from data_prep.errors import DataError
-from data_prep.names import (
+from ccicl_core.errors import FAILURES
+from ccicl_core.terminal import say
+from data_prep.flag_values import (
     BENCHMARKS,
     BUILT_IN,
     DEFAULT_SEED,
@@ -22,15 +23,14 @@ from data_prep.names import (
     Shots,
     TrainCriterion,
 )
-from data_prep.terminal import say
 
 # Only the chosen one is loaded, and none for --help.
 _COMMANDS = {
-    "init": "data_prep.starter:write_spec",
-    "preview": "data_prep.preview:preview",
-    "build": "data_prep.builder:build",
-    "domains": "data_prep.domains:build_domains",
-    "clips": "data_prep.clip_table:write_clip_table",
+    "init": "data_prep.specs.starter:write_spec",
+    "preview": "data_prep.building.preview:preview",
+    "build": "data_prep.building.builder:build",
+    "domains": "data_prep.building.domains:build_domains",
+    "clips": "data_prep.building.clip_table:write_clip_table",
 }
 _SOURCE = "a tree of <category>/<sub-category>/, a table, an archive, a known data set, or hf://OWNER/NAME"
 
@@ -110,7 +110,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     options = vars(_parser().parse_args(argv))
     try:
         resolve_name(_COMMANDS[options.pop("command")])(**options)
-    except (DataError, OSError) as error:
+    except FAILURES as error:
         say(f"error: {error}")
         return 1
     except KeyboardInterrupt:

@@ -2,19 +2,19 @@
 
 from typing import Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
-from data_prep.controls import includes
-from data_prep.errors import DataError, in_plain_words
-from data_prep.names import DEFAULT_SEED, Control, Criteria, Prompt, RecipeName, ShotMatch, Shots, TrainCriterion
+from ccicl_core.errors import DataError
+from ccicl_core.formats import Strict, in_plain_words
+from data_prep.episodes.controls import includes
+from data_prep.flag_values import DEFAULT_SEED, Control, Criteria, Prompt, RecipeName, ShotMatch, Shots, TrainCriterion
+from data_prep.recipes import recipe_named
 
 DEFAULT_IMAGE_SIZE = 448
 DEFAULT_FRAME_SIZE = 224
 
 
-class Options(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
+class BuildOptions(Strict):
     seed: int = DEFAULT_SEED
     image_size: int | None = Field(default=None, ge=32, le=4096)
     episodes: int | None = Field(default=None, ge=1)
@@ -39,14 +39,17 @@ class Options(BaseModel):
             raise ValueError("--control crossed has two criteria of its own, so it takes no --criteria 3")
         if includes(self.control, "crossed") and self.episodes == 1:
             raise ValueError("--control crossed builds its episodes in twos, so --episodes must be 2 or more")
-        if self.recipe == "wired" and self.prompt == "text":
-            raise ValueError("--recipe wired compares the shots' images, and --prompt text has none")
-        if self.recipe == "wired" and (self.criteria != 2 or self.train_criterion):
-            raise ValueError("--recipe wired draws its own criteria, so it takes no --criteria 3 or --train-criterion")
+        recipe = recipe_named(self.recipe)
+        if not recipe.reads_text and self.prompt == "text":
+            raise ValueError(f"--recipe {self.recipe} compares the shots' images, and --prompt text has none")
+        if recipe.draws_criteria and (self.criteria != 2 or self.train_criterion):
+            raise ValueError(
+                f"--recipe {self.recipe} draws its own criteria, so it takes no --criteria 3 or --train-criterion"
+            )
         return self
 
     @classmethod
-    def checked(cls, **values: object) -> "Options":
+    def checked(cls, **values: object) -> "BuildOptions":
         try:
             return cls.model_validate(values)
         except ValidationError as error:

@@ -1,53 +1,33 @@
 """The row format: what swift trains on and what eval_client sends."""
 
-import codecs
-import hashlib
-import json
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from jsonlines import InvalidLineError
+from pydantic import Field, model_validator
 
-from data_prep.controls import includes
-from data_prep.criteria import Label
-from data_prep.errors import DataError, in_plain_words, known_format
-
-__all__ = [
-    "IMAGE_TAG",
-    "DataError",
-    "Label",
-    "Message",
-    "Meta",
-    "Row",
-    "Shot",
-    "changed_since_build",
-    "includes",
-    "locate_image",
-    "read_rows",
-]
+from ccicl_core.errors import DataError
+from ccicl_core.files import read_jsonl
+from ccicl_core.formats import Frozen, known_format, why_unreadable
+from data_prep.specs.criteria import Label
 
 ROW_FORMAT = 1
-MANIFEST = "manifest.json"
 IMAGE_TAG = "<image>"
 MAX_LINE_BYTES = 1_000_000
 
 
-class _Frozen(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class Message(_Frozen):
+class Message(Frozen):
     role: Literal["user", "assistant"]
     content: str
 
 
-class Shot(_Frozen):
+class Shot(Frozen):
     subcategory: str
     label: Label
 
 
-class Meta(_Frozen):
+class Meta(Frozen):
     format: Annotated[int, known_format(ROW_FORMAT)] = ROW_FORMAT
     episode: str
     criterion: str
@@ -64,7 +44,7 @@ class Meta(_Frozen):
     choices: list[Annotated[str, Field(pattern="^[A-Z]$")]] | None = None
 
 
-class Row(_Frozen):
+class Row(Frozen):
     messages: list[Message]
     images: list[str]
     meta: Meta
@@ -76,9 +56,6 @@ class Row(_Frozen):
     @property
     def answer(self) -> str:
         return self.messages[1].content
-
-    def as_line(self) -> bytes:
-        return f"{self.model_dump_json(exclude_none=True)}\n".encode()
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -92,17 +69,19 @@ class Row(_Frozen):
 
 
 def read_rows(path: Path) -> Iterator[Row]:
-    try:
+    def lines() -> Iterator[bytes]:
         with path.open("rb") as file:
             for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES), b""), 1):
                 if len(line) == MAX_LINE_BYTES:
                     raise DataError(f"{path}, line {number}: too long for a row ({MAX_LINE_BYTES:,} bytes or more)")
-                if text := line.removeprefix(codecs.BOM_UTF8).strip():
-                    try:
-                        yield Row.model_validate_json(text)
-                    except ValidationError as error:
-                        problems = "; ".join(in_plain_words(error))
-                        raise DataError(f"{path}, line {number}: not a row: {problems}") from error
+                yield line
+
+    try:
+        yield from read_jsonl(lines(), Row)
+    except InvalidLineError as error:
+        raise DataError(
+            f"{path}, line {error.lineno}: {why_unreadable(error.__cause__ or error, 'not a row')}"
+        ) from error
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
 
@@ -116,12 +95,3 @@ def locate_image(image: str, rows_file: Path) -> Path:
         if path.is_file():
             return path
     raise DataError(f"{rows_file}: the image {image} is missing, both from here and beside that file")
-
-
-def changed_since_build(rows_file: Path) -> bool:
-    """Whether a manifest beside the file records other contents for it."""
-    try:
-        recorded: str = json.loads(rows_file.with_name(MANIFEST).read_bytes())["hashes"][rows_file.name]
-    except (OSError, ValueError, LookupError, TypeError):
-        return False
-    return hashlib.sha256(rows_file.read_bytes()).hexdigest() != recorded

@@ -3,23 +3,23 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from eval_client.errors import EvalError
+from ccicl_core.errors import EvalError
 
 __all__ = ["Comparison", "EvalError", "Forecast", "Result", "compare", "evaluate", "forecast", "rescore", "show"]
 
 if TYPE_CHECKING:
     from eval_client.api import evaluate, forecast, rescore
-    from eval_client.comparison import Comparison, compare
-    from eval_client.forecasts import Forecast
-    from eval_client.results import Result
-    from eval_client.table import show
+    from eval_client.cost.forecasts import Forecast
+    from eval_client.output.tables import show
+    from eval_client.scoring.comparison import Comparison, compare
+    from eval_client.scoring.results import Result
 else:
     _MODULES = {
         **dict.fromkeys(("evaluate", "forecast", "rescore"), "api"),
-        **dict.fromkeys(("Comparison", "compare"), "comparison"),
-        "Forecast": "forecasts",
-        "Result": "results",
-        "show": "table",
+        **dict.fromkeys(("Comparison", "compare"), "scoring.comparison"),
+        "Forecast": "cost.forecasts",
+        "Result": "scoring.results",
+        "show": "output.tables",
     }
 
     def __getattr__(name: str) -> object:

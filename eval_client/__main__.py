@@ -6,11 +6,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from eval_client.endpoints import HOSTED
-from eval_client.names import DEFAULT_SEED
+from ccicl_core.commands import prefer_our_packages
+from eval_client.backends import METHODS
+from eval_client.chat.endpoints import HOSTED
 
 
 def _parser() -> argparse.ArgumentParser:
+    from data_prep.flag_values import DEFAULT_SEED  # only after prefer_our_packages()
+
     parser = argparse.ArgumentParser(
         "python -m eval_client",
         description="Ask models every row, and print CS, CI and Overall. The same command resumes.",
@@ -24,7 +27,7 @@ def _parser() -> argparse.ArgumentParser:
         "--endpoint",
         **several,
         metavar="URL",
-        help="openai, gemini, nearest-shot, or URLs of replicas, such as http://127.0.0.1:8000/v1",
+        help=f"{', '.join([*HOSTED, *METHODS])}, or URLs of replicas, such as http://127.0.0.1:8000/v1",
     )
     add("--offline", action="store_true", help="score the log under --out again, with no endpoint")
     add("--model", **several, dest="models", metavar="NAME", help="default: all that your server lists")
@@ -54,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    prefer_our_packages()
     parser = _parser()
     options = parser.parse_args(argv)
     if options.offline and (options.endpoint or options.dry_run or options.batch):

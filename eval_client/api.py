@@ -8,14 +8,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypedDict, TypeVar, Unpack
 
-from eval_client.budget import OverBudget
-from eval_client.errors import EvalError
-from eval_client.forecasts import Forecast
-from eval_client.history import stored_results
-from eval_client.job import Job, check_range
-from eval_client.names import DEFAULT_SEED
-from eval_client.results import Result
-from eval_client.terminal import say
+from ccicl_core.errors import EvalError
+from ccicl_core.terminal import say
+from data_prep.flag_values import DEFAULT_SEED
+from eval_client.backends.protocol import check_range
+from eval_client.cost.budget import OverBudget
+from eval_client.cost.forecasts import Forecast
+from eval_client.job import Job
+from eval_client.scoring.history import stored_results
+from eval_client.scoring.results import Result
 
 T = TypeVar("T")
 Names = str | Sequence[str]
@@ -47,9 +48,11 @@ def evaluate(
     Rows without a reply, also after a stop at `max_cost`, are counted in `Result.failed`. What else ends a run raises
     EvalError, and the same call resumes.
     """
-    job = Job(as_names(endpoint), as_names(models), as_paths(data), Path(out), **settings)
-    if job.is_hosted and not job.data:
-        raise EvalError(f"name the files to upload to {job.target.url} with `data`; forecast() lists the built ones")
+    job = Job.from_flags(as_paths(data), Path(out), endpoint=as_names(endpoint), models=as_names(models), **settings)
+    if job.backend.is_hosted and not job.data:
+        raise EvalError(
+            f"name the files to upload to {job.backend.address} with `data`; forecast() lists the built ones"
+        )
     results, ending = wait_for(job.run())
     if isinstance(ending, OverBudget):
         say(str(ending))
@@ -62,7 +65,11 @@ def forecast(
     endpoint: Names, *, models: Names = (), data: Paths = (), out: AnyPath = "results", **settings: Unpack[Settings]
 ) -> list[Forecast]:
     """What `evaluate` would still send and cost, with the same arguments."""
-    return wait_for(Job(as_names(endpoint), as_names(models), as_paths(data), Path(out), **settings).forecast())
+    return wait_for(
+        Job.from_flags(
+            as_paths(data), Path(out), endpoint=as_names(endpoint), models=as_names(models), **settings
+        ).forecast()
+    )
 
 
 def rescore(

@@ -7,24 +7,25 @@ import sys
 from collections.abc import Sequence
 from dataclasses import fields
 
-from data_prep.rows import DataError
-from eval_client.budget import OverBudget
-from eval_client.errors import EvalError
-from eval_client.forecasts import in_words, work_in_words
-from eval_client.history import stored_results
+from ccicl_core.errors import FAILURES, EvalError
+from ccicl_core.terminal import printable, say
+from eval_client.backends.protocol import BackendOptions
+from eval_client.cost.budget import OverBudget
 from eval_client.job import Job
-from eval_client.results import Result
-from eval_client.table import print_results
-from eval_client.terminal import printable, say
+from eval_client.output.tables import print_results
+from eval_client.scoring.history import stored_results
+from eval_client.scoring.results import Result
 
 
 def _ask_consent(job: Job) -> None:
-    job.check_key()
+    job.backend.check_key()
     forecasts = asyncio.run(job.forecast())
     if not any(one.requests for one in forecasts):
         return
-    say(f"This uploads the images of every built set to {job.target.url}, gated or private ones too, at your cost.")
-    say(in_words(forecasts, is_hosted=True))
+    say(
+        f"This uploads the images of every built set to {job.backend.address}, gated or private ones too, at your cost."
+    )
+    say(job.backend.describe(forecasts))
     say("Go on? [y/N]" if sys.stdin.isatty() else "There is no terminal to confirm that on.")
     if not sys.stdin.isatty() or sys.stdin.readline().strip().lower() not in ("y", "yes"):
         raise EvalError("nothing was sent. Name the files with --data.")
@@ -32,8 +33,7 @@ def _ask_consent(job: Job) -> None:
 
 def _dry_run(job: Job, options: argparse.Namespace) -> int:
     forecasts = asyncio.run(job.forecast())
-    words = work_in_words(forecasts) if job.is_nearest_shot else in_words(forecasts, is_hosted=job.is_hosted)
-    print(printable(words), file=sys.stderr if options.json else sys.stdout)
+    print(printable(job.backend.describe(forecasts)), file=sys.stderr if options.json else sys.stdout)
     if options.json:
         print(json.dumps([one.as_json() for one in forecasts], indent=2))
     return 0
@@ -54,18 +54,20 @@ def _report(results: Sequence[Result], ending: EvalError | None, options: argpar
 
 def run(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
     try:
-        job = Job(**{field.name: getattr(options, field.name) for field in fields(Job)})
+        flags = {field.name: getattr(options, field.name) for field in fields(BackendOptions)}
+        job = Job.from_flags(options.data, options.out, options.limit, options.seed, **flags)
+        backend = None if options.offline else job.backend
     except ValueError as error:
         parser.error(str(error))
     try:
-        if options.offline:
-            return _report(stored_results(job.out, job.models, job.data, job.limit, job.seed), None, options)
+        if backend is None:
+            return _report(stored_results(job.out, options.models, job.data, job.limit, job.seed), None, options)
         if options.dry_run:
             return _dry_run(job, options)
-        if job.is_hosted and not job.data:
+        if backend.is_hosted and not job.data:
             _ask_consent(job)
         return _report(*asyncio.run(job.run()), options)
-    except (DataError, EvalError, OSError) as error:
+    except FAILURES as error:
         say(f"error: {error}")
         return 1
     except KeyboardInterrupt:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from engines.names import LOOPBACK, MODEL_NAMES, VLLM_RANKS, Engine
-from engines.signals import interrupt_on_termination
+from ccicl_core.commands import interrupt_on_termination, prefer_our_packages
+from ccicl_core.engines.flag_values import LOOPBACK, MODEL_NAMES, VLLM_RANKS, Engine
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -39,10 +39,11 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    prefer_our_packages()
     parser = _parser()
     given = parser.parse_args(argv)
     interrupt_on_termination()
-    from serve.foreground import run  # --help starts without it.
+    from serve.command import run  # --help starts without it.
 
     return run(given, parser)
 

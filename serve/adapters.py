@@ -1,6 +1,5 @@
 """A LoRA adapter's name and files."""
 
-import hashlib
 import json
 import re
 from dataclasses import dataclass
@@ -8,8 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from engines.errors import EngineError
-from engines.record import Record, read_record
+from ccicl_core.cache import file_hash
+from ccicl_core.engines.adapter_record import AdapterRecord, read_record
+from ccicl_core.errors import EngineError
 
 CONFIG = "adapter_config.json"
 WEIGHTS = "adapter_model.safetensors"
@@ -53,13 +53,12 @@ class Adapter:
         return _read_object(path) if (path := self.path / "args.json").exists() else {}
 
     @cached_property
-    def record(self) -> Record | None:
+    def record(self) -> AdapterRecord | None:
         return read_record(self.path)
 
     @property
     def digest(self) -> str:
-        with (self.path / WEIGHTS).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:12]
+        return file_hash(self.path / WEIGHTS)[:12]
 
 
 def check_path(path: Path) -> None:

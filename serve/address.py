@@ -1,34 +1,22 @@
 """Where a server listens, and how it is reached from this machine."""
 
 import errno
-import http.client
-import ipaddress
-import json
 import os
 import socket
-from contextlib import closing
 from dataclasses import dataclass
-from typing import Any
 
-from engines.errors import EngineError
-from engines.names import LOOPBACK
+from ccicl_core.chat.addresses import read_key
+from ccicl_core.engines.flag_values import LOOPBACK
+from ccicl_core.errors import EngineError
 
 KEY_VARIABLE = "VLLM_API_KEY"
 
 
 def api_key() -> str | None:
-    """Both engines read it from the environment, so it is in no command and no log."""
-    key = os.environ.get(KEY_VARIABLE) or None
-    if key and not (key.isascii() and key.isprintable() and key == key.strip()):
-        raise EngineError(f"{KEY_VARIABLE} holds a line break or another character that no key has")
+    key = read_key(KEY_VARIABLE, EngineError)
+    if (key or "") != os.environ.get(KEY_VARIABLE, ""):  # The engines read it too, and do not trim it.
+        raise EngineError(f"{KEY_VARIABLE} starts or ends with a space or a line break, which no key does")
     return key
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def claim_port(port: int = 0, host: str = LOOPBACK) -> int:
@@ -50,23 +38,9 @@ class Address:
     port: int
 
     @property
-    def _from_here(self) -> str:
-        return {"0.0.0.0": LOOPBACK, "::": "::1"}.get(self.host, self.host)
-
-    @property
     def url(self) -> str:
-        host = self._from_here
+        host = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(self.host, self.host)
         return f"http://{f'[{host}]' if ':' in host else host}:{self.port}/v1"
-
-    def request(self, route: str, body: Any = None, *, seconds: float) -> tuple[int, bytes]:
-        """The status and the body. No proxy is used."""
-        headers = {"Content-Type": "application/json"}
-        if key := api_key():
-            headers["Authorization"] = f"Bearer {key}"
-        with closing(http.client.HTTPConnection(self._from_here, self.port, timeout=seconds)) as connection:
-            connection.request("POST" if body else "GET", f"/v1/{route}", body and json.dumps(body), headers)
-            response = connection.getresponse()
-            return response.status, response.read()
 
 
 def exposure_warning(host: str, engine: str) -> str:

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from engines.errors import EngineError
-from engines.models import Model
-from engines.terminal import say
-from engines.weights import Shape, find_folder, fingerprint, hub_name, read_shape, read_tensors
+from ccicl_core.engines.models import Model
+from ccicl_core.engines.weights import Shape, find_folder, fingerprint, hub_name, read_shape, read_tensors
+from ccicl_core.errors import EngineError
+from ccicl_core.terminal import say
 from serve.adapters import CONFIG, WEIGHTS, Adapter
 
 _VISION = re.compile("visual|vision|connector|projector|merger")

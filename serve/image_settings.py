@@ -7,8 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from engines.errors import EngineError
-from engines.models import Model
+from ccicl_core.engines.models import Model
+from ccicl_core.errors import EngineError
 from serve.adapters import Adapter
 
 _VLLM_HAS = ("min_pixels", "max_pixels")

@@ -1,13 +1,14 @@
 """How many images and tokens a server must allow in one request, from the rows that it will get."""
 
-import json
 import math
 from collections.abc import Iterable
 from pathlib import Path
 
-from engines.errors import EngineError
-from engines.models import Model
-from engines.record import Limits
+from ccicl_core.engines.adapter_record import Limits
+from ccicl_core.engines.models import Model
+from ccicl_core.errors import EngineError
+from data_prep.manifest import read_manifest
+from data_prep.rows import IMAGE_TAG, Row, read_rows
 
 AROUND_IMAGE, AROUND_PROMPT = 8, 64  # more tokens than any of the templates puts there
 WORD_REPLY = 32  # eval_client's cap, unless a row asks for more
@@ -25,34 +26,15 @@ def limits_of_data(model: Model, data: Path) -> Limits:
     )
     if not files:
         raise EngineError(f"{data}: not built data, as it has no train.jsonl or test.jsonl")
-    size = built_image_size(files[0].parent)
+    size = read_manifest(files[0].parent).image_size
     if key := model.card.size_setting:
         size = model.swift["model_kwargs"][key]
     cells = math.ceil(size / model.card.cell_pixels) ** 2
     per_image = model.card.cell_tokens * (cells + (cells > 1)) + AROUND_IMAGE  # InternVL adds a thumbnail to its tiles.
-    return widest(_of_file(file, per_image) for file in files)
+    return widest(_of_row(row, per_image) for file in files for row in read_rows(file))
 
 
-def built_image_size(folder: Path) -> int:
-    manifest = folder / "manifest.json"
-    try:
-        return int(json.loads(manifest.read_bytes())["options"]["image_size"])
-    except (OSError, ValueError, LookupError, TypeError) as error:
-        raise EngineError(f"{manifest}: is missing, or gives no image size; build the data again") from error
-
-
-def _of_file(file: Path, per_image: int) -> Limits:
-    images = tokens = 0
-    with file.open("rb") as lines:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            try:
-                row = json.loads(line)
-                text = row["messages"][0]["content"].replace("<image>", "").encode()  # A token is at least a byte.
-                reply = row["meta"].get("reply_tokens") or WORD_REPLY
-                images = max(images, len(row["images"]))
-                tokens = max(tokens, len(row["images"]) * per_image + len(text) + AROUND_PROMPT + reply)
-            except (ValueError, LookupError, TypeError, AttributeError) as error:
-                raise EngineError(f"{file}, line {number}: not a row") from error
-    return Limits(images=images, tokens=tokens)
+def _of_row(row: Row, per_image: int) -> Limits:
+    text = row.prompt.replace(IMAGE_TAG, "").encode()  # A token is at least a byte.
+    tokens = len(row.images) * per_image + len(text) + AROUND_PROMPT + (row.meta.reply_tokens or WORD_REPLY)
+    return Limits(images=len(row.images), tokens=tokens)

@@ -1,18 +1,20 @@
 """Starts an engine, and waits until it is ready and its adapters are shown to work."""
 
-import http.client
-import json
+import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from engines.environments import Environment
-from engines.process import Process, running
-from engines.terminal import say, waiting
+from openai import OpenAIError
+
+from ccicl_core.chat.connection import list_models, open_sdk
+from ccicl_core.engines.environments import Environment
+from ccicl_core.engines.process import Process, running
+from ccicl_core.terminal import say, waiting
+from serve.adapter_effects import NoAnswer, measure_effects
 from serve.address import api_key, claim_port
-from serve.commands import Command
-from serve.proof import NoAnswer, measure_effects
+from serve.engine_command import Command
 
 START_SECONDS = 3600  # The first start downloads the weights.
 
@@ -27,7 +29,7 @@ def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -
     with running(command.engine, [*program, *command.arguments], log, command.variables) as process:
         deadline = time.monotonic() + start_seconds
         with waiting(f"Starting {command.engine}; its log is {log}"):
-            while not _is_ready(command):
+            while not asyncio.run(_is_ready(command)):
                 if (status := process.wait(0.25)) is not None:
                     raise process.failure(f"stopped with status {status} before it was ready")
                 if time.monotonic() > deadline:
@@ -36,7 +38,7 @@ def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -
         if adapters:
             try:
                 with waiting("Checking that each adapter has an effect"):
-                    effects = measure_effects(command.address, base, adapters)
+                    effects = asyncio.run(measure_effects(command.address, base, adapters))
             except NoAnswer as error:
                 raise process.failure(str(error)) from error
             for name, effect in effects.items():
@@ -44,9 +46,9 @@ def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -
         yield process
 
 
-def _is_ready(command: Command) -> bool:
+async def _is_ready(command: Command) -> bool:
     try:
-        _, listing = command.address.request("models", seconds=5)
-        return set(command.models) <= {card["id"] for card in json.loads(listing)["data"]}
-    except (OSError, http.client.HTTPException, ValueError, LookupError, TypeError):
+        async with open_sdk(command.address.url, api_key(), use_proxy=False) as sdk, asyncio.timeout(5):
+            return set(command.models) <= {card["id"] for card in (await list_models(sdk))["data"]}
+    except (OpenAIError, TimeoutError, ValueError, LookupError, TypeError):
         return False

@@ -7,10 +7,10 @@ import pytest
 from hypothesis import settings
 
 from eval_client.__main__ import main as eval_client
-from eval_client.endpoints import HOSTED
+from eval_client.chat.endpoints import HOSTED
 from serve.__main__ import main as serve
-from tests.fake_server import FakeServer
-from tests.trees import build_parts, write_source
+from tests.support.fake_server import FakeServer
+from tests.support.trees import build_parts, write_source
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
@@ -27,6 +27,13 @@ def pytest_collection_modifyitems(items):
         if item.path.parent.name == "real_engines":
             has_real_weights = item.path.stem in ("test_dinov2", "test_smolvlm", "test_wired")
             item.add_marker(pytest.mark.xdist_group("real" if has_real_weights else "tiny"))
+
+
+@pytest.fixture(autouse=True)
+def keep_signal_handlers(monkeypatch):
+    """Commands that tests call in this process must not change how pytest is stopped."""
+    for command in ("ccicl", "serve"):
+        monkeypatch.setattr(f"{command}.__main__.interrupt_on_termination", lambda: None)
 
 
 @pytest.fixture
@@ -63,7 +70,7 @@ def built(first_build, source, cwd):
 
 @pytest.fixture
 def server(monkeypatch):
-    monkeypatch.setattr("eval_client.client.BACKOFF_SECONDS", 0.001)
+    monkeypatch.setattr("eval_client.chat.client.BACKOFF_SECONDS", 0.001)
     with FakeServer() as fake:
         yield fake
 
@@ -92,5 +99,4 @@ def evaluate(server, capsys):
 @pytest.fixture
 def serve_main(cwd, monkeypatch, capsys):
     """Runs `python -m serve`, and gives its status and output."""
-    monkeypatch.setattr("serve.__main__.interrupt_on_termination", lambda: None)
     return lambda *arguments: (serve(arguments), capsys.readouterr())

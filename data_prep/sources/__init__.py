@@ -1,45 +1,85 @@
-"""Lists the images and clips that a spec names, from a source in any layout that is known."""
+"""Lists the images and clips of a source, in any layout that is known.
+
+To add a layout, write a module with the two functions of `Source`, and add it to SOURCES.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Protocol
 
-from data_prep import video
-from data_prep.cache import short_hash
-from data_prep.errors import DataError
-from data_prep.report import Report
-from data_prep.samples import grouped
-from data_prep.sources import folders, radimagenet, surveillance
-from data_prep.sources.items import Item, Matcher
-from data_prep.sources.layout import Layout
-from data_prep.sources.parquet import HUB, Shard, hub_shards
+from ccicl_core.cache import short_hash
+from ccicl_core.errors import DataError
+from ccicl_core.grouping import grouped
+from data_prep.files import archive
+from data_prep.files.parquet import HUB, hub_shards
+from data_prep.media import video
+from data_prep.problems import InputReport
+from data_prep.sources import elpv, folders, radimagenet, surveillance, table, visa
+from data_prep.sources.items import Item
+from data_prep.sources.root import Root
 from data_prep.sources.views import Views
-from data_prep.spec import Spec
+from data_prep.specs.spec import Spec
+
+
+class Source(Protocol):
+    def recognises(self, root: Root) -> bool: ...
+
+    def list_items(self, root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
+        """With a spec, the items that it names, under its names. Without one, all items under their own labels."""
+
+
+SOURCES: tuple[Source, ...] = (radimagenet, table, surveillance, elpv, visa)  # The first to recognise a root reads it.
+
+
+def source_for(root: Root) -> Source:
+    """What no other source recognises is read as plain folders."""
+    return next((source for source in SOURCES if source.recognises(root)), folders)
+
+
+def open_root(path: Path, report: InputReport) -> Root:
+    """An archive, or a folder with nothing else of use in it, stands for what is inside."""
+    if path.is_file() and archive.is_archive(path):
+        return Root.scan(archive.unpacked(path, report.warn))
+    root = Root.scan(path)
+    if root.archives and not (root.has_images or root.videos or root.shards):
+        if len(root.archives) > 1 or any(source.recognises(root) for source in SOURCES):
+            raise DataError(f"{path}: holds archives, such as {root.archives[0].name}; unpack them there")
+        return open_root(root.archives[0], report)
+    return root
+
+
+def discover(path: Path, report: InputReport) -> tuple[Path, list[Item]]:
+    """Lists a source that has no spec yet. Also gives the root to build from, which may be a table in the folder."""
+    if not path.exists():
+        raise DataError(f"{path}: no such folder or file")
+    root = open_root(path, report)
+    items = source_for(root).list_items(root, None, report)
+    tables = [one for one in root.tables if one.parent == path]
+    if len({item.label for item in items}) < 2 and len(tables) == 1:
+        report.warnings.clear()  # They are about the folders.
+        return discover(tables[0], report)
+    if not items:
+        raise DataError(f"{path}: holds no folders of images or videos, and no table that lists some")
+    return path, items
 
 
 def list_items(
-    root: str, spec: Spec, report: Report, *, views: Path | None, clips: Path | None, own_views: bool = True
+    where: str, spec: Spec, report: InputReport, *, views: Path | None, clips: Path | None, own_views: bool = True
 ) -> list[Item]:
     """In the spec's order, and with the spec's names for labels. `own_views` takes a table of views in the root."""
-    if root.startswith(HUB):
-        layout, shards = None, hub_shards(root)
-    elif Path(root).exists():
-        layout = Layout.of(Path(root), report)
-        shards = [Shard.local(path) for path in layout.shards] if layout.is_parquet else []
-        views = views or (layout.table_named("views") if own_views else None)
-    else:
-        raise DataError(f"{root}: no such folder or file. {spec.source}".strip())
-    if clips and not (layout and layout.videos):
-        raise DataError(f"{clips}: a clip table needs a --root that is a folder with videos, and {root} is not")
-
+    if not (where.startswith(HUB) or Path(where).exists()):
+        raise DataError(f"{where}: no such folder or file. {spec.source}".strip())
+    root = (
+        Root(where, Path(where), shards=hub_shards(where)) if where.startswith(HUB) else open_root(Path(where), report)
+    )
+    if clips and not root.videos:
+        raise DataError(f"{clips}: a clip table needs a --root that is a folder with videos, and {where} is not")
+    views = views or (root.table_named("views") if own_views else None)
     known_views = Views.read(views, report) if views else Views()
-    if layout and not shards:
-        top, items = layout.root, _from_files(layout, spec, clips, report)
-    else:
-        top, items = (
-            radimagenet.images_folder(),
-            radimagenet.list_items(root, shards, spec, known_views.names(), report),
-        )
-    by_label = grouped(known_views.applied(_of_one_medium(items, report), top, report), lambda item: item.label)
+    root.clips, root.with_views = clips, known_views.names()
+
+    items = _of_one_medium(source_for(root).list_items(root, spec, report), report)
+    by_label = grouped(known_views.applied(items, root.media_folder, report), lambda item: item.label)
     return [
         item
         for name, _, sub in spec.subcategories()
@@ -47,22 +87,7 @@ def list_items(
     ]
 
 
-def _from_files(layout: Layout, spec: Spec, clips: Path | None, report: Report) -> list[Item]:
-    if (listed := layout.listed_items(clips, report)) is not None:
-        matcher = Matcher(spec)
-        items = list(matcher.named(listed))
-        matcher.tell(str(layout.root), report)
-        return items
-    items = folders.list_items(layout.root, spec, report)
-    if any(surveillance.UCF_VIDEO.fullmatch(path.stem) for path in layout.videos):
-        report.warn(
-            f"{layout.root}: has videos of UCF-Crime, but not its Temporal_Anomaly_Annotation.txt. "
-            "Without that or a clip table, a video is taken whole."
-        )
-    return items
-
-
-def _of_one_medium(items: list[Item], report: Report) -> list[Item]:
+def _of_one_medium(items: list[Item], report: InputReport) -> list[Item]:
     """A model could tell a clip from a still without a look at either, so a build has only the commoner of the two."""
     present = [item for item in items if not item.missing]
     clips = video.mostly_videos([item.path for item in present])
@@ -72,7 +97,7 @@ def _of_one_medium(items: list[Item], report: Report) -> list[Item]:
     return [item for item in items if item.missing or video.is_video(item.path) == clips]
 
 
-def _thinned(items: Sequence[Item], wanted: int, pool: int | None, report: Report) -> Sequence[Item]:
+def _thinned(items: Sequence[Item], wanted: int, pool: int | None, report: InputReport) -> Sequence[Item]:
     """One sub-category's items, less those that there is no need to read."""
     own = [item for item in items if not item.spare and not item.missing]
     if 0 < wanted <= len(own):

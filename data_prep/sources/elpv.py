@@ -9,12 +9,15 @@ from pathlib import Path
 from filelock import FileLock
 from uv import find_uv_bin
 
-from data_prep.cache import cache_folder
-from data_prep.errors import DataError
-from data_prep.sources.items import Item
-from data_prep.tables import MAX_TABLE_BYTES
-from data_prep.terminal import say
-from data_prep.text import read_text
+from ccicl_core.cache import cache_folder
+from ccicl_core.errors import DataError
+from ccicl_core.terminal import say
+from data_prep.files.tables import MAX_TABLE_BYTES
+from data_prep.files.text import read_text
+from data_prep.problems import InputReport
+from data_prep.sources.items import Item, named_by
+from data_prep.sources.root import Root
+from data_prep.specs.spec import Spec
 
 PACKAGE = "elpv-dataset==1.0.0.post1"
 GRADES = {0: "functional", 1: "possibly_defective", 2: "likely_defective", 3: "defective"}  # by thirds of confidence
@@ -36,11 +39,15 @@ def fetch() -> Path:
     return folder
 
 
-def has_layout(root: Path) -> bool:
-    return (root / "labels.csv").is_file() and (root / "images" / "cell0001.png").is_file()
+def recognises(root: Root) -> bool:
+    return (root.path / "labels.csv").is_file() and (root.path / "images" / "cell0001.png").is_file()
 
 
-def list_items(root: Path) -> Iterator[Item]:
+def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
+    return named_by(spec, _cells(root.path), root.name, report)
+
+
+def _cells(root: Path) -> Iterator[Item]:
     """labels.csv has no header, and each line holds a path, a defect probability and the module's type."""
     labels = root / "labels.csv"
     for number, line in enumerate(read_text(labels, MAX_TABLE_BYTES).splitlines(), 1):

@@ -1,16 +1,16 @@
 """An item is an image or clip as its source lists it. This module matches the source's labels to the spec's names."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from data_prep.criteria import Tier
-from data_prep.report import Report
-from data_prep.spec import Spec
-from data_prep.text import match_key
+from data_prep.files.text import match_key
+from data_prep.problems import InputReport
+from data_prep.specs.criteria import Tier
+from data_prep.specs.spec import Spec
 
-Label = tuple[str, str]  # category and sub-category
+ItemClass = tuple[str, str]  # category and sub-category
 NAMES_SHOWN = 30
 
 
@@ -30,7 +30,7 @@ class Item:
     packed: bool = False  # It comes out of a file that the user cannot mend.
 
     @property
-    def label(self) -> Label:
+    def label(self) -> ItemClass:
         return self.category, self.subcategory
 
 
@@ -49,14 +49,14 @@ class Matcher:
             for name, tier, sub in spec.subcategories()
             for spelling in (sub.name, *sub.aliases)
         }
-        self._matched: set[Label] = set()
+        self._matched: set[ItemClass] = set()
         self._other_categories: Counter[str] = Counter()
         self._others: dict[str, Counter[str]] = {name: Counter() for name in spec.categories}
 
     def category(self, text: str) -> str | None:
         return self._categories.get(match_key(text))
 
-    def find(self, category: str, *defects: str) -> Label | None:
+    def find(self, category: str, *defects: str) -> ItemClass | None:
         """Of several defects the worst counts. An unnamed one may be the worst, unless another is severe."""
         name = self.category(category) or ""
         known = [found for defect in defects if (found := self._subcategories.get((name, match_key(defect))))]
@@ -64,7 +64,7 @@ class Matcher:
             return name, max(known)[1]
         return None
 
-    def count(self, category: str, *defects: str, times: int = 1) -> Label | None:
+    def count(self, category: str, *defects: str, times: int = 1) -> ItemClass | None:
         if label := self.find(category, *defects):
             self._matched.update(filter(None, (self.find(category, defect) for defect in defects)))
         elif name := self.category(category):
@@ -73,12 +73,7 @@ class Matcher:
             self._other_categories[category or "(none given)"] += times
         return label
 
-    def named(self, items: Iterable[Item]) -> Iterator[Item]:
-        for item in items:
-            if label := self.count(item.category, item.subcategory, *item.also):
-                yield replace(item, category=label[0], subcategory=label[1])
-
-    def tell(self, source: str, report: Report) -> None:
+    def tell(self, source: str, report: InputReport) -> None:
         """What is missing is a problem, except where the spec gives counts: those data sets often come in parts."""
         if self._other_categories:
             report.warn(f"{source}: left out categories that the spec does not name: {_list(self._other_categories)}")
@@ -87,6 +82,20 @@ class Matcher:
                 report.warn(f"{source}: left out labels of {name} that the spec does not name: {_list(others)}")
             if absent := [sub.name for _, sub in category.subcategories() if (name, sub.name) not in self._matched]:
                 (report.warn if category.counted else report.fail)(f"{source}: has no {', '.join(absent)} in {name}")
+
+
+def named_by(spec: Spec | None, items: Iterable[Item], source: str, report: InputReport) -> list[Item]:
+    """The items that the spec names, under its names; with no spec, all of them."""
+    if spec is None:
+        return list(items)
+    matcher = Matcher(spec)
+    named = [
+        replace(item, category=label[0], subcategory=label[1])
+        for item in items
+        if (label := matcher.count(item.category, item.subcategory, *item.also))
+    ]
+    matcher.tell(source, report)
+    return named
 
 
 def _list(counts: Counter[str]) -> str:

@@ -7,7 +7,6 @@ one that was stopped, does not read it again.
 import bisect
 import functools
 import hashlib
-import json
 import re
 import threading
 from collections import Counter, defaultdict
@@ -15,23 +14,26 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
+import jsonlines
 from filelock import FileLock
 
-from data_prep import images
-from data_prep.cache import cache_folder, write_whole
-from data_prep.errors import DataError
-from data_prep.parallel import for_each, stop_if_cancelled
-from data_prep.report import Report
-from data_prep.sources.files import name_key
-from data_prep.sources.items import Item, Label, Matcher
-from data_prep.sources.parquet import HUB, Shard
-from data_prep.spec import Spec
-from data_prep.text import match_key
+from ccicl_core import images
+from ccicl_core.cache import cache_folder
+from ccicl_core.errors import DataError
+from ccicl_core.files import as_jsonl, write_whole
+from ccicl_core.parallel import for_each, stop_if_cancelled
+from data_prep.files.finder import name_key
+from data_prep.files.parquet import HUB, Shard
+from data_prep.files.text import match_key
+from data_prep.problems import InputReport
+from data_prep.sources.items import Item, ItemClass, Matcher
+from data_prep.sources.root import Root
+from data_prep.specs.spec import Spec
 
 CONFIG = "alignment"  # The others hold the same images again, or those of the data set's own benchmark.
 
 
-class _Entry(NamedTuple):
+class _IndexedImage(NamedTuple):
     digest: str
     name: str
     modality: str
@@ -44,12 +46,12 @@ class _Entry(NamedTuple):
         return f"{self.digest}/{self.name}"
 
 
-class _Choice:
+class _Selection:
     """Keeps the images with the lowest digests in each sub-category: a random sample, in whatever order they come."""
 
     def __init__(self, spec: Spec, with_views: set[str]) -> None:
         self._spec, self._with_views = spec, with_views
-        self._kept: dict[Label, list[tuple[bool, str]]] = defaultdict(list)
+        self._kept: dict[ItemClass, list[tuple[bool, str]]] = defaultdict(list)
         self._lock = threading.Lock()
         self.matcher = Matcher(spec)
         self.region = functools.cache(self._region)
@@ -64,10 +66,10 @@ class _Choice:
         allowed = {match_key(alias).partition("/")[0] for alias in aliases if "/" in alias}
         return name if name and (not allowed or modality in allowed) else both
 
-    def rank(self, entry: _Entry) -> tuple[bool, str]:
+    def rank(self, entry: _IndexedImage) -> tuple[bool, str]:
         return bool(self._with_views) and name_key(entry.name) not in self._with_views, entry.digest
 
-    def offer(self, entry: _Entry) -> bool:
+    def offer(self, entry: _IndexedImage) -> bool:
         """Whether it is among those kept, so far."""
         if not (label := self.label(entry.modality, entry.location, entry.pathology)):
             return False
@@ -84,18 +86,22 @@ class _Choice:
         return {digest for kept in self._kept.values() for _, digest in kept}
 
 
-def images_folder() -> Path:
-    return cache_folder("parquet", "images")
+def recognises(root: Root) -> bool:
+    return root.is_parquet
 
 
-def list_items(source: str, shards: Sequence[Shard], spec: Spec, with_views: set[str], report: Report) -> list[Item]:
-    """`with_views` are the names of images that have a view, which are chosen first."""
-    shards = [shard for shard in shards if f"/{CONFIG}/" in f"/{shard.name}"] or shards
-    folder, choice = images_folder(), _Choice(spec, with_views)
+def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
+    """Images that have a view are chosen first."""
+    if spec is None:
+        raise DataError(
+            f"{root.name}: holds parquet files. Use the spec medical, mmbench or mmstar, which need no init."
+        )
+    shards = [shard for shard in root.shards if f"/{CONFIG}/" in f"/{shard.name}"] or root.shards
+    folder, choice = root.media_folder, _Selection(spec, root.with_views)
     written: set[str] = set()
     writing = threading.Lock()
 
-    def extract(entry: _Entry, content: bytes) -> None:
+    def extract(entry: _IndexedImage, content: bytes) -> None:
         with writing:
             if not (folder / entry.file).exists():
                 write_whole(folder / entry.file, content)
@@ -107,11 +113,11 @@ def list_items(source: str, shards: Sequence[Shard], spec: Spec, with_views: set
                 choice.offer(entry)
         else:
             entries = _scan(shard, choice.offer, extract)
-            write_whole(_index_of(shard), "".join(f"{json.dumps(entry)}\n" for entry in entries).encode())
+            write_whole(_index_of(shard), as_jsonl(entries))
 
     with FileLock(folder.with_name(".lock")):
         _on_each(shards, index, "Streaming shards", report)
-        chosen = _gather(source, shards, choice, report)
+        chosen = _gather(root.name, shards, choice, report)
         wanted = {entry.file for entry, _ in chosen}
         # The index may be from a build that chose other images.
         again = dict.fromkeys(shard for entry, shard in chosen if not (folder / entry.file).exists())
@@ -127,7 +133,7 @@ def list_items(source: str, shards: Sequence[Shard], spec: Spec, with_views: set
     ]
 
 
-def _on_each(shards: Sequence[Shard], work: Callable[[Shard], object], description: str, report: Report) -> None:
+def _on_each(shards: Sequence[Shard], work: Callable[[Shard], object], description: str, report: InputReport) -> None:
     """Without one of the shards the sample would be another, so the build ends here."""
     failed = []
     for shard, outcome in for_each(shards, work, description):
@@ -140,10 +146,12 @@ def _on_each(shards: Sequence[Shard], work: Callable[[Shard], object], descripti
         raise report.error()
 
 
-def _gather(source: str, shards: Sequence[Shard], choice: _Choice, report: Report) -> list[tuple[_Entry, Shard]]:
+def _gather(
+    source: str, shards: Sequence[Shard], choice: _Selection, report: InputReport
+) -> list[tuple[_IndexedImage, Shard]]:
     """One entry for each chosen image, unless its copies are labelled otherwise, even by names the spec lacks."""
     digests = choice.digests()
-    copies: dict[str, list[tuple[_Entry, Shard]]] = defaultdict(list)
+    copies: dict[str, list[tuple[_IndexedImage, Shard]]] = defaultdict(list)
     labels: Counter[tuple[str, ...]] = Counter()
     for shard in shards:
         for entry in _indexed(shard):
@@ -169,7 +177,9 @@ def _gather(source: str, shards: Sequence[Shard], choice: _Choice, report: Repor
     return chosen
 
 
-def _scan(shard: Shard, wants: Callable[[_Entry], bool], extract: Callable[[_Entry, bytes], None]) -> list[_Entry]:
+def _scan(
+    shard: Shard, wants: Callable[[_IndexedImage], bool], extract: Callable[[_IndexedImage, bytes], None]
+) -> list[_IndexedImage]:
     entries = []
     for number, row in enumerate(shard.rows(("image", "metadata"))):
         stop_if_cancelled()
@@ -183,7 +193,7 @@ def _scan(shard: Shard, wants: Callable[[_Entry], bool], extract: Callable[[_Ent
             raise DataError(
                 f"{shard.name}, row {number + 1}: not a row of RadImageNet-VQA, which has {needs}"
             ) from error
-        entries.append(entry := _Entry(hashlib.sha256(content).hexdigest()[:20], name, *labels))
+        entries.append(entry := _IndexedImage(hashlib.sha256(content).hexdigest()[:20], name, *labels))
         if wants(entry):
             extract(entry, content)
     return entries
@@ -198,6 +208,6 @@ def _index_of(shard: Shard) -> Path:
     return cache_folder("parquet", "indexes") / f"{shard.state}.jsonl"
 
 
-def _indexed(shard: Shard) -> Iterator[_Entry]:
-    with _index_of(shard).open("rb") as file:
-        yield from (_Entry(*json.loads(line)) for line in file)
+def _indexed(shard: Shard) -> Iterator[_IndexedImage]:
+    with jsonlines.open(_index_of(shard)) as lines:
+        yield from (_IndexedImage(*line) for line in lines)

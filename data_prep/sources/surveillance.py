@@ -6,16 +6,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from data_prep import video
-from data_prep.errors import DataError
-from data_prep.parallel import for_each
-from data_prep.report import Report
-from data_prep.samples import grouped
-from data_prep.sources.files import Finder
-from data_prep.sources.items import Item
-from data_prep.sources.listed import table_items
-from data_prep.tables import MAX_TABLE_BYTES, refuse_large_zip
-from data_prep.text import match_key, read_text
+from ccicl_core.errors import DataError
+from ccicl_core.grouping import grouped
+from ccicl_core.parallel import for_each
+from data_prep.files.finder import Finder
+from data_prep.files.tables import MAX_TABLE_BYTES, refuse_large_zip
+from data_prep.files.text import match_key, read_text
+from data_prep.media import video
+from data_prep.problems import InputReport
+from data_prep.sources.items import Item, named_by
+from data_prep.sources.root import Root
+from data_prep.sources.table import table_items
+from data_prep.specs.spec import Spec
 
 UCF_ANNOTATIONS = re.compile(r"temporal_anomaly_annotation.*\.txt", re.IGNORECASE)
 NWPU_TRUTH = re.compile(r"nwpu_campus_gt\.npz", re.IGNORECASE)
@@ -35,34 +37,47 @@ class _Marked:
     ranges: tuple[tuple[int, int], ...] = ()
 
 
-def list_items(
-    root: Path, videos: Sequence[Path], notes: Sequence[Path], table: Path | None, report: Report
-) -> list[Item]:
+def recognises(root: Root) -> bool:
+    return bool(_annotations(root) or _clip_table(root))
+
+
+def _annotations(root: Root) -> list[Path]:
+    return [one for one in root.other_files if UCF_ANNOTATIONS.fullmatch(one.name) or NWPU_TRUTH.fullmatch(one.name)]
+
+
+def _clip_table(root: Root) -> Path | None:
+    return root.clips or (root.table_named("clips") if root.videos else None)
+
+
+def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
     """The table's rows replace what the data sets say of the videos that it names."""
-    by_video = grouped(official_items(videos, notes, report), lambda item: _name(item.path))
-    own = table_items(table, report, Finder(root, videos)) if table else []
+    videos, table = root.videos, _clip_table(root)
+    by_video = grouped(official_items(root, report), lambda item: _name(item.path))
+    own = table_items(table, report, Finder(root.path, videos)) if table else []
     items = [clip for item in own for clip in _with_range(item, by_video.get(_name(item.path), []), report)]
     named = {_name(item.path) for item in own}
     items += [replace(item, spare=True) for name, clips in by_video.items() if name not in named for item in clips]
 
     if classless := [item for item in items if item.subcategory == UNLABELLED and item.spare]:
         report.warn(
-            f"{root}: left out anomalous ranges to which NWPU Campus gives no class: {len(classless):,}. "
+            f"{root.name}: left out anomalous ranges to which NWPU Campus gives no class: {len(classless):,}. "
             "Name them in a clip table, which `python -m data_prep clips` starts."
         )
     listed = {item.path.resolve() for item in own}
     if unused := [path for path in videos if _name(path) not in by_video and path.resolve() not in listed]:
         report.warn(
-            f"{root}: left out videos that no annotation or clip table covers: {len(unused):,}, such as {unused[0]}"
+            f"{root.name}: left out videos that no annotation or clip table covers: {len(unused):,}, "
+            f"such as {unused[0]}"
         )
-    return [item for item in items if not (item.subcategory == UNLABELLED and item.spare)]
+    labelled = (item for item in items if not (item.subcategory == UNLABELLED and item.spare))
+    return named_by(spec, labelled, root.name, report)
 
 
-def official_items(videos: Sequence[Path], notes: Sequence[Path], report: Report) -> list[Item]:
-    """`notes` are the data sets' annotation files. Videos are found by name, as their folders vary."""
-    by_name = {_name(path): path for path in reversed(videos)}
+def official_items(root: Root, report: InputReport) -> list[Item]:
+    """What the data sets' own annotation files say. Videos are found by name, as their folders vary."""
+    by_name = {_name(path): path for path in reversed(root.videos)}
     marked = {name: _Marked(NORMAL) for name, path in by_name.items() if _is_normal(path)}
-    for note in notes:
+    for note in _annotations(root):
         found = dict(_ucf_marks(note) if UCF_ANNOTATIONS.fullmatch(note.name) else _nwpu_marks(note))
         if absent := [name for name in found if match_key(name) not in by_name]:
             report.warn(
@@ -100,7 +115,7 @@ def _is_normal(path: Path) -> bool:
     return bool(re.fullmatch(r"D\d{3}_\d+", path.stem, re.IGNORECASE)) and path.parent.name.lower() == "train"
 
 
-def _with_range(item: Item, official: Sequence[Item], report: Report) -> list[Item]:
+def _with_range(item: Item, official: Sequence[Item], report: InputReport) -> list[Item]:
     """A row with no times takes the data set's ranges, so that naming a class is all that NWPU Campus needs."""
     if item.start is not None or item.end is not None or not official:
         return [item]

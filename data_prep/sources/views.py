@@ -4,20 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from data_prep.report import Report
-from data_prep.sources.files import Finder, name_key
+from data_prep.files.finder import Finder, name_key
+from data_prep.files.tables import TableRow, read_table
+from data_prep.files.text import folded
+from data_prep.problems import InputReport
 from data_prep.sources.items import Item
-from data_prep.sources.listed import PATH_NAMES, warn_of_drafts
-from data_prep.tables import Record, read_table
-from data_prep.text import folded
+from data_prep.sources.table import PATH_NAMES, warn_of_drafts
 
 
 @dataclass(frozen=True)
 class Views:
-    records: Sequence[Record] = ()
+    records: Sequence[TableRow] = ()
 
     @classmethod
-    def read(cls, table: Path, report: Report) -> "Views":
+    def read(cls, table: Path, report: InputReport) -> "Views":
         records = list(read_table(table, {"path": PATH_NAMES, "view": (), "labelled_by": ()}, ("path", "view")))
         warn_of_drafts(table, records, report)
         return cls([record for record in records if record.cells["path"] and record.cells["view"]])
@@ -25,7 +25,7 @@ class Views:
     def names(self) -> set[str]:
         return {name_key(record.cells["path"]) for record in self.records}
 
-    def applied(self, items: Sequence[Item], root: Path, report: Report) -> list[Item]:
+    def applied(self, items: Sequence[Item], root: Path, report: InputReport) -> list[Item]:
         """Where a category has views, what has none is left out: its shots could be from any."""
         finder = Finder(root, dict.fromkeys(item.path for item in items))
         views: dict[Path, str] = {}

@@ -16,7 +16,7 @@ MAX_TOKENS = 8192  # in all prompts that are kept; each takes 46 kB on SmolVLM-2
 
 
 @dataclass(frozen=True, eq=False)
-class Prompt:
+class CachedPrompt:
     adapter: object
     embeddings: Any  # tokens x width
     layers: list[tuple[Any, Any]]  # each one's keys and values
@@ -33,7 +33,7 @@ class PrefixCache:
     def __init__(self, language_model: Any) -> None:
         self.forward = language_model.forward
         self.adapter: object = None
-        self.prompts: deque[Prompt] = deque()
+        self.prompts: deque[CachedPrompt] = deque()
         self.was_used = False
 
     def __call__(self, **inputs: Any) -> Any:
@@ -53,7 +53,7 @@ class PrefixCache:
                 if torch.is_tensor(inputs.get(name)):
                     inputs[name] = inputs[name][..., count:]
         output = self.forward(**inputs)
-        self.prompts.append(Prompt(self.adapter, embeddings[0], [(one.keys, one.values) for one in cache.layers]))
+        self.prompts.append(CachedPrompt(self.adapter, embeddings[0], [(one.keys, one.values) for one in cache.layers]))
         while sum(len(one.embeddings) for one in self.prompts) > MAX_TOKENS:
             self.prompts.popleft()
         return output

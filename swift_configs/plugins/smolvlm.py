@@ -17,7 +17,7 @@ PIXELS_PER_TOKEN = 64  # along one side: 16 px patches, merged 4 x 4
 
 
 class SmolVLMTemplate(Template):
-    placeholder_tokens = ["<image>"]  # noqa: RUF012 - swift extends this list
+    placeholder_tokens = ["<image>"]
 
     @property
     def image_size(self) -> int:

@@ -5,10 +5,11 @@ import sys
 import pytest
 from uv import find_uv_bin
 
+from ccicl_core.commands import PACKAGES
+from ccicl_core.engines.environments import TRAIN
+from ccicl_core.engines.models import load_model
 from data_prep import build
-from engines.environments import PACKAGES, TRAIN
-from engines.models import load_model
-from eval_client.questions import load_rows
+from eval_client.questions.row_file import load_rows
 from tests.real_engines.harness import run
 
 TINY = ("qwen25", "qwen3", "internvl35")

@@ -14,12 +14,11 @@ from pathlib import Path
 import psutil
 
 from benchmarks.vllm_cpu import PINS, vllm_cpu
-from engines.environments import PACKAGES as PACKAGES
-from engines.environments import Environment
-from engines.process import running
-from engines.weights import read_tensors
-from eval_client.body import Body
-from eval_client.messages import messages_of
+from ccicl_core.commands import PACKAGES as PACKAGES
+from ccicl_core.engines.environments import Environment
+from ccicl_core.engines.process import running
+from ccicl_core.engines.weights import read_tensors
+from eval_client.chat.completion import messages_of
 from serve.address import claim_port
 
 SWIFT_NEWEST = Environment("test-swift-newest", "swift", (PINS / "swift-newest.txt",), gigabytes=6)
@@ -186,7 +185,7 @@ def complete(url, model, question, **extra):
 
 
 def post(url, body):
-    request = urllib.request.Request(url, bytes(Body(body)), {"Content-Type": "application/json"})
+    request = urllib.request.Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
     with urllib.request.urlopen(request, timeout=600) as response:
         return response.read()
 

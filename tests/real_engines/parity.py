@@ -2,14 +2,15 @@
 
 import contextlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from engines.environments import TRAIN
-from eval_client.images import read_image
-from eval_client.questions import Question, digest_of, load_rows
-from tests.clips import build_clips
+from ccicl_core.engines.environments import TRAIN
+from eval_client.questions.images import read_image
+from eval_client.questions.question import Question, digest_of
+from eval_client.questions.row_file import load_rows
 from tests.real_engines import harness
+from tests.support.clips import build_clips
 
 TINY_TOLERANCE = 1e-4  # Two layers round less than SmolVLM's thirty.
 
@@ -25,7 +26,7 @@ class Case:
 
 def _with_images(question, images):
     hashes = (read_image(str(image))[1] for image in images)
-    return Question(question.row, tuple(images), digest_of(question.row.prompt, hashes))
+    return replace(question, images=tuple(map(str, images)), digest=digest_of(question.prompt, hashes))
 
 
 def reference(config, adapter, checkout):
@@ -33,7 +34,9 @@ def reference(config, adapter, checkout):
         build_clips("data/clips")
         files = {"image": "data/solar/test.jsonl", "video": "data/clips/test.jsonl"}
         questions = {name: load_rows(Path(file)).questions[0] for name, file in files.items()}
-        questions = {name: _with_images(q, [path.resolve() for path in q.images]) for name, q in questions.items()}
+        questions = {
+            name: _with_images(q, [Path(path).resolve() for path in q.images]) for name, q in questions.items()
+        }
     assert [len(question.images) for question in questions.values()] == [4, 64]
     rows = [question.row.model_dump(include={"messages", "images"}) for question in questions.values()]
     (checkout / "asked.json").write_text(json.dumps(rows))

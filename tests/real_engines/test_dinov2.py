@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from engines.environments import TRAIN
-from nearest_shot.dinov2 import SIDE, Dinov2
-from nearest_shot.weights import HUB_NAME, find_weights
-from tests.plates import draw_plate
+from ccicl_core.engines.environments import TRAIN
+from ccicl_core.vision.dinov2 import SIDE, Dinov2
+from ccicl_core.vision.weights import HUB_NAME, find_weights
 from tests.real_engines.harness import run
+from tests.support.plates import draw_plate
 
 pytestmark = pytest.mark.slow
 REFERENCE = f"""

@@ -7,14 +7,14 @@ import re
 import pytest
 import yaml
 
+from ccicl_core.engines.adapter_record import read_record
+from ccicl_core.engines.environments import TRAIN
+from ccicl_core.engines.models import load_model
 from data_prep import build
-from engines.environments import TRAIN
-from engines.models import load_model
-from engines.record import read_record
 from serve.limits import limits_of_data
-from tests.clips import build_clips
 from tests.real_engines import harness, parity
 from tests.real_engines.conftest import TINY
+from tests.support.clips import build_clips
 
 pytestmark = pytest.mark.matrix
 DATA = {"episodes": 12, "image_size": 440}  # No model's own size, so both engines have to scale the images alike.

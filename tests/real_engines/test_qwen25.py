@@ -11,21 +11,21 @@ from urllib.parse import urlsplit
 import pytest
 from PIL import Image
 
+from ccicl_core.engines.environments import TRAIN
+from ccicl_core.engines.models import load_model
+from ccicl_core.errors import EngineError
 from data_prep import build
-from engines.environments import TRAIN
-from engines.errors import EngineError
-from engines.models import load_model
 from eval_client import evaluate
-from eval_client.questions import load_rows
+from eval_client.questions.row_file import load_rows
+from serve.adapter_effects import measure_effects
 from serve.address import Address
 from serve.limits import limits_of_data
-from serve.proof import measure_effects
-from tests.clips import build_clips
-from tests.mmbench import mmbench, write_tsv
 from tests.real_engines import harness, parity
 from tests.real_engines.harness import QWEN, SWIFT_NEWEST
-from tests.synthetic import write_rows
-from tests.trees import build_parts
+from tests.support.clips import build_clips
+from tests.support.mmbench import mmbench, write_tsv
+from tests.support.synthetic import write_rows
+from tests.support.trees import build_parts
 
 pytestmark = pytest.mark.slow
 DATA = {"episodes": 8, "image_size": 200}  # no multiple of 28, so both engines have to round it, to 49 tokens

@@ -11,12 +11,12 @@ from pathlib import Path
 import pytest
 import yaml
 
-from ccicl.reproducing.shipped import SHIPPED
-from tests import providers
-from tests.clips import write_video
-from tests.mmbench import mmbench, write_tsv
+from ccicl.experiments.plans.shipped import SHIPPED
 from tests.real_engines import harness
-from tests.trees import SPEC, write_source
+from tests.support import providers
+from tests.support.clips import write_video
+from tests.support.mmbench import mmbench, write_tsv
+from tests.support.trees import SPEC, write_source
 
 REPRODUCE = [sys.executable, "-m", "ccicl", "reproduce"]
 IN_FLOAT32 = {"torch_dtype": "float32", "fp16": False}

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from tests.real_engines import harness
-from tests.trees import write_source
+from tests.support.trees import write_source
 
 pytestmark = pytest.mark.slow
 

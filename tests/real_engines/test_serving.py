@@ -11,16 +11,16 @@ from pathlib import Path
 import pytest
 import yaml
 
-from engines.environments import SERVE, TRAIN
-from engines.models import load_model
-from engines.names import MODEL_NAMES
+from ccicl_core.engines.environments import SERVE, TRAIN
+from ccicl_core.engines.flag_values import MODEL_NAMES
+from ccicl_core.engines.models import load_model
 from serve.adapters import Adapter
 from serve.address import claim_port
-from serve.commands import Options, serving_command
-from tests.adapters import write_adapter
-from tests.clips import build_clips
+from serve.engine_command import ServeOptions, serving_command
 from tests.real_engines import harness
 from tests.real_engines.harness import QWEN
+from tests.support.adapters import write_adapter
+from tests.support.clips import build_clips
 
 pytestmark = pytest.mark.matrix
 DATA = {"episodes": 8, "image_size": 112}
@@ -36,7 +36,7 @@ def test_the_official_vllm_reads_every_config_and_every_flag_that_we_add(checkou
     build_clips("long", shots=3, image_size=448)
     models = [model for model in map(load_model, MODEL_NAMES) if model.has_vllm]
     commands = {model.name: ["serve", "--config", f"serve/{model.name}.yaml"] for model in models}
-    options = Options(
+    options = ServeOptions(
         "vllm", data=[cwd / "long"], tensor_parallel=2, data_parallel=2, dtype="float16", max_lora_rank=16
     )
     for model in models:

@@ -17,16 +17,16 @@ import pytest
 import yaml
 
 from ccicl import judge
-from data_prep.spec_file import load_spec
-from engines.environments import TRAIN
+from ccicl_core.engines.environments import TRAIN
+from data_prep.specs.spec_file import load_spec
 from eval_client import evaluate
-from eval_client.endpoints import resolve_endpoint
-from eval_client.log import AnswerLog
-from eval_client.questions import load_rows
-from eval_client.replies import read_completion
-from tests import plates
+from eval_client.chat.completion import read_completion
+from eval_client.chat.endpoints import resolve_endpoint
+from eval_client.log.answer_log import AnswerLog
+from eval_client.questions.row_file import load_rows
 from tests.real_engines import harness
 from tests.real_engines.harness import SMOLVLM, SWIFT_NEWEST, TOLERANCE
+from tests.support import plates
 
 pytestmark = pytest.mark.slow
 DATA = {"episodes": 3, "image_size": 256}

@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from engines.environments import TRAIN
-from engines.record import read_record
+from ccicl_core.engines.adapter_record import read_record
+from ccicl_core.engines.environments import TRAIN
 from serve.address import claim_port
 from tests.real_engines import harness
 

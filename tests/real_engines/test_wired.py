@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageDraw
 
+from ccicl_core.engines.environments import TRAIN
+from ccicl_core.engines.models import load_model
 from data_prep import build
-from engines.environments import TRAIN
-from engines.models import load_model
 from eval_client import evaluate
-from eval_client.questions import load_rows
+from eval_client.questions.row_file import load_rows
 from tests.real_engines import harness
 from tests.real_engines.conftest import TINY, write_tiny_models
-from tests.trees import SPEC
+from tests.support.trees import SPEC
 
 TEST_COLOURS = {"good": "#20c020", "stain": "#f08010", "scratch": "#2060f0", "crack": "#e020c0"}
 

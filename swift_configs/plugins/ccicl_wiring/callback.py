@@ -12,7 +12,7 @@ from transformers import TrainerCallback
 from .circuit import wire
 from .heads import PROJECTIONS, Layer
 from .messages import progress, refuse
-from .rows import FIRST, IMAGE, LABEL, QUESTION, TEXT, Row
+from .rows import FIRST, IMAGE, LABEL, QUESTION, TEXT, TokenRow
 from .words import Words
 
 ROWS = 48
@@ -71,7 +71,7 @@ class Wiring(TrainerCallback):
         hidden, cosines, sines = (one.float() for one in seen)
         return hidden[0], (cosines, sines)
 
-    def _row(self, encoded: dict[str, Any]) -> Row:
+    def _row(self, encoded: dict[str, Any]) -> TokenRow:
         ids = list(encoded["input_ids"])
         reply = next(place for place, label in enumerate(encoded["labels"]) if label != -100)
         roles = [IMAGE if one == self.model.config.image_token_id else TEXT for one in ids]
@@ -83,7 +83,7 @@ class Wiring(TrainerCallback):
         for place in (*labels, reply):
             roles[place], votes[place] = LABEL, self._vote(ids[place])
         hidden, rotation = self._input_of(self.layers[0], encoded)
-        return Row(hidden, rotation, torch.tensor(roles, device=hidden.device), hidden.new_tensor(votes))
+        return TokenRow(hidden, rotation, torch.tensor(roles, device=hidden.device), hidden.new_tensor(votes))
 
     def _labels(self, ids: Sequence[int], roles: Sequence[int]) -> Iterator[int]:
         """The last Yes or No between two images. An earlier one is in the user's question."""

@@ -8,7 +8,7 @@ import torch
 
 from .heads import Layer
 from .messages import refuse
-from .rows import IMAGE, LABEL, QUESTION, TEXT, Probes, Row, picture_features, quiet_directions
+from .rows import IMAGE, LABEL, QUESTION, TEXT, Probes, TokenRow, picture_features, quiet_directions
 from .words import Words
 
 # These were chosen by wiring on apple leaves and scoring on corn, and the other way round.
@@ -24,7 +24,7 @@ VALUE_SIZE = 10.0  # large against the error with which LoRA cancels the old wei
 HEADS_IN_A_LAYER = 2
 
 
-def wire(originals: Sequence[Any], rows: Sequence[Row], words: Words, usual_size: float) -> Iterator[Layer]:
+def wire(originals: Sequence[Any], rows: Sequence[TokenRow], words: Words, usual_size: float) -> Iterator[Layer]:
     """Yields a changed copy of each layer. `rows` start as the first one's input, and move on through the copies."""
     axes = torch.linalg.qr(torch.stack([words.to_yes, words.to_either, words.to_end], 1)).Q
     size, layers = MARK_SIZE * usual_size, map(Layer, originals)
@@ -52,10 +52,10 @@ def wire(originals: Sequence[Any], rows: Sequence[Row], words: Words, usual_size
         yield layer
 
 
-def _mark(layer: Layer, rows: Sequence[Row], marks: Any) -> None:
+def _mark(layer: Layer, rows: Sequence[TokenRow], marks: Any) -> None:
     """`marks` are added to a label, to the question, and to a label by its vote."""
 
-    def wanted(row: Row) -> Any:
+    def wanted(row: TokenRow) -> Any:
         shares, marked = _idle(row, 1), (row.roles >= LABEL).nonzero()[:, 0]
         shares[0, marked, marked] = 1
         return shares
@@ -67,7 +67,7 @@ def _mark(layer: Layer, rows: Sequence[Row], marks: Any) -> None:
     layer.set_output(0, marks / VALUE_SIZE)
     layer.advance(rows)
 
-    def is_confused(row: Row) -> bool:
+    def is_confused(row: TokenRow) -> bool:
         marked = (row.hidden[: row.question] @ marks[:, :2]).amax(1)
         return bool(marked[row.roles[: row.question] == TEXT].max() > marked[row.labels].min() / 2)
 
@@ -75,14 +75,14 @@ def _mark(layer: Layer, rows: Sequence[Row], marks: Any) -> None:
         refuse("cannot tell the shots' labels from the other words; try later layers; see docs/wired.md")
 
 
-def _look(layers: Sequence[Layer], rows: Sequence[Row], store: Any, size: float) -> Iterator[Layer]:
+def _look(layers: Sequence[Layer], rows: Sequence[TokenRow], store: Any, size: float) -> Iterator[Layer]:
     """Stores at each label its picture's features, and at the question the mean of all pictures' less the query's.
 
     Without that mean, the shot with the most of what all pictures share would win. With the opposite sign, the question
     would be most like itself.
     """
 
-    def wanted(row: Row) -> Any:
+    def wanted(row: TokenRow) -> Any:
         shares, pictures = _idle(row, 2), row.pictures
         shares[0, row.labels], shares[1, row.labels, 0] = pictures[:-1], 1
         shares[0, row.question], shares[1, row.question] = pictures.mean(0), pictures[-1]
@@ -103,7 +103,7 @@ def _look(layers: Sequence[Layer], rows: Sequence[Row], store: Any, size: float)
         yield layer
 
 
-def _match(layer: Layer, group: int, rows: Sequence[Row], probes: Probes, still: Any, view: Any) -> None:
+def _match(layer: Layer, group: int, rows: Sequence[TokenRow], probes: Probes, still: Any, view: Any) -> None:
     """Makes the group's first head attend from the question to the label whose picture is most like the query."""
     spread = torch.stack([(row.unit[row.labels] @ view.T @ view @ row.unit[row.question]).std() for row in rows]).mean()
     sharp, gate = (SHARPNESS / spread / layer.attention.scaling).sqrt(), math.sqrt(GATE / layer.attention.scaling)
@@ -116,14 +116,14 @@ def _match(layer: Layer, group: int, rows: Sequence[Row], probes: Probes, still:
     layer.set("k_proj", group, layer.before_norm("k_norm", keys), probes)
 
 
-def _idle(row: Row, heads: int) -> Any:
+def _idle(row: TokenRow, heads: int) -> Any:
     """Shares of attention by which each unmarked token takes the first token's values, which are zero."""
     shares = torch.zeros(heads, len(row.roles), len(row.roles))
     shares[:, row.roles < LABEL, 0] = 1
     return shares
 
 
-def _still_numbers(rows: Sequence[Row]) -> Any:
+def _still_numbers(rows: Sequence[TokenRow]) -> Any:
     """Those of a query or key that RoPE hardly turns, the stillest last. Only they compare alike at any distance."""
     cosines = torch.cat([row.rotation[0].flatten(0, -2) for row in rows]).amin(0)
     return (cosines > math.cos(MOST_TURN)).nonzero()[:, 0]

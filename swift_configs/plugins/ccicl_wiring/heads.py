@@ -8,7 +8,7 @@ import torch
 from accelerate.hooks import remove_hook_from_module
 from torch.func import functional_call
 
-from .rows import LABEL, ROLES, Probes, Row
+from .rows import LABEL, ROLES, Probes, TokenRow
 
 PROJECTIONS = ("q_proj", "k_proj", "v_proj", "o_proj")
 _STEPS, _RATE = 120, 0.1
@@ -31,12 +31,12 @@ class Layer:
         self.groups: int = self.attention.k_proj.out_features // self.size
         self._norm = self._module.input_layernorm.weight
 
-    def advance(self, rows: Sequence[Row]) -> None:
+    def advance(self, rows: Sequence[TokenRow]) -> None:
         for row in rows:
             output = self._module(row.hidden[None], attention_mask=None, position_embeddings=row.rotation)
             row.hidden = (output[0] if isinstance(output, tuple) else output)[0]
 
-    def usual_value(self, row: Row) -> Any:
+    def usual_value(self, row: TokenRow) -> Any:
         """The size of the values that it had."""
         return self.attention.v_proj(row.unit * self._norm).std()
 
@@ -62,7 +62,9 @@ class Layer:
         norm = getattr(self.attention, name, None)
         return maps if norm is None else maps / _away_from_zero(norm.weight)[:, None]
 
-    def aim(self, rows: Sequence[Row], probes: Probes, wanted: Callable[[Row], Any], start: Aim | None = None) -> Aim:
+    def aim(
+        self, rows: Sequence[TokenRow], probes: Probes, wanted: Callable[[TokenRow], Any], start: Aim | None = None
+    ) -> Aim:
         """Makes the first heads attend as `wanted` says, by the tokens' roles and distances alone.
 
         How a distance turns queries and keys differs by family, so this is gradient descent through the real module.

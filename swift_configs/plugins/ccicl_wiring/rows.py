@@ -15,7 +15,7 @@ _DAMPING = 4  # Directions in which pictures vary less than this many times the 
 
 
 @dataclass
-class Row:
+class TokenRow:
     hidden: Any  # tokens x width: the input of the next layer
     rotation: tuple[Any, Any]  # RoPE's cosines and sines
     roles: Any
@@ -55,7 +55,7 @@ class Probes:
         return self.roles.sum(0)
 
     @classmethod
-    def fit(cls, rows: Sequence[Row], blind_to: Any = None) -> "Probes":
+    def fit(cls, rows: Sequence[TokenRow], blind_to: Any = None) -> "Probes":
         """By ridge regression. `blind_to` holds orthonormal directions, as columns, that are to have no effect."""
         gram: Any = 0
         moments: Any = 0
@@ -70,7 +70,7 @@ class Probes:
         return cls(maps[:-1], maps[-1])
 
 
-def picture_features(rows: Sequence[Row], count: int) -> Any:
+def picture_features(rows: Sequence[TokenRow], count: int) -> Any:
     """A map from a unit token to `count` numbers, whose means over a picture tell pictures apart.
 
     It is mildly whitened, so that lighting and background do not drown the rest, and gives 0 for the average picture
@@ -86,7 +86,7 @@ def picture_features(rows: Sequence[Row], count: int) -> Any:
     return (whiten @ torch.linalg.eigh(whiten.T @ spread @ whiten).eigenvectors.flip(1)[:, :count]).T
 
 
-def quiet_directions(rows: Sequence[Row], count: int, taken: Any) -> Any:
+def quiet_directions(rows: Sequence[TokenRow], count: int, taken: Any) -> Any:
     """As columns: those that the tokens use least, at right angles to the columns of `taken`."""
     use = sum(row.unit.T @ row.unit / len(row.roles) for row in rows) / len(rows)
     return torch.linalg.eigh(use + 100 * len(taken) * taken @ taken.T).eigenvectors[:, :count]

@@ -1,0 +1,1 @@
+"""The flags of `ccicl`, and a module for each subcommand."""

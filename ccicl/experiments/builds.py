@@ -1,0 +1,81 @@
+"""The data that cells need. A build is named after its source and options, so that plans can share it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ccicl.experiments.plans.parts import DataSet, is_path
+from ccicl_core.cache import short_hash
+from ccicl_core.errors import FAILURES
+from ccicl_core.terminal import say
+from data_prep.building.build_plan import BuildPlan, SourcePaths
+from data_prep.building.folder import refuse_foreign_files
+from data_prep.building.writer import write_plan
+from data_prep.manifest import read_manifest
+from data_prep.options import BuildOptions
+from data_prep.problems import InputReport
+from data_prep.specs.spec_file import load_spec, read_spec
+
+
+@dataclass(frozen=True)
+class Build:
+    data: DataSet
+    options: BuildOptions
+
+    @property
+    def label(self) -> str:
+        options = self.options
+        words = [self.data.title.replace(", seed ", "-seed"), *[f"{options.shots}shots"] * (options.shots != 3)]
+        words += ["3criteria"] * (options.criteria == 3) + [options.prompt] * (options.prompt != "visual")
+        words += [f"only{options.train_criterion}"] if options.train_criterion else []
+        words += [options.recipe] * (options.recipe != "mct")
+        return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(words))
+
+    @cached_property
+    def name(self) -> str:
+        data = self.data
+        paths = (data.spec, data.source, data.views, data.clips)
+        where = [Path(path).resolve() if path and is_path(path) else path for path in paths]
+        return f"{self.label}-{short_hash(*where, self.options.model_dump_json(exclude_defaults=True))[:6]}"
+
+    @property
+    def paths(self) -> SourcePaths:
+        return SourcePaths(self.data.source, self.data.views, self.data.clips)
+
+    def is_current(self, folder: Path) -> bool:
+        """Whether it was built there from the spec as that is now."""
+        try:
+            built = read_manifest(folder)
+            return self.data.is_general or built.spec == load_spec(self.data.spec).as_stored()
+        except FAILURES:
+            return False
+
+    @property
+    def takes_controls(self) -> bool:
+        return not self.data.is_general and (self.options.shots, self.options.prompt) == (3, "visual")
+
+    def check_source(self) -> None:
+        data, report = self.data, InputReport()
+        advice = "" if data.is_general else read_spec(data.spec, report).source
+        for path in filter(None, (data.source, data.views, data.clips)):
+            if is_path(path) and not Path(path).exists():
+                report.fail(f"{path}: no such folder or file. {advice}".strip())
+        report.warnings.clear()  # The build tells them.
+        report.stop_on_problems()
+
+    def write_controls(self, plan: BuildPlan, parent: Path, at_most: int | None) -> Iterator[Path]:
+        """Crossed and blank-shots, a folder each. Shuffled labels stand in where crossed cannot be built."""
+        limit = min(filter(None, (plan.options.episodes, at_most)), default=None)
+        plan = replace(plan, options=plan.options.model_copy(update={"episodes": limit}))
+        first = plan.test_control("crossed" if plan.options.criteria == 2 else "shuffled-labels")
+        if not first.episodes["test"]:
+            say(f"The control shuffled-labels stands in for crossed. {''.join(first.report.warnings[:1])}".strip())
+            first = plan.test_control("shuffled-labels")
+        for control in (first, plan.test_control("blank-shots")):
+            folder = parent / str(control.options.control)
+            refuse_foreign_files(folder, astuple(self.paths))
+            write_plan(control, folder)
+            say(f"Built {len(control.episodes['test']):,} episodes of a control in {folder}")
+            yield folder

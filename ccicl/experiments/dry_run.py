@@ -1,0 +1,111 @@
+"""`--dry-run`: the steps that are left, what is missing, and what hosted APIs would cost. It writes nothing."""
+
+import asyncio
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+from ccicl.experiments.builds import Build
+from ccicl.experiments.layout import Layout
+from ccicl.experiments.pipeline import Pipeline
+from ccicl.experiments.plans.parts import Runner
+from ccicl.experiments.tasks import Task
+from ccicl_core.errors import FAILURES
+from ccicl_core.grouping import grouped
+from data_prep.building.build_plan import make_plan
+from data_prep.episodes.prompt import CLIP_QUESTION, prompt_text
+from data_prep.media import video
+from data_prep.specs.criteria import Label
+from data_prep.specs.spec_file import load_spec
+from eval_client.backends.chat import ChatBackend
+from eval_client.cost.forecasts import Forecast, sums
+from eval_client.cost.prices import dollars
+from eval_client.cost.tokens import estimate
+from eval_client.job import Job
+from eval_client.log.answer_log import LOG_NAME
+
+
+def describe(work: Pipeline) -> Iterator[str]:
+    problems = work.problems()
+    yield f"{len(work.tasks):,} cells of {', '.join(plan.name for plan in work.plans)}, in {work.layout.out}"
+    yield "\nBuild:"
+    for build in work.builds:
+        controls = ", with controls" if work.controls and build.takes_controls and work.is_tested(build) else ""
+        done = " (built before; a changed source would change it)" if build.is_current(work.layout.data(build)) else ""
+        yield f"  {build.name} from {build.data.source or 'its download'}{controls}{done}"
+    costs = []
+    for tasks in grouped(work.tasks, lambda task: task.server).values():
+        runner, files = tasks[0].runner, list({task.test.name: task.test for task in tasks}.values())
+        yield f"\n{runner.title}:"
+        if runner.endpoint:
+            yield f"  ask {runner.endpoint} the rows of {len(files):,} build(s)"
+        else:
+            yield from _local_steps(tasks, work)
+        if runner.is_paid:
+            forecasts = [_forecasts(runner, build, work) for build in files]
+            known = [one for some in forecasts for one in some]
+            costs += [one.cost for one in known if one.cost is not None]
+            yield f"  {sums(known)}" if known else "  its cost is unknown"
+            if any(one.cost is None for one in known):
+                yield "  No price is known for it, so it is not in the total. Its key `price` gives one."
+            if known and (unknown := [build.name for build, some in zip(files, forecasts, strict=True) if not some]):
+                yield f"  and those of {', '.join(unknown)}, which cannot be told without the data"
+    if costs:
+        yield f"\nHosted APIs: about {dollars(sum(costs))} in all, by estimated tokens. --max-cost sets a limit."
+        if (work.layout.out / LOG_NAME).exists() and not all(
+            build.is_current(work.layout.data(build)) for build in work.builds
+        ):
+            yield "It may be less: logged replies are only counted for data that is built."
+    stopped = sum(bool(task.cell.error) for task in work.tasks)
+    yield f"\nMissing, which stops {stopped:,} cells:" if problems else "\nNothing is missing."
+    yield from (f"  - {problem}" for problem in problems)
+
+
+def _local_steps(tasks: Sequence[Task], work: Pipeline) -> Iterator[str]:
+    trainings = {task.train.name: (task, task.train) for task in tasks if task.train}
+    for task, build in trainings.values():
+        is_finished = False
+        with suppress(*FAILURES):
+            is_finished = build.is_current(work.layout.data(build)) and work.training_of(task, build).is_finished()
+        yield f"  train on {build.name}{' (trained already)' * is_finished}"
+    pairs = {(task.train and task.train.name, task.test.name) for task in tasks}
+    yield f"  serve it with {len(trainings):,} adapter(s), and score {len(pairs):,} pair(s) of a model and a build"
+
+
+def _forecasts(runner: Runner, build: Build, work: Pipeline) -> list[Forecast]:
+    """From the rows and the log where there are rows, else from the spec. None if neither can tell."""
+    folder, controls = work.layout.data(build), work.controls and build.takes_controls
+    with suppress(*FAILURES):
+        if build.is_current(work.layout.data(build)):
+            files = [folder, *sorted(folder.glob("controls/*/test.jsonl") if controls else [])]
+            return asyncio.run(Job(runner.backend_options(), files, work.layout.out).forecast())
+        if not build.data.is_general:
+            return _from_the_spec(runner, build, controls)
+    return []
+
+
+def _from_the_spec(runner: Runner, build: Build, controls: bool) -> list[Forecast]:
+    data, options = build.data, build.options
+    spec = load_spec(data.spec)
+    if all(category.counted for category in spec.categories.values()):
+        episodes = min(sum(sub.test for _, _, sub in spec.subcategories()), options.episodes or 10**9)
+        of_clips = spec.question == CLIP_QUESTION
+    else:
+        tested = make_plan(data.spec, build.paths, options).episodes["test"]
+        episodes, of_clips = len(tested), any(episode.query.span for episode in tested)
+    price = ChatBackend(runner.backend_options()).pricing.price(runner.model)
+
+    def forecast(episodes: int, shots: int) -> Forecast:
+        frames, requests = video.FRAMES if of_clips else 1, episodes * options.criteria
+        labelled: list[tuple[str, Label]] = [("a sub-category", "Yes")] * shots
+        images = frames * (1 if options.prompt == "text" else shots + 1)
+        prompt = prompt_text(spec.question, labelled, frames, options.prompt)
+        size = options.long_side(of_clips=of_clips)
+        each = estimate(runner.model, prompt, [(size, size)] * images, reasons=options.prompt == "cot")
+        into, back = requests * each[0], requests * each[1]
+        unpriced = Forecast(runner.model, Path(build.name), requests, requests * images, into, back, None, None, False)
+        return replace(unpriced, cost=price.of(into, back)) if price else unpriced
+
+    shots, few = options.shots // 3 * (options.criteria + 1), min(episodes, Layout.control_episodes or episodes)
+    return [forecast(episodes, shots), *([forecast(few, 4), forecast(few, shots)] if controls else [])]

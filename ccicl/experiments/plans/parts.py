@@ -1,0 +1,215 @@
+"""What a plan names: models that run here or behind an endpoint, and data sets."""
+
+import functools
+import json
+import os
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+
+from ccicl.training.overrides import changed, parse_setting
+from ccicl_core.engines.flag_values import MODEL_NAMES
+from ccicl_core.engines.models import Model, load_model
+from ccicl_core.errors import EngineError, EvalError
+from ccicl_core.formats import Strict
+from data_prep.building.domains import RAW, source_of
+from data_prep.files.parquet import HUB
+from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED
+from data_prep.options import DEFAULT_IMAGE_SIZE
+from data_prep.recipes import recipe_named
+from eval_client.backends import METHODS, open_backend
+from eval_client.backends.protocol import Backend, BackendOptions
+from eval_client.chat.endpoints import HOSTED
+
+# These would leave no room for a computed adapter, or move its weights.
+_ONLY_WITH_GRADIENTS = ("lora_", "target_", "learning_rate", "max_steps")
+# A plan's short names for models behind an endpoint.
+ENDPOINTS = {
+    "gpt-4o": {"endpoint": "openai", "model": "gpt-4o"},
+    "gemini": {"endpoint": "gemini", "model": "gemini-2.5-pro"},
+    **{name: {"endpoint": name, "model": name} for name in METHODS},
+}
+
+
+def _is_built_in(spec: str) -> bool:
+    return spec in BUILT_IN or spec in BENCHMARKS
+
+
+def _beside_the_file(path: str, info: ValidationInfo) -> str:
+    if path.startswith(HUB) or (info.field_name == "spec" and _is_built_in(path)):
+        return path
+    return os.path.join(info.context or "", os.path.expanduser(path))  # noqa: PTH111, PTH118 - It keeps ./ in front.
+
+
+def is_path(text: str) -> bool:
+    return not (_is_built_in(text) or text.startswith(HUB))
+
+
+def _folder_or_hub_name(weights: str, info: ValidationInfo) -> str:
+    folder = Path(_beside_the_file(weights, info))
+    return str(folder.resolve()) if folder.is_dir() or weights.startswith((".", "~")) else weights
+
+
+ShortName = Annotated[str, Field(min_length=1, max_length=200)]
+Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+FilePath = Annotated[str, Field(min_length=1), AfterValidator(_beside_the_file)]
+
+
+class _Part(Strict):
+    def fields_from_anywhere(self) -> dict[str, Any]:
+        """Those that were given, with paths that start at no file's folder."""
+        fields = self.model_dump(exclude_unset=True)
+        paths = {key: fields[key] for key in ("spec", "root", "views", "clips") if fields.get(key)}
+        return fields | {key: str(Path(path).absolute()) for key, path in paths.items() if is_path(path)}
+
+
+class Runner(_Part):
+    """A model. With an `endpoint` it is only asked; without one it is trained and served here."""
+
+    model: ShortName
+    name: ShortName | None = None
+    weights: Annotated[str, AfterValidator(_folder_or_hub_name)] | None = None
+    set: dict[str, Any] = {}
+    max_length: int | None = Field(default=None, ge=1)
+    nproc_per_node: int = Field(default=1, ge=1)
+    tensor_parallel: int = Field(default=1, ge=1)
+    data_parallel: int = Field(default=1, ge=1)
+    dtype: str | None = None
+    endpoint: str | None = None
+    provider: str | None = None
+    concurrency: int | None = Field(default=None, ge=1, le=1000)
+    batch: bool = False
+    price: tuple[Dollars, Dollars] | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for_endpoints = {"endpoint", "provider", "concurrency", "batch", "price"}
+        given = self.model_fields_set - {"model", "name"}
+        if wrong := sorted(given - for_endpoints if self.endpoint else given & for_endpoints):
+            raise ValueError(f"{wrong[0]} is for a model {'without' if self.endpoint else 'with'} an endpoint")
+        if not self.endpoint and self.model not in MODEL_NAMES:
+            raise ValueError(f"no model '{self.model}'; choose from {', '.join([*MODEL_NAMES, *ENDPOINTS])}")
+        try:
+            self._changes()
+            if backend := self.backend:
+                _ = backend.address  # It refuses a bad URL.
+        except (EngineError, EvalError) as error:
+            raise ValueError(str(error)) from error
+        return self
+
+    @property
+    def role(self) -> str:
+        """Its name in a plan."""
+        return self.name or self.model
+
+    @property
+    def key(self) -> str:
+        return self.model_dump_json(exclude={"name"})
+
+    def backend_options(self, max_cost: float | None = None) -> BackendOptions:
+        settings = self.model_dump(include={"provider", "concurrency", "batch", "price"})
+        return BackendOptions([str(self.endpoint)], [self.model], max_cost=max_cost, **settings)
+
+    @property
+    def backend(self) -> Backend | None:
+        """None for a model that is served here, whose address is not known yet."""
+        return open_backend(self.backend_options()) if self.endpoint else None
+
+    @property
+    def is_paid(self) -> bool:
+        return bool((backend := self.backend) and backend.is_hosted)
+
+    @property
+    def title(self) -> str:
+        if self.weights:
+            return Path(self.weights).name
+        if not self.endpoint:
+            return next(title for title, name in short_names().items() if name == self.model)
+        is_known = self.endpoint.lower() in (*HOSTED, *METHODS)
+        return self.model if is_known else f"{self.model} at {urlsplit(self.endpoint).netloc}"
+
+    @property
+    def paper_name(self) -> str | None:
+        return short_names().get(self.title)
+
+    def load(self, image_size: int | None, recipe: str = "mct") -> Model:
+        """As it is trained and served. All data sets get one size, so that one server can hold all its adapters."""
+        model = load_model(self.model, self.weights, recipe).for_image_size(image_size or DEFAULT_IMAGE_SIZE)
+        changes = self._changes()
+        if not recipe_named(recipe).uses_gradients:
+            changes = {key: value for key, value in changes.items() if not key.startswith(_ONLY_WITH_GRADIENTS)}
+        return changed(model, changes)
+
+    def _changes(self) -> dict[str, Any]:
+        written = {key: one if isinstance(one, str) else json.dumps(one, default=str) for key, one in self.set.items()}
+        return dict(parse_setting(f"{key}={value}") for key, value in written.items())
+
+
+class DataSet(_Part):
+    spec: FilePath
+    name: ShortName | None = None
+    root: FilePath | None = None
+    views: FilePath | None = None
+    clips: FilePath | None = None
+    seed: int = DEFAULT_SEED
+    crop: str | None = None
+    skip_unreadable: bool = False
+
+    @property
+    def stem(self) -> str:
+        return Path(self.spec).stem
+
+    @property
+    def role(self) -> str:
+        return self.name or self.stem
+
+    @property
+    def title(self) -> str:
+        name = Path(self.spec).name if _is_built_in(self.stem) else self.stem  # medical.yaml is not the paper's.
+        return name if self.seed == DEFAULT_SEED else f"{name}, seed {self.seed}"
+
+    @property
+    def paper_name(self) -> str | None:
+        return self.spec if _is_built_in(self.spec) else None
+
+    @property
+    def is_general(self) -> bool:
+        """A multiple-choice benchmark, with no shots and nothing to train on."""
+        return self.spec in BENCHMARKS
+
+    @property
+    def source(self) -> str | None:
+        """Its root: as given, or beside its spec, or where `make data` looks. None for solar cells to be fetched."""
+        if self.root:
+            return self.root
+        if Path(self.spec).suffix and (beside := Path(self.spec).with_suffix("")).is_dir():
+            return str(beside)
+        path = source_of(self.stem)
+        return None if self.spec == "solar" and not path.exists() else str(path)
+
+
+@functools.cache
+def short_names() -> dict[str, str]:
+    """A plan's name for each model that has one, by its title."""
+    names = {Path(load_model(name).weights).name: name for name in MODEL_NAMES}
+    return names | {fields["model"]: name for name, fields in ENDPOINTS.items()}
+
+
+def runner_fields(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return {**ENDPOINTS[value], "name": value} if value in ENDPOINTS else {"model": value}
+
+
+def data_fields(value: Any) -> Any:
+    """A bare name that is not built in is a domain of `make data`."""
+    if not isinstance(value, str):
+        return value
+    is_own_domain = not _is_built_in(value) and not Path(value).suffix
+    return {"spec": str((RAW / f"{value}.yaml").absolute()) if is_own_domain else value}
+
+
+AnyRunner = Annotated[Runner, BeforeValidator(runner_fields)]
+AnyDataSet = Annotated[DataSet, BeforeValidator(data_fields)]

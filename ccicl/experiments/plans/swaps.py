@@ -1,0 +1,86 @@
+"""`--swap` and `--without`: other models and data sets in the places of a plan's."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import Field
+
+from ccicl.experiments.plans.parts import DataSet, Runner, ShortName, data_fields, runner_fields
+from ccicl.experiments.plans.plan import Plan, Sizes, checked, read_file
+from ccicl_core.errors import DataError
+from ccicl_core.terminal import say
+from eval_client.backends import BASELINE
+
+CPU = "cpu"
+P = TypeVar("P", Runner, DataSet)
+
+
+class _SwapFile(Sizes):
+    models: dict[ShortName, str | dict[str, Any]] = Field(default={})
+    data: dict[ShortName, str | dict[str, Any]] = Field(default={})
+    without: list[ShortName] = Field(default=[])
+
+
+@dataclass(frozen=True)
+class _Swap:
+    role: str
+    fields: dict[str, Any]
+    where: str
+    folder: Path  # at which its paths start
+
+
+@dataclass
+class Swaps:
+    episodes: int | None = None
+    image_size: int | None = None
+    without: list[str] = field(default_factory=list)
+    _swaps: dict[type, list[_Swap]] = field(default_factory=lambda: {Runner: [], DataSet: []})
+
+    def add(self, later: _SwapFile, where: str, folder: Path = Path()) -> None:
+        """It wins over the earlier ones. To swap a name takes it off the list of those left out."""
+        self.episodes, self.image_size = later.episodes or self.episodes, later.image_size or self.image_size
+        self.without = [*(name for name in self.without if name not in {*later.models, *later.data}), *later.without]
+        self._swaps[Runner] += [_Swap(role, runner_fields(one), where, folder) for role, one in later.models.items()]
+        self._swaps[DataSet] += [_Swap(role, data_fields(one), where, folder) for role, one in later.data.items()]
+
+    def applied(self, planned: P) -> P:
+        """A swap that names a model or a spec replaces the plan's entry. Any other changes only what it says."""
+        part = planned
+        for swap in (one for one in self._swaps[type(planned)] if one.role == planned.role):
+            kept = {} if {"model", "spec"} & swap.fields.keys() else part.fields_from_anywhere()
+            part = checked(type(planned), kept | swap.fields, f"{swap.where}: {swap.role}", swap.folder)
+        return part
+
+
+def read_swaps(texts: Sequence[str], plans: Sequence[Plan], **flags: Any) -> Swaps:
+    """Each text is NAME=OTHER, a file, or `cpu`. `flags` are the command's sizes and names to leave out."""
+    models = {one.role for plan in plans for one in plan.models} | {BASELINE}
+    names = models | {one.role for plan in plans for one in plan.data}
+    known = f"The plans name {', '.join(sorted(names))}."
+    swaps = Swaps()
+    for text in texts:
+        name, _, other = text.partition("=")
+        if (path := Path(__file__).with_name("cpu.yaml") if text == CPU else Path(text)).is_file():
+            swaps.add(later := read_file(path, _SwapFile), text, path.parent)
+            if text != CPU and (unused := {*later.models, *later.data, *later.without} - names):
+                say(f"{text}: not in these plans, and so not used: {', '.join(sorted(unused))}")
+        elif not other:
+            raise DataError(f"--swap {text}: no such file; expected NAME=OTHER, a YAML file of swaps, or {CPU}")
+        elif name not in names:
+            raise DataError(f"--swap {text}: nothing is called {name}. {known}")
+        else:
+            swaps.add(_one_swap(name, other, is_model=name in models), "--swap")
+    if unknown := sorted({*flags["without"]} - names):
+        raise DataError(f"--without {unknown[0]}: nothing is called that. {known}")
+    swaps.add(checked(_SwapFile, flags, "the flags"), "")
+    return swaps
+
+
+def _one_swap(name: str, other: str, *, is_model: bool) -> _SwapFile:
+    if is_model:  # A name with a slash stands for other weights of the same family.
+        return _SwapFile(models={name: {"weights": other} if re.search(r"[/\\]", other) else other})
+    is_source = Path(other).suffix.lower() not in (".yaml", ".yml") and ("/" in other or Path(other).suffix)
+    return _SwapFile(data={name: {"root": other} if is_source else other})

@@ -1,0 +1,107 @@
+"""Turns a plan and its swaps into cells, each with the model, the rows and the training that it needs."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from ccicl.experiments.builds import Build
+from ccicl.experiments.plans.parts import ENDPOINTS, DataSet, Runner, runner_fields
+from ccicl.experiments.plans.plan import Plan, Trial, Tuning, Variant
+from ccicl.experiments.plans.swaps import Swaps
+from ccicl.experiments.record import Cell, Named
+from ccicl_core.cache import short_hash
+from ccicl_core.engines.environments import has_gpu
+from ccicl_core.engines.models import Model
+from ccicl_core.errors import DataError, EngineError
+from data_prep.options import BuildOptions
+from data_prep.recipes import recipe_named
+from eval_client.backends import BASELINE
+
+
+@dataclass(frozen=True)
+class Task:
+    cell: Cell
+    runner: Runner
+    image_size: int | None
+    test: Build
+    train: Build | None
+
+    @property
+    def server(self) -> tuple[str, int | None]:
+        """Is shared by the cells that one server or endpoint answers."""
+        return self.runner.key, None if self.runner.endpoint else self.image_size
+
+    def load_model(self) -> Model:
+        return self.runner.load(self.image_size)
+
+    def check_model(self) -> None:
+        """Raises what would keep the cell from running, other than its data."""
+        runner = self.runner
+        if runner.endpoint and self.train:
+            raise DataError(f"{runner.title}: is behind an endpoint, so no adapter can be trained for it")
+        if backend := runner.backend:
+            backend.check_key()
+        if not (runner.endpoint or self.load_model().card.cpu_image_size or runner.weights or has_gpu()):
+            raise EngineError(f"{runner.title}: needs a GPU, and none was found. --swap cpu puts a small model in.")
+
+
+def tasks_of(plan: Plan, swaps: Swaps) -> list[Task]:
+    """In the order of the plan's table, with those that `swaps` leaves out. The baseline joins every plan."""
+    models = list(plan.models)
+    if not any(one.role == BASELINE for one in models):
+        models.append(Runner.model_validate(runner_fields(BASELINE)))
+    return [task for model in models for task in _of_model(plan, swaps, model)]
+
+
+def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
+    runner = swaps.applied(model)
+    size, limit = swaps.image_size or plan.image_size, swaps.episodes or plan.episodes
+    reads_text = backend.reads_text if (backend := runner.backend) else True
+    actual = {data.role: swaps.applied(data) for data in plan.data}
+
+    def build(data: DataSet, form: Tuning | Variant, episodes: int | None) -> Build:
+        data = actual[data.role]
+        values = {"seed": data.seed, "image_size": size, "episodes": episodes}
+        if not data.is_general:
+            values |= data.model_dump(include={"crop", "skip_unreadable"})
+            values |= form.model_dump(include={"shots", "criteria", "prompt", "train_criterion", "recipe"})
+        return Build(data, BuildOptions.checked(**values))
+
+    def task(trial: Trial, data: DataSet, tuning: Tuning | None, trained_on: DataSet | None) -> Task:
+        test = build(data, trial, min(filter(None, (limit, trial.episodes)), default=None))
+        train = build(trained_on, tuning, limit) if tuning and trained_on else None
+        cell = Cell(
+            model=_named(model, runner),
+            adapter=tuning,
+            trained_on=trained_on and _named(trained_on, actual[trained_on.role]),
+            data=_named(data, actual[data.role]),
+            variant=trial.variant,
+            settings=short_hash(runner.key, test.name, train and train.name),
+        )
+        return Task(cell, runner, size, test, train)
+
+    def can_answer(trial: Trial, data: DataSet, tuning: Tuning | None) -> bool:
+        if data.is_general or trial.prompt == "text":
+            return reads_text and (not tuning or recipe_named(tuning.recipe).reads_text)
+        return True
+
+    domains = [data for data in plan.data if not data.is_general]
+    for trial in plan.tests:
+        for data in plan.data:
+            if can_answer(trial, data, None):
+                yield task(trial, data, None, None)
+        for tuning in [] if trial.base_only or model.endpoint else plan.adapters:
+            for trained_on in domains:
+                for data in plan.data if plan.cross_domain else [trained_on]:
+                    if can_answer(trial, data, tuning):
+                        yield task(trial, data, tuning, trained_on)
+
+
+def _named(planned: Runner | DataSet, actual: Runner | DataSet) -> Named:
+    is_stand_in = actual.title != planned.title
+    own_name = None if is_stand_in or planned.name in ENDPOINTS else planned.name
+    return Named(
+        role=planned.role,
+        title=own_name or actual.title,
+        stands_for=planned.title if is_stand_in else None,
+        paper_name=planned.paper_name,
+    )

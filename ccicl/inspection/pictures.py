@@ -1,0 +1,112 @@
+"""Finds the user's files, and reads each as a build would."""
+
+import hashlib
+import io
+import mimetypes
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from PIL import Image
+
+from ccicl_core import images
+from ccicl_core.errors import DataError
+from ccicl_core.files import write_whole
+from ccicl_core.terminal import say
+from ccicl_core.vision.embedder import Embedder
+from ccicl_core.vision.patches import Patches
+from data_prep.building.folder import MEDIA
+from data_prep.files.finder import MEDIA_SUFFIXES, walk
+from data_prep.media import video
+from data_prep.media.rendering import Rendering
+from data_prep.problems import likewise
+from eval_client.log.answer_log import LOG_NAME
+
+THUMBNAIL = 192
+
+
+@dataclass(frozen=True)
+class Picture:
+    """An image or a clip, as a model gets it."""
+
+    path: Path
+    digest: str  # is shared by its copies, in whatever format
+    thumbnail: bytes
+    frames: tuple[tuple[Path, str], ...]  # each one's file and SHA-256, if they are kept for an endpoint
+
+
+def find_files(paths: Sequence[Path], limit: int, what: str) -> list[Path]:
+    """A folder stands for the images and videos at any depth below it."""
+    others: list[Path] = []
+
+    def below(folder: Path) -> Iterator[Path]:
+        for path in walk(folder, strict=True):
+            if _may_be_ours(path):
+                continue
+            if _claims_to_be_a_picture(path):
+                yield path
+            else:
+                others.append(path)
+
+    found = list(islice((one for path in paths for one in (below(path) if path.is_dir() else [path])), limit + 1))
+    if len(found) > limit:
+        raise DataError(f"{found[-1]}: is past the limit of {limit:,} {what}")
+    if others:
+        say(f"Warning: {others[0]}: is left out, as its name is not an image's or a video's{likewise(len(others))}")
+    return list(dict.fromkeys(found))
+
+
+def _may_be_ours(path: Path) -> bool:
+    """Verdicts, a sheet, or what an endpoint was sent."""
+    is_sent = path.parent.name == MEDIA and (path.parent.parent / LOG_NAME).exists()
+    return is_sent or path.suffix in (".csv", ".jsonl", ".html")
+
+
+def _claims_to_be_a_picture(path: Path) -> bool:
+    """Formats that cannot be read count too, so that each such file is named rather than passed over."""
+    kind = mimetypes.guess_type(path.name)[0] or ""
+    return path.suffix.lower() in {*MEDIA_SUFFIXES, ".jfif"} or kind.startswith(("image/", "video/"))
+
+
+@dataclass(frozen=True)
+class Reader:
+    rendering: Rendering
+    embedder: Embedder
+    of_clips: bool
+    media: Path | None  # where to keep the frames
+
+    def read(self, path: Path) -> tuple[Picture, Patches]:
+        frames = [self._rendered(image, path) for image in self._decoded(path)]
+        hashes = [hashlib.sha256(frame).hexdigest() for frame in frames]
+        kept = [(self.media / f"{one[:16]}.jpg", one) for one in hashes] if self.media else []
+        for (file, _), frame in zip(kept, frames, strict=False):
+            if not file.exists():
+                write_whole(file, frame)
+        digest = hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
+        picture = Picture(path, digest, _thumbnail(frames[len(frames) // 2]), tuple(kept))
+        return picture, self.embedder.patches(frames, str(path))
+
+    def _decoded(self, path: Path) -> Iterator[Image.Image]:
+        if not path.is_file():
+            raise DataError(f"{path}: {'not a file' if path.exists() else 'there is no such file'}")
+        if path.suffix.lower() in (".heic", ".heif"):
+            raise DataError(f"{path}: HEIC cannot be read; save it as JPEG")
+        if video.is_video(path) != self.of_clips:
+            raise DataError(f"{path}: is {'no' if self.of_clips else 'a'} video, unlike most of the examples")
+        if self.of_clips:
+            return video.read_frames(path, video.frame_times((0, video.probe(path).seconds)))
+        return iter([images.decode_file(path).image])
+
+    def _rendered(self, image: Image.Image, path: Path) -> bytes:
+        if (crop := self.rendering.crop) and not crop.fits(*image.size):
+            raise DataError(f"{path}: --crop {crop} reaches outside its {image.width} x {image.height} px")
+        return self.rendering.square(image)
+
+
+def _thumbnail(frame: bytes) -> bytes:
+    buffer = io.BytesIO()
+    with Image.open(io.BytesIO(frame)) as image:
+        image.thumbnail((THUMBNAIL, THUMBNAIL))
+        image.save(buffer, "JPEG", quality=80)
+    return buffer.getvalue()

@@ -1,0 +1,72 @@
+"""How pictures are put to a model: the question, the size and the crop, which should be those of its training."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from ccicl_core.engines.adapter_record import read_record
+from ccicl_core.errors import DataError, EngineError
+from ccicl_core.formats import in_plain_words
+from data_prep.episodes.prompt import CLIP_QUESTION, IMAGE_QUESTION
+from data_prep.manifest import MANIFEST, read_manifest
+from data_prep.media.crop import Crop
+from data_prep.media.rendering import Rendering
+from data_prep.options import BuildOptions
+from data_prep.specs.spec import QuestionText
+
+
+@dataclass(frozen=True)
+class Presentation:
+    question: str
+    rendering: Rendering
+
+    def __str__(self) -> str:
+        crop = f", cropped to {self.rendering.crop}" if self.rendering.crop else ""
+        return f"\u201c{self.question}\u201d at {self.rendering.size} px{crop}"
+
+
+@dataclass(frozen=True)
+class PresentationFlags:
+    """None is the default of a build."""
+
+    question: str | None = None
+    image_size: int | None = None
+    crop: str | None = None
+
+    def over(self, like: Path | None) -> "PresentationFlags":
+        """These, with the gaps filled from built data."""
+        given = {name: value for name, value in vars(self).items() if value is not None}
+        return replace(_flags_of(like), **given) if like else self
+
+    def settled(self, *, of_clips: bool) -> Presentation:
+        options = BuildOptions.checked(image_size=self.image_size, crop=self.crop)
+        default = CLIP_QUESTION if of_clips else IMAGE_QUESTION
+        try:
+            question = TypeAdapter(QuestionText).validate_python(
+                default if self.question is None else self.question.strip()
+            )
+        except ValidationError as error:
+            raise DataError(f"--question: {in_plain_words(error)[0]}") from error
+        crop = None if options.crop is None else Crop.parse(options.crop)
+        return Presentation(question, Rendering(options.long_side(of_clips=of_clips), crop))
+
+
+def _flags_of(like: Path) -> PresentationFlags:
+    """`like` is built data, the folder of `ccicl run`, or an adapter whose data is still as it was trained on."""
+    try:
+        record = read_record(like) or read_record(like / "adapter")
+    except EngineError as error:
+        raise DataError(str(error)) from error
+    folders = [like, like / "data", *([Path(record.data.path).parent] if record else [])]
+    for folder in folders:
+        if (folder / MANIFEST).is_file():
+            manifest = read_manifest(folder)
+            if not record or record.data.sha256 in manifest.hashes.values():
+                return PresentationFlags(manifest.spec.get("question"), manifest.image_size, manifest.options.crop)
+    if record:
+        raise DataError(
+            f"{like}: its training data, {record.data.path}, is gone or has changed. Instead of --like, give "
+            f"--image-size {record.data.image_size}, and its --question and --crop if it had its own."
+        )
+    raise DataError(f"{like}: not built data, the folder of `ccicl run`, or an adapter from `ccicl train`")

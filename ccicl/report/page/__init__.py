@@ -1,0 +1,1 @@
+"""The HTML page, with its browser of episodes."""

@@ -1,0 +1,1 @@
+"""Reads runs into the entries that a report shows."""

@@ -1,0 +1,74 @@
+"""Makes labels differ where what they stand for does, so that no result hides another."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
+from itertools import combinations, islice
+
+from ccicl.experiments.record import Named
+from ccicl.report.reading.entries import Entry, Study
+from ccicl.report.reading.manifests import source_of
+from ccicl_core.grouping import grouped
+
+_Placed = tuple[str, Entry]  # with its study's name
+
+
+def told_apart(studies: Sequence[Study]) -> list[Study]:
+    """Other data with the same name gets its folder, and other weights whatever tells them apart."""
+    placed = [(study.name, entry) for study in studies for entry in study.entries]
+    placed = _with_folders(placed, lambda one: one.data.label, lambda one: source_of(one.manifest))
+    placed = _with_folders(placed, lambda one: one.data_label, lambda one: one.answers and one.answers.rows.fingerprint)
+    entries = iter(_with_origins(placed))
+    return [replace(study, entries=_fullest([next(entries) for _ in study.entries])) for study in studies]
+
+
+def _with_folders(
+    placed: Sequence[_Placed], name: Callable[[Entry], str], what: Callable[[Entry], Hashable]
+) -> list[_Placed]:
+    folders: dict[str, dict[Hashable, str]] = {}
+    latest = {}  # A cell without answers goes with the others of its column.
+    for study, entry in placed:
+        if entry.answers and (thing := what(entry)):
+            folders.setdefault(name(entry), {}).setdefault(thing, str(entry.answers.folder or entry.answers.rows.path))
+            latest[study, name(entry)] = thing
+
+    def renamed(study: str, entry: Entry) -> Entry:
+        alike, thing = folders.get(name(entry), {}), (entry.answers and what(entry)) or latest.get((study, name(entry)))
+        if len(alike) < 2 or not thing:
+            return entry
+        number = f" #{list(alike).index(thing) + 1}" if list(alike.values()).count(alike[thing]) > 1 else ""
+        return replace(entry, data=_with(entry.data, alike[thing] + number))
+
+    return [(study, renamed(study, entry)) for study, entry in placed]
+
+
+def _with_origins(placed: Sequence[_Placed]) -> list[Entry]:
+    """A model's lines are all renamed alike, so that its adapters stay with their base."""
+    origins: list[Callable[[str, Entry], str]] = [
+        lambda study, entry: str(entry.run),
+        lambda study, entry: entry.model.role,
+        lambda study, entry: study,
+        lambda study, entry: entry.answers.subject.name if entry.answers else "",
+    ]
+    chosen: dict[str, set[int]] = {}
+    answered = [(study, entry, entry.answers.subject) for study, entry in placed if entry.answers]
+    for twins in grouped(answered, lambda one: (one[1].label, one[1].data_label)).values():
+        for (study, entry, subject), (other_study, other, other_subject) in combinations(twins, 2):
+            telling = (n for n, origin in enumerate(origins) if origin(study, entry) != origin(other_study, other))
+            if subject != other_subject:
+                chosen.setdefault(entry.model.label, set()).update(islice(telling, 1))
+    return [
+        replace(entry, model=_with(entry.model, ", ".join(origins[n](study, entry) for n in sorted(numbers))))
+        if (numbers := chosen.get(entry.model.label))
+        else entry
+        for study, entry in placed
+    ]
+
+
+def _with(named: Named, place: str) -> Named:
+    return named.model_copy(update={"title": f"{named.title} ({place})"})
+
+
+def _fullest(entries: Sequence[Entry]) -> list[Entry]:
+    """Entries that are still alike are one model on the same rows, in two logs."""
+    twins = grouped(entries, lambda entry: (entry.label, entry.data_label, entry.model.role, entry.data.role)).values()
+    return [max(some, key=lambda entry: entry.answers.result.replies if entry.answers else 0) for some in twins]

@@ -1,0 +1,109 @@
+"""Finds the logs in the folders that the user names, and reads a plan's cells from its record."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ccicl.experiments.plans.shipped import SHIPPED
+from ccicl.experiments.record import Cell, read_record
+from ccicl.report.reading.entries import Answers, Entry, Study
+from ccicl.report.reading.labels import told_apart
+from ccicl.report.reading.plain_logs import entries_of
+from ccicl_core.errors import DataError
+from ccicl_core.terminal import say
+from data_prep.manifest import find_manifest
+from eval_client.log.answer_log import LOG_NAME, AnswerLog, Subject
+from eval_client.questions.row_file import RowFile, stored_rows
+
+DEPTHS = ("", "*/", "*/*/")
+
+
+def read_runs(paths: Sequence[Path]) -> list[Study]:
+    """A study for each plan, and one for all logs that have no plans."""
+    folders = {found.resolve(): found for path in paths for found in _log_folders(path)}
+    logs = [AnswerLog(folder, keep_reasoning=True) for folder in folders.values()]
+    planned = [log for log in logs if any(log.out.glob("plans/*.json"))]
+    studies = [study for log in planned for study in _of_plans(log, is_alone=len(planned) == 1)]
+    left_over = _left_over(planned, studies)
+    studies += [Study("scores", "Scores", entries_of([log for log in logs if log not in planned])), left_over]
+    if not any(entry.result for study in studies for entry in study.entries):
+        raise DataError(
+            f"{', '.join(map(str, paths))}: no episode has all its answers yet, so there is nothing to show"
+        )
+    return told_apart([study for study in studies if study.entries])
+
+
+def _left_over(logs: Sequence[AnswerLog], studies: Sequence[Study]) -> Study:
+    """From a plan's earlier swaps or sizes, or from eval_client. Each is named after its folder."""
+    shown = (one for study in studies for entry in study.entries for one in (entry.answers, *entry.controls) if one)
+    entries = [
+        replace(entry, data=entry.data.model_copy(update={"title": str(entry.answers.rows.path.parent)}))
+        for entry in entries_of(logs, {(one.subject, one.rows.fingerprint) for one in shown})
+        if entry.answers and entry.result
+    ]
+    return Study("others", "Other answers: in the log, but in no plan as it last ran", entries, is_left_over=True)
+
+
+def other_trainings(paths: Sequence[Path]) -> list[Path]:
+    """The adapters of `ccicl train`, which no log's folder holds."""
+    found = (marker.parent for path in paths for depth in DEPTHS[:2] for marker in path.glob(f"{depth}training.json"))
+    return sorted({one / "adapter" for one in found if not (one.parent / LOG_NAME).exists()})
+
+
+def _log_folders(path: Path) -> list[Path]:
+    if not path.exists():
+        raise DataError(f"{path}: no such folder")
+    folder = path if path.is_dir() else path.parent
+    found = [log.parent for depth in DEPTHS for log in sorted(folder.glob(f"{depth}{LOG_NAME}"))]
+    if not found and not other_trainings([folder]):
+        raise DataError(f"{path}: holds no {LOG_NAME}; name the --out folder of ccicl reproduce, run or eval_client")
+    return found
+
+
+def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
+    @functools.cache
+    def rows_of(fingerprint: str) -> RowFile:
+        return stored_rows(log.rows_path(fingerprint), Path(asked[fingerprint]))
+
+    @functools.cache
+    def answers(subject: Subject, fingerprint: str, folder: Path | None) -> Answers:
+        rows = rows_of(fingerprint)
+        return Answers(log, subject, rows, folder / "controls" / rows.control if folder and rows.control else folder)
+
+    asked, manifest_of = {one.rows: one.data for one in log.evaluations}, functools.cache(find_manifest)
+
+    def entry(cell: Cell) -> Entry:
+        folder = log.out / cell.folder if cell.folder else None
+        subject = cell.logged_as
+        found = [answers(subject, rows, folder) for rows in cell.rows if rows in asked] if subject else []
+        return Entry(
+            cell.model,
+            cell.data,
+            cell.variant,
+            cell.adapter,
+            cell.trained_on,
+            next((one for one in found if not one.rows.control), None),
+            [one for one in found if one.rows.control and one.result.outcomes],
+            log.out / cell.adapter_folder if cell.adapter_folder else None,
+            manifest_of(folder),
+            cell.error,
+            log.out,
+        )
+
+    order = list(SHIPPED)
+    records = []
+    for path in sorted(log.out.glob("plans/*.json")):
+        try:
+            records.append(read_record(path))
+        except DataError as error:
+            say(f"Warning: {error}")
+    for record in sorted(records, key=lambda one: order.index(one.name) if one.name in order else len(order)):
+        title = ": ".join(filter(None, [record.paper, record.title])) or record.name
+        yield Study(
+            record.name if is_alone else f"{log.out} {record.name}",
+            title if is_alone else f"{title} ({log.out})",
+            list(map(entry, record.cells)),
+            record.cross_domain,
+            record.figure,
+        )

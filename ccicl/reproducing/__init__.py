@@ -1,1 +1,0 @@
-"""`ccicl reproduce`: runs plans of experiments, with the steps of `ccicl run`."""

@@ -1,0 +1,1 @@
+"""Runs swift on built data."""

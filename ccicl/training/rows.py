@@ -1,0 +1,118 @@
+"""The rows that a model is to train on, checked and counted before any weights are loaded."""
+
+import json
+import shutil
+import tempfile
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ccicl_core.cache import file_hash
+from ccicl_core.engines.adapter_record import DataRecord
+from ccicl_core.engines.environments import Environment
+from ccicl_core.engines.models import PLUGINS, Model
+from ccicl_core.engines.process import running
+from ccicl_core.errors import DataError
+from ccicl_core.files import as_jsonl
+from ccicl_core.terminal import say, waiting
+from data_prep.manifest import Manifest, changed_since_build, read_manifest
+from data_prep.rows import Row, locate_image, read_rows
+
+
+@dataclass(frozen=True)
+class TokenCount:
+    tokens: list[int]  # of each row
+    folder: Path  # with the model's config
+    versions: dict[str, str]
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    file: Path
+    rows: list[Row]
+    sha256: str
+
+    @classmethod
+    def load(cls, data: Path) -> "TrainingRows":
+        """`data` is a built folder, or a file of rows in one."""
+        if not data.exists():
+            raise DataError(f"{data}: no such folder; build it with `make data` or `python -m data_prep build`")
+        file = data / "train.jsonl" if data.is_dir() else data
+        file = file.resolve() if file.is_symlink() else file  # as data/train.jsonl is
+        if not file.exists():
+            raise DataError(f"{data}: has no train.jsonl, so there is nothing to train on")
+        if not (rows := list(read_rows(file))):
+            raise DataError(f"{file}: has no rows. Its spec needs a category with `split: train`, or a share.")
+        if changed_since_build(file):
+            say(f"Warning: {file} has changed since it was built.")
+        return cls(file, rows, file_hash(file))
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return read_manifest(self.file.parent)
+
+    @property
+    def image_size(self) -> int:
+        return self.manifest.image_size
+
+    @property
+    def is_video(self) -> bool:
+        return any(row.meta.frames for row in self.rows)
+
+    @cached_property
+    def content(self) -> list[Any]:
+        # Media are named after their content, so it does not matter how their folder was spelt.
+        return [(row.model_dump()["messages"], [Path(image).name for image in row.images]) for row in self.rows]
+
+    @cached_property
+    def for_swift(self) -> bytes:
+        """With each image's full path, as swift looks in its working directory only."""
+        found, missing = {}, []
+        for image in dict.fromkeys(image for row in self.rows for image in row.images):
+            try:
+                found[image] = str(locate_image(image, self.file).resolve())
+            except DataError:
+                missing.append(image)
+        if missing:
+            raise DataError(
+                f"{self.file}: {len(missing):,} of its images are missing, such as {missing[0]}. "
+                "Copy the whole folder, or run the same build again, which writes only what is missing."
+            )
+        rows = ({**row.model_dump(include={"messages"}), "images": [found[i] for i in row.images]} for row in self.rows)
+        return as_jsonl(rows)
+
+    def count(self, model: Model, environment: Environment) -> TokenCount:
+        """By the model's own template, in a process that sees no GPU."""
+        rows, python = self.for_swift, environment.build().with_name("python")
+        scratch = Path(tempfile.mkdtemp(prefix="ccicl-count-"))  # It stays after a crash, for its log.
+        dataset, config, result = scratch / self.file.name, scratch / "swift.yaml", scratch / "count.json"
+        dataset.write_bytes(rows)
+        config.write_text(yaml.safe_dump({**model.swift, "dataset": str(dataset)}))
+        command = [python, PLUGINS / "check_rows.py", config, result]
+        with (
+            waiting(f"Counting the tokens of {len(self.rows):,} rows with the template of {model.weights}"),
+            running("counting", command, scratch / "count.log", {"CUDA_VISIBLE_DEVICES": ""}) as process,
+        ):
+            if process.wait():
+                last = process.log.read_text(errors="replace").strip().rpartition("\n")[2]
+                if not last.startswith("error: "):  # The plugin words those that it expects.
+                    raise process.failure("failed")
+                shutil.rmtree(scratch)
+                raise DataError(last.removeprefix("error: ").replace(str(dataset), str(self.file)))
+        report = json.loads(result.read_bytes())
+        shutil.rmtree(scratch)
+        return TokenCount(report["tokens"], Path(report["folder"]), report["versions"])
+
+    def describe(self, count: TokenCount) -> DataRecord:
+        return DataRecord(
+            path=str(self.file.resolve()),
+            sha256=self.sha256,
+            rows=len(self.rows),
+            image_size=self.image_size,
+            prompt=self.rows[0].prompt,
+            prompt_style=self.manifest.options.prompt,
+            longest_row=max(count.tokens),
+        )

@@ -1,0 +1,21 @@
+"""What a command sets up before its work. This module loads no library, so that --help is quick."""
+
+import signal
+import sys
+from pathlib import Path
+
+PACKAGES = Path(__file__).resolve().parent.parent  # a checkout's root, or site-packages
+
+
+def prefer_our_packages() -> None:
+    """`python -m` searches the working folder first, where a user's serve.py or data_prep.py would hide ours."""
+    if Path(sys.path[0]).resolve() == Path.cwd() != PACKAGES:
+        sys.path.append(sys.path.pop(0))
+
+
+def interrupt_on_termination() -> None:
+    """Make `kill` and a closed terminal unwind the stack as Ctrl-C does, so that we exit only after the engine."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:  # as it is under nohup
+        signal.signal(signal.SIGHUP, signal.default_int_handler)

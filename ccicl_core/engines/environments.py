@@ -1,0 +1,122 @@
+"""swift and vLLM need different releases of transformers, so each gets an environment, built on first need."""
+
+import hashlib
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+from uv import find_uv_bin
+
+from ccicl_core.cache import cache_folder
+from ccicl_core.commands import PACKAGES
+from ccicl_core.errors import EngineError
+from ccicl_core.terminal import waiting
+
+_REQUIREMENTS = Path(__file__).resolve().with_name("requirements")
+_ONE_PROCESS = PACKAGES / "swift_configs" / "plugins" / "one_process.py"
+_LAUNCHER_MARK = "# Written by ccicl."
+NO_USAGE_REPORTS = {"VLLM_NO_USAGE_STATS": "1"}
+
+
+@dataclass(frozen=True)
+class Environment:
+    name: str
+    command: str
+    requirements: tuple[Path, ...]
+    gigabytes: int
+
+    @property
+    def _pins(self) -> str:
+        return hashlib.sha256(b"".join(path.read_bytes() for path in self.requirements)).hexdigest()[:12]
+
+    @property
+    def folder(self) -> Path:
+        if (PACKAGES / "Makefile").exists() and (PACKAGES / "pyproject.toml").exists():
+            return PACKAGES / f".venv-{self.name}"
+        return cache_folder().absolute() / f"{self.name}-{self._pins}"
+
+    @property
+    def executable(self) -> Path:
+        return self.folder / "bin" / self.command
+
+    @property
+    def _stamp(self) -> tuple[Path, str]:
+        # An environment's scripts hold its path, so one that was moved must be built again.
+        return self.folder / ".installed", f"{self._pins} {self.folder}"
+
+    @property
+    def is_built(self) -> bool:
+        file, content = self._stamp
+        return file.exists() and file.read_text() == content and (self.folder / "bin" / "python").exists()
+
+    def build(self) -> Path:
+        """Install the environment unless that is done, and return its command."""
+        self.folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{self.folder}.lock"):
+            if not self.is_built:
+                with waiting(f"Installing {self.command} in {self.folder}: about {self.gigabytes} GB, once."):
+                    self._uv("venv", "--clear", "--python", sys.executable, self.folder)
+                    self._uv("pip", "sync", "--python", self.folder, *self.requirements)
+                file, content = self._stamp
+                file.write_text(content)
+        return self.executable
+
+    def starter(self) -> list[str | Path]:
+        """Like build(), but gives the quickest way to run the command."""
+        executable = self.build()
+        return [executable.with_name("python"), "-P", _ONE_PROCESS] if self.command == "swift" else [executable]
+
+    def _uv(self, *arguments: str | Path) -> None:
+        result = subprocess.run([find_uv_bin(), "--quiet", *arguments], capture_output=True, text=True)
+        if result.returncode:
+            raise EngineError(f"could not install {self.command} in {self.folder}:\n{result.stderr.strip()}")
+
+    def link(self, folder: Path) -> None:
+        """Put the command in `folder`, as a script that runs it in its own environment."""
+        launcher = folder / self.command
+        if launcher.exists() and not _is_launcher(launcher):
+            raise EngineError(f"{launcher} is another installation's command, so it stays. Use {self.executable}.")
+        lines = [
+            "#!/bin/sh",
+            _LAUNCHER_MARK,
+            f'export PATH={shlex.quote(str(self.executable.parent))}:"$PATH"',
+            *(f'export {name}="${{{name}:-{value}}}"' for name, value in NO_USAGE_REPORTS.items()),
+            f'exec {shlex.quote(str(self.executable))} "$@"\n',
+        ]
+        launcher.write_text("\n".join(lines))
+        launcher.chmod(0o755)
+
+
+TRAIN = Environment("train", "swift", (_REQUIREMENTS / "train.txt",), gigabytes=6)
+DEEPSPEED = Environment("deepspeed", "swift", (_REQUIREMENTS / "deepspeed.txt",), gigabytes=6)
+SERVE = Environment("serve", "vllm", (_REQUIREMENTS / "serve.txt",), gigabytes=9)
+
+
+def _is_launcher(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _LAUNCHER_MARK.encode() in file.read(64)
+
+
+def users_own(command: str) -> Path | None:
+    """The command as the user has installed it on PATH, passing over our launchers."""
+    found = (shutil.which(command, path=folder) for folder in os.get_exec_path())
+    return next((Path(path) for path in found if path and not _is_launcher(Path(path))), None)
+
+
+def gpus() -> list[str]:
+    """The NVIDIA GPUs that an engine would see, as CUDA_VISIBLE_DEVICES names them."""
+    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if chosen in ("", "-1") or not shutil.which("nvidia-smi"):
+        return []
+    listing = subprocess.run(["nvidia-smi", "--list-gpus"], capture_output=True).stdout
+    present = [str(index) for index, _ in enumerate(line for line in listing.splitlines() if line.startswith(b"GPU"))]
+    return chosen.split(",") if present and chosen else present
+
+
+def has_gpu() -> bool:
+    return bool(gpus())

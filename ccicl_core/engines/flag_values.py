@@ -1,0 +1,12 @@
+"""The values that flags take. It loads no library, so that --help is quick."""
+
+from typing import Literal
+
+from ccicl_core.commands import PACKAGES
+
+Engine = Literal["auto", "vllm", "swift"]
+Zero = Literal["zero2", "zero3"]
+
+MODEL_NAMES = sorted(path.stem for path in (PACKAGES / "serve").glob("*.yaml"))
+VLLM_RANKS = (8, 16, 32, 64, 128, 256, 320, 512)
+LOOPBACK = "127.0.0.1"

@@ -1,0 +1,20 @@
+"""The errors that a user can act on. Each message names the file or server, and the cause."""
+
+
+class CciclError(Exception):
+    """A command prints these as one line, with no traceback."""
+
+
+class DataError(CciclError):
+    """A spec, source or row file cannot be used."""
+
+
+class EvalError(CciclError):
+    """An evaluation cannot go on. The answers so far are in the log."""
+
+
+class EngineError(CciclError):
+    """swift or vLLM cannot be installed, started or finished."""
+
+
+FAILURES = (CciclError, OSError)

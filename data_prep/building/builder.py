@@ -1,0 +1,82 @@
+"""Builds a data folder: train.jsonl, test.jsonl, sources.jsonl, manifest.json and media/."""
+
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any
+
+from data_prep.building import multiple_choice
+from data_prep.building.build_plan import BuildPlan, SourcePaths, make_plan
+from data_prep.building.folder import refuse_foreign_files, refuse_source_folders
+from data_prep.building.summary import print_summary
+from data_prep.building.writer import write_plan
+from data_prep.flag_values import (
+    BENCHMARKS,
+    DEFAULT_SEED,
+    Control,
+    Criteria,
+    Prompt,
+    RecipeName,
+    ShotMatch,
+    Shots,
+    TrainCriterion,
+)
+from data_prep.manifest import Manifest
+from data_prep.options import BuildOptions
+
+
+def build(
+    spec: str | Path,
+    *,
+    root: str | Path | None = None,
+    out: str | Path,
+    seed: int = DEFAULT_SEED,
+    image_size: int | None = None,
+    episodes: int | None = None,
+    shot_match: ShotMatch = "same",
+    shots: Shots = 3,
+    criteria: Criteria = 2,
+    prompt: Prompt = "visual",
+    train_criterion: TrainCriterion | None = None,
+    crop: str | None = None,
+    views: str | Path | None = None,
+    clips: str | Path | None = None,
+    skip_unreadable: bool = False,
+    control: Control | None = None,
+    recipe: RecipeName = "mct",
+) -> dict[str, Any]:
+    """Build rows from the source at `root`, as `python -m data_prep build` does, and return the manifest.
+
+    `spec` is a built-in name or a YAML file. Only `solar` needs no `root`. The other arguments are the command's flags.
+    Raises DataError on bad input; an earlier build in `out` is then as it was.
+    """
+    options = BuildOptions.checked(
+        seed=seed,
+        image_size=image_size,
+        episodes=episodes,
+        shot_match=shot_match,
+        shots=shots,
+        criteria=criteria,
+        prompt=prompt,
+        train_criterion=train_criterion,
+        crop=crop,
+        skip_unreadable=skip_unreadable,
+        control=control,
+        recipe=recipe,
+    )
+    manifest, plan = write_build(spec, SourcePaths(root, views, clips), out, options)
+    if plan:
+        print_summary(manifest, Path(out))
+    return manifest.as_stored()
+
+
+def write_build(
+    spec: str | Path, source: SourcePaths, out: str | Path, options: BuildOptions, *, with_tests: bool = True
+) -> tuple[Manifest, BuildPlan | None]:
+    """A multiple-choice benchmark has no plan of episodes."""
+    refuse_foreign_files(Path(out), inputs=astuple(source))
+    if str(spec) in BENCHMARKS and not Path(spec).is_file():
+        return multiple_choice.build(str(spec), source.root, out, options), None
+    plan = make_plan(spec, source, options)
+    plan = plan if with_tests else replace(plan, episodes={**plan.episodes, "test": []})
+    refuse_source_folders(Path(out), plan.folders)
+    return write_plan(plan, out), plan

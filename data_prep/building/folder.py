@@ -1,0 +1,107 @@
+"""Writes a data folder, so that a failed build leaves the last good one and nobody's own files are replaced."""
+
+import json
+import os
+import posixpath
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from ccicl_core.cache import file_hash
+from ccicl_core.errors import DataError
+from ccicl_core.files import locked, write_jsonl, write_whole
+from ccicl_core.parallel import for_each
+from data_prep.manifest import MANIFEST, Manifest, find_manifest
+from data_prep.problems import InputReport
+
+T = TypeVar("T")
+MEDIA = "media"
+SOURCES = "sources.jsonl"
+
+
+def media_path(out: str | Path, name: str) -> str:
+    """It starts with --out as that was typed, so that stock swift finds it."""
+    return posixpath.join(os.fspath(out), MEDIA, name)
+
+
+def refuse_foreign_files(out: Path, inputs: Iterable[str | Path | None]) -> None:
+    """Only what an earlier build wrote may be replaced, and not even that if it has been edited into an input."""
+    if any(table and Path(table).resolve() == (out / SOURCES).resolve() for table in inputs):
+        raise DataError(f"{out / SOURCES}: this build would replace it; copy it elsewhere, and name the copy")
+    if out.exists() and not out.is_dir():
+        raise DataError(f"{out}: not a folder; choose another --out")
+    manifest = find_manifest(out)
+    ours = {MANIFEST, *manifest.hashes} if manifest and manifest.hashes else set()
+    for name in (MANIFEST, "train.jsonl", "test.jsonl", SOURCES):
+        if name not in ours and os.path.lexists(out / name):
+            raise DataError(
+                f"{out / name}: not from a build that this release knows, so it stays; choose another --out"
+            )
+
+
+def refuse_source_folders(out: Path, folders: Iterable[Path]) -> None:
+    """The next build would take this one's media for source images."""
+    media = (out / MEDIA).resolve()
+    if any(media.is_relative_to(folder.resolve()) for folder in folders):
+        raise DataError(f"{out}: lies among the source images; choose another --out")
+
+
+def locked_data(out: Path) -> AbstractContextManager[None]:
+    (out / MEDIA).mkdir(parents=True, exist_ok=True)
+    return locked(out / ".lock")
+
+
+def write_media(
+    out: Path, names: Mapping[T, Sequence[str]], render: Callable[[T], Sequence[bytes]], report: InputReport
+) -> None:
+    """Renders only what is not there yet. Media are named after their content, so none of an earlier build changes."""
+
+    def is_there(name: str) -> bool:
+        path = out / MEDIA / name
+        return path.exists() and path.stat().st_size > 0
+
+    def write(thing: T) -> None:
+        for name, content in zip(names[thing], render(thing), strict=True):
+            write_whole(out / MEDIA / name, content)
+
+    missing = [thing for thing in names if not all(map(is_there, names[thing]))]
+    for _, outcome in for_each(missing, write, "Resizing"):
+        if isinstance(outcome, DataError):
+            report.fail(str(outcome))
+    report.stop_on_problems()
+
+
+def write_rows(out: Path, files: Mapping[str, Iterable[object]], manifest: Manifest) -> Manifest:
+    """Replaces the files together, once all are whole. Returns the manifest with their hashes."""
+    staged = {name: out / f".{name}.partial" for name in (MANIFEST, *files)}
+    try:
+        for name, lines in files.items():
+            with staged[name].open("wb") as file:
+                write_jsonl(file, lines)
+        manifest = manifest.model_copy(update={"hashes": {name: file_hash(staged[name]) for name in files}})
+        staged[MANIFEST].write_text(f"{json.dumps(manifest.as_stored(), indent=2)}\n")
+        with _uninterrupted():
+            for name, path in staged.items():
+                path.replace(out / name)
+    finally:
+        for path in staged.values():
+            path.unlink(missing_ok=True)
+    return manifest
+
+
+@contextmanager
+def _uninterrupted() -> Iterator[None]:
+    """Ctrl-C or a plain kill between two renames would leave one build's training rows beside another's test rows."""
+    caught: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda received, _: caught.append(received)) for number in numbers}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])

@@ -1,0 +1,70 @@
+"""Turns planned episodes into the files of a data folder."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+
+from ccicl_core.cache import file_hash
+from ccicl_core.files import write_whole
+from data_prep.building import folder
+from data_prep.building.build_plan import BuildPlan
+from data_prep.episodes.controls import includes, relabelled
+from data_prep.episodes.prompt import episode_rows
+from data_prep.episodes.samples import Sample
+from data_prep.flag_values import SPLITS, Split
+from data_prep.manifest import Manifest
+from data_prep.rows import Row
+from data_prep.specs.criteria import CRITERIA
+
+
+def write_plan(plan: BuildPlan, out: str | Path) -> Manifest:
+    pictured = {
+        sample: split
+        for split in SPLITS
+        for episode in plan.episodes[split]
+        for sample in (episode.query, *(() if plan.options.prompt == "text" else episode.shots))
+    }
+    names = {sample: plan.rendering.names(sample) for sample in pictured}
+    paths = {sample: [folder.media_path(out, name) for name in some] for sample, some in names.items()}
+    blank_name, grey = plan.rendering.blank()
+    blank = folder.media_path(out, blank_name)
+    files: dict[str, Iterable[object]] = {f"{split}.jsonl": _rows(plan, split, paths, blank) for split in SPLITS}
+    files[folder.SOURCES] = (_origin(sample, split, paths[sample][0]) for sample, split in pictured.items())
+    options = plan.options.model_copy(update={"image_size": plan.rendering.size})
+    manifest = Manifest(spec=plan.spec.as_stored(), options=options, counts=plan.counts, warnings=plan.report.warnings)
+    with folder.locked_data(Path(out)):
+        folder.write_media(Path(out), names, plan.rendering.render, plan.report)
+        if includes(plan.options.control, "blank-shots") or includes(plan.options.control, "blank-query"):
+            write_whole(Path(blank), grey)
+        return folder.write_rows(Path(out), files, manifest)
+
+
+def _rows(plan: BuildPlan, split: Split, paths: Mapping[Sample, Sequence[str]], blank: str) -> Iterator[Row]:
+    criteria: Sequence[str] = CRITERIA[plan.options.criteria]
+    prompt, control = plan.options.prompt, plan.options.control if split == "test" else None
+    if split == "train":
+        criteria = [plan.options.train_criterion] if plan.options.train_criterion else criteria
+        # There is no reasoning to train on, and a bare Yes after a request for it would teach the model to skip it.
+        prompt = "visual" if prompt == "cot" else prompt
+    for episode in plan.episodes[split]:
+        contexts = relabelled([episode.context(one) for one in criteria], control, plan.options.seed, episode.name)
+        shots, query = [] if prompt == "text" else [paths[shot] for shot in episode.shots], paths[episode.query]
+        marks: dict[str, str | None] = {"control": control}
+        if includes(control, "blank-shots"):
+            shots = [[blank] * len(query)] * len(shots)
+        if includes(control, "blank-query"):
+            marks["blanked_query"] = file_hash(Path(query[-1]))[:16]
+            query = [blank] * len(query)
+        for row in episode_rows(episode, contexts, plan.spec.question, [*shots, query], prompt):
+            yield row.model_copy(update={"meta": row.meta.model_copy(update=marks)}) if control else row
+
+
+def _origin(sample: Sample, split: Split, media: str) -> dict[str, object]:
+    """A line of sources.jsonl, which is itself a table that a build can read."""
+    labels = {
+        "category": sample.category,
+        "subcategory": sample.subcategory,
+        "group": sample.group,
+        "view": sample.view,
+    }
+    times = dict(zip(("start", "end"), sample.span or (), strict=False))
+    return {"path": str(sample.path), **labels, **times, "split": split, "media": media}

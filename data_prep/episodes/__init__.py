@@ -1,0 +1,1 @@
+"""From samples to episodes and their prompts. Nothing here touches a file."""

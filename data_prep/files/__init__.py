@@ -1,0 +1,1 @@
+"""Reads folders, archives, tables and text as people save them."""

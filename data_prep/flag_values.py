@@ -1,0 +1,30 @@
+"""The values that flags take. It loads no library, so that --help is quick."""
+
+from pathlib import Path
+from typing import Literal
+
+ShotMatch = Literal["same", "any"]
+Shots = Literal[3, 6, 9]
+Criteria = Literal[2, 3]
+Prompt = Literal["visual", "text", "cot"]
+TrainCriterion = Literal["A", "B"]
+RecipeName = Literal["mct", "wired"]  # Each is a module in recipes/.
+Control = Literal[
+    "crossed",
+    "blank-shots",
+    "blank-query",
+    "shuffled-labels",
+    "flipped-labels",
+    "crossed+blank-shots",
+    "crossed+blank-query",
+]
+Split = Literal["train", "test"]
+SPLITS: tuple[Split, Split] = ("train", "test")
+
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.yaml"))}
+BENCHMARKS = {
+    "mmbench": "MMBench, labelled by its authors (Liu et al. 2024)",
+    "mmstar": "MMStar, labelled by its authors (Chen et al. 2024)",
+}
+DEFAULT_SEED = 42
+PREVIEW_EPISODES = 6

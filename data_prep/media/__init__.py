@@ -1,0 +1,1 @@
+"""Checks source pictures and clips, and renders them at their final size."""

@@ -1,0 +1,64 @@
+"""Writes each image or frame once, at its final size, so that no engine needs to turn or resize it."""
+
+import io
+from dataclasses import dataclass, field
+
+from PIL import Image
+
+from ccicl_core import images
+from ccicl_core.cache import short_hash
+from data_prep.episodes.samples import Sample
+from data_prep.media import video
+from data_prep.media.crop import Crop
+from data_prep.media.prerendered import Prerendered
+
+RENDERING = 1  # Part of each file's name. Raise it when `render` changes, so that older files are not reused.
+
+
+@dataclass(frozen=True)
+class Rendering:
+    size: int
+    crop: Crop | None = None
+    prerendered: Prerendered | None = field(default=None, compare=False)
+
+    def names(self, sample: Sample) -> list[str]:
+        """They follow from the content, and so tell nothing of the label."""
+        stem = self._stem(sample.digest)
+        return [f"{stem}-{number:02d}.jpg" for number in range(video.FRAMES)] if sample.span else [f"{stem}.jpg"]
+
+    def _stem(self, digest: str) -> str:
+        return short_hash(RENDERING, self.size, digest, *([self.crop] if self.crop else []))
+
+    def render_ahead(self, digest: str, image: Image.Image) -> None:
+        """Spares `render` a second decoding of this image."""
+        if self.prerendered and self.prerendered.has_room and (not self.crop or self.crop.fits(*image.size)):
+            self.prerendered.put(self._stem(digest), self.square(image))
+
+    def render(self, sample: Sample) -> list[bytes]:
+        if sample.span:
+            return [self.square(frame) for frame in video.read_frames(sample.path, video.frame_times(sample.span))]
+        ready = self.prerendered.get(self._stem(sample.digest)) if self.prerendered else None
+        return [ready or self.square(images.decode_file(sample.path).image)]
+
+    def blank(self) -> tuple[str, bytes]:
+        """The name and content of the plain grey picture that a control shows in place of another."""
+        return f"{short_hash(RENDERING, self.size, 'blank')}.jpg", as_jpeg(Image.new("RGB", (self.size,) * 2, "gray"))
+
+    def square(self, image: Image.Image) -> bytes:
+        """A JPEG with its long side at `size`, padded square with black."""
+        image = scaled(image.crop(self.crop.box(*image.size)) if self.crop else image, self.size)
+        square = Image.new("RGB", (self.size, self.size))
+        square.paste(image, ((self.size - image.width) // 2, (self.size - image.height) // 2))
+        return as_jpeg(square)
+
+
+def scaled(image: Image.Image, long_side: int) -> Image.Image:
+    scale = long_side / max(image.size)
+    width, height = (max(1, round(side * scale)) for side in image.size)
+    return image.resize((width, height), Image.Resampling.LANCZOS)
+
+
+def as_jpeg(image: Image.Image) -> bytes:
+    buffer = io.BytesIO()
+    image.save(buffer, "JPEG", quality=95, subsampling=0)
+    return buffer.getvalue()

@@ -1,0 +1,94 @@
+"""An OpenAI-compatible endpoint: a hosted API, or one or more replicas of the user's own server."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from ccicl_core.errors import EvalError
+from ccicl_core.terminal import say
+from eval_client.backends.protocol import BackendOptions
+from eval_client.chat.endpoints import OWN_KEY, Endpoint, resolve_endpoint
+from eval_client.chat.identity import ListedModel, find_models, identify, unprobed
+from eval_client.chat.request_errors import ServerDown
+from eval_client.cost.budget import Budget
+from eval_client.cost.forecasts import Forecast, forecast_of, in_words
+from eval_client.cost.prices import Price, Pricing, dollars
+from eval_client.log.answer_log import AnswerLog, Subject
+from eval_client.log.receipts import keys_in_batches, refuse_to_pay_twice
+from eval_client.questions.question import QuestionSet
+from eval_client.running.scheduler import ask_all
+
+
+class ChatBackend:
+    reads_text = True
+
+    def __init__(self, options: BackendOptions) -> None:
+        self.options = options
+        self._reached: tuple[Endpoint, list[ListedModel]] | None = None
+
+    @cached_property
+    def endpoint(self) -> Endpoint:
+        options = self.options
+        endpoint = resolve_endpoint(options.endpoint, options.provider).with_temperature(options.temperature)
+        if options.batch and (endpoint.other_urls or not endpoint.has_batches):
+            raise EvalError("--batch needs one endpoint that has OpenAI's Batch API")
+        return endpoint.with_token_cap(options.max_tokens) if options.max_tokens else endpoint
+
+    @property
+    def address(self) -> str:
+        return self.endpoint.url
+
+    @property
+    def is_hosted(self) -> bool:
+        return self.endpoint.is_hosted
+
+    @property
+    def pricing(self) -> Pricing:
+        return Pricing(self.endpoint, self.options.batch, Price(*self.options.price) if self.options.price else None)
+
+    def check_key(self) -> None:
+        if not self.endpoint.key and self.endpoint.key_variable != OWN_KEY:
+            raise EvalError(f"{self.address} needs a key; set {self.endpoint.key_variable}")
+
+    async def _reach(self) -> tuple[Endpoint, list[ListedModel]]:
+        """The replicas that are up, and the models to ask."""
+        self._reached = self._reached or await find_models(self.endpoint, self.options.models, self.options.timeout)
+        return self._reached
+
+    async def models(self) -> list[str]:
+        return [model.name for model in (await self._reach())[1]]
+
+    async def identify(self, log: AnswerLog) -> list[Subject]:
+        for name in await self.models():
+            if self.options.max_cost is not None and not self.pricing.price(name):
+                raise EvalError(f"--max-cost needs a price, and none is known for {name}; give one with --price")
+        return await identify(*await self._reach(), log, probe=self.options.probe, timeout=self.options.timeout)
+
+    async def answer(self, subjects: Sequence[Subject], sets: Sequence[QuestionSet], log: AnswerLog) -> None:
+        budget = Budget(self.pricing, self.options.max_cost)
+        budget.count_logged(log, subjects, sets)
+        try:
+            await self._send(subjects, sets, log, budget)
+        finally:
+            if budget.spent > budget.spent_before:
+                before = f", after {dollars(budget.spent_before)} before" if budget.spent_before else ""
+                say(f"This run's replies cost {dollars(budget.spent - budget.spent_before)}{before}.")
+
+    async def _send(
+        self, subjects: Sequence[Subject], sets: Sequence[QuestionSet], log: AnswerLog, budget: Budget
+    ) -> None:
+        (endpoint, _), options = await self._reach(), self.options
+        refuse_to_pay_twice(log, endpoint.url, subjects, sets)
+        await ask_all(endpoint, subjects, sets, log, options.concurrency, timeout=options.timeout, budget=budget)
+
+    async def forecast(self, samples: Sequence[tuple[QuestionSet, QuestionSet]], log: AnswerLog) -> list[Forecast]:
+        """Sends no probe, and needs no hosted key."""
+        try:
+            subjects = [unprobed(model, log) for model in (await self._reach())[1]]
+        except ServerDown as error:
+            say(f"Warning: {error} Logged answers are not counted.")
+            subjects = [Subject(name, "") for name in self.options.models or ["each model"]]
+        paid_for = keys_in_batches(log.out, self.address)
+        return [forecast_of(self.pricing, log, subject, *pair, paid_for) for subject in subjects for pair in samples]
+
+    def describe(self, forecasts: Sequence[Forecast]) -> str:
+        return in_words(forecasts, is_hosted=self.is_hosted)

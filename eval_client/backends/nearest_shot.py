@@ -1,0 +1,47 @@
+"""Answers with the label of the shot that the query is most like."""
+
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import cached_property
+from itertools import groupby
+
+from ccicl_core.errors import DataError
+from ccicl_core.vision.embedder import Embedder
+from ccicl_core.vision.patches import METHOD, distances
+from eval_client.backends.local_method import LocalMethod
+from eval_client.questions.question import Question
+from eval_client.questions.reply import Reply
+
+
+class NearestShot(LocalMethod):
+    address = "nearest-shot"
+
+    @cached_property
+    def _embedder(self) -> Embedder:
+        return Embedder()
+
+    def version(self) -> str:
+        return f"{self._embedder.model.digest} {METHOD}"
+
+    def replies(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply], None, None]:
+        same_images = [list(some) for _, some in groupby(questions, lambda question: question.images)]
+        with closing(self._embedder.each(same_images, lambda some: self._distances(some[0]), "Comparing")) as outcomes:
+            for some, found in outcomes:
+                if isinstance(found, DataError):
+                    raise found
+                yield from ((question, self._reply(question, found)) for question in some)
+
+    def _distances(self, question: Question) -> list[float]:
+        """From the query to each shot."""
+        contents = question.read_images()
+        *shots, query = (
+            self._embedder.patches(contents[start : start + question.frames], question.images[start])
+            for start in range(0, len(contents), question.frames)
+        )
+        return distances(query, shots)
+
+    def _reply(self, question: Question, found: Sequence[float]) -> Reply:
+        """A tie goes to the first shot, and not to the commoner label: this method must never count labels."""
+        nearest = found.index(min(found))
+        reasoning = f"Shot {nearest + 1} is the nearest. Distances: {', '.join(f'{one:.3f}' for one in found)}."
+        return Reply(question.shot_labels[nearest], model=self.address, reasoning=reasoning)

@@ -1,0 +1,78 @@
+"""What every backend is given, and what it must do."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from eval_client.cost.forecasts import Forecast
+from eval_client.log.answer_log import AnswerLog, Subject
+from eval_client.questions.question import QuestionSet
+
+RANGES = {
+    "limit": (1, 10**9),
+    "concurrency": (1, 1000),
+    "timeout": (0.01, 86_400),
+    "max_tokens": (1, 10**9),
+    "temperature": (0, 2),
+    "max_cost": (0, 10**9),
+}
+
+
+@dataclass(frozen=True)
+class BackendOptions:
+    """Each is the flag of `python -m eval_client` with the same name."""
+
+    endpoint: Sequence[str]
+    models: Sequence[str] = ()
+    concurrency: int | None = None
+    timeout: float | None = None
+    max_tokens: int | None = None
+    temperature: float = 0
+    provider: str | None = None
+    max_cost: float | None = None
+    price: tuple[float, float] | None = None
+    batch: bool = False
+    probe: bool = True
+
+    def __post_init__(self) -> None:
+        for name in RANGES:
+            check_range(name, getattr(self, name, None))
+        if self.price and not all(0 <= one < math.inf for one in self.price):
+            raise ValueError("--price takes two amounts that are not negative")
+
+
+def check_range(name: str, value: float | None) -> None:
+    low, high = RANGES[name]
+    if value is not None and not low <= value <= high:
+        raise ValueError(f"--{name.replace('_', '-')} must be from {low:,} to {high:,}")
+
+
+class Backend(Protocol):
+    """A run calls `check_key`, `models`, `identify` and `answer`, in that order."""
+
+    reads_text: bool  # If not, it can only compare the query's picture with the shots' pictures.
+
+    @property
+    def address(self) -> str:
+        """Its URL or name. The identity of its answers starts with this."""
+
+    @property
+    def is_hosted(self) -> bool:
+        """Whether the images go to another company, and cost money."""
+
+    def check_key(self) -> None: ...
+
+    async def models(self) -> list[str]:
+        """The names of the models that will answer. Raises if they cannot be reached."""
+
+    async def identify(self, log: AnswerLog) -> list[Subject]:
+        """Says who each model is, which decides the logged answers that count as its own."""
+
+    async def answer(self, subjects: Sequence[Subject], sets: Sequence[QuestionSet], log: AnswerLog) -> None:
+        """Adds a reply to the log for each question that has none. One that fails is left without."""
+
+    async def forecast(self, samples: Sequence[tuple[QuestionSet, QuestionSet]], log: AnswerLog) -> list[Forecast]:
+        """The work left for each model and sample, which comes with the set that it was drawn from. It asks nothing."""
+
+    def describe(self, forecasts: Sequence[Forecast]) -> str: ...

@@ -1,0 +1,92 @@
+"""Turns a question into chat messages, and a chat completion into a reply."""
+
+import json
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+from ccicl_core.chat.probe import Messages, image_part
+from data_prep.rows import IMAGE_TAG
+from eval_client.chat.endpoints import Endpoint
+from eval_client.chat.request_errors import TransientError
+from eval_client.questions.images import media_type
+from eval_client.questions.question import Question
+from eval_client.questions.reply import Reply
+
+_AROUND_A_WORD = " \t\r\n*_`\"'.,:!()[]{}Ġ▁"  # The last two are how tokenizers write a space.
+
+
+def messages_of(question: Question) -> Messages:
+    """The same text and the same image bytes, in the same order, for every provider."""
+    images = map(image_part, map(media_type, question.images), question.read_images())
+    parts: list[dict[str, Any]] = []
+    for text, image in zip(question.prompt.split(IMAGE_TAG), [*images, None], strict=True):
+        if text:
+            parts.append({"type": "text", "text": text})
+        if image:
+            parts.append(image)
+    return [{"role": "user", "content": parts}]
+
+
+def read_completion(endpoint: Endpoint, response: Any, choices: Sequence[str] | None = None) -> Reply:
+    def kept(text: str) -> str:
+        return endpoint.without_key(text).encode(errors="replace").decode()  # JSON can carry half a surrogate pair.
+
+    try:
+        choice = response["choices"][0]
+        reason = str(choice.get("finish_reason"))
+        if reason in ("abort", "error"):
+            raise TransientError(f"the server gave up on the reply ({reason})")
+        filtered, cut_off = reason.startswith("content_filter"), reason == "length"
+        # Gemini leaves the message out after a safety block, or when thinking has used up the cap.
+        message = (choice.get("message") or {}) if filtered or cut_off else choice["message"]
+        content = message.get("content") or message.get("refusal") or ""
+        if isinstance(content, list):
+            content = "".join(part["text"] for part in content if part.get("type") == "text")
+        reasoning = message.get("reasoning") or message.get("reasoning_content")
+        input_tokens, output_tokens = _usage(response)
+        reply = Reply(
+            kept(content.strip()),
+            refused=filtered or bool(message.get("refusal")),
+            cut_off=cut_off,
+            model=kept(str(response["model"])) if response.get("model") else None,
+            reasoning=kept(reasoning) if isinstance(reasoning, str) else None,
+            input_tokens=input_tokens,
+            output_tokens=output_tokens,
+        )
+        if choice.get("logprobs") and (answer := reply.answer(choices)):
+            return replace(reply, logprobs=_answer_logprobs(choice, reply.text, answer, choices))
+        return reply
+    except (LookupError, TypeError, AttributeError) as error:
+        raise TransientError(f"not a chat completion: {endpoint.quote(json.dumps(response))}") from error
+
+
+def _usage(response: Any) -> tuple[int | None, int | None]:
+    with suppress(LookupError, TypeError, ValueError, AttributeError, OverflowError):
+        usage = response["usage"]
+        prompt, completion = int(usage["prompt_tokens"]), int(usage.get("completion_tokens") or 0)
+        if prompt > 0:  # Gemini counts thinking in the total alone.
+            return prompt, max(0, completion, int(usage.get("total_tokens") or 0) - prompt)
+    return None, None
+
+
+def _answer_logprobs(choice: Any, text: str, answer: str, choices: Sequence[str] | None) -> dict[str, float] | None:
+    """Spellings of one answer are summed. One that is not among the likeliest tokens is left out."""
+
+    def word(token: Any) -> str:
+        bare = str(token["token"]).strip(_AROUND_A_WORD)
+        return bare if choices else bare.capitalize()
+
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        places = [token for token in choice["logprobs"]["content"] if word(token) == answer]
+        opens = text.lstrip(_AROUND_A_WORD).lower().startswith(answer.lower()) and "final answer" not in text.lower()
+        place = places[0 if opens else -1]
+        tokens = {token["token"]: token for token in (place, *(place.get("top_logprobs") or ()))}
+        chances = dict.fromkeys(choices or ("Yes", "No"), 0.0)
+        for token in tokens.values():
+            if word(token) in chances:
+                chances[word(token)] += math.exp(token["logprob"])
+        return {name: round(math.log(chance), 6) for name, chance in chances.items() if 0 < chance < 2} or None
+    return None

@@ -1,0 +1,55 @@
+"""Sends the probe, which shows whether a server still has the same weights behind a name."""
+
+import asyncio
+import math
+from typing import Any
+
+from ccicl_core.chat.connection import complete
+from ccicl_core.chat.probe import Probe, TopTokens, distance, probe_body, top_tokens
+from eval_client.chat.client import TIMEOUT_SECONDS, Client, retry_briefly
+from eval_client.chat.completion import read_completion
+from eval_client.chat.request_errors import FieldRefused
+from eval_client.chat.watchdog import watched
+
+LEAST_TOLERANCE = 1e-3
+
+
+async def read_probe(client: Client, model: str, seconds: float | None) -> TopTokens:
+    """Empty if the server gives no log-probabilities."""
+    body = probe_body(model, client.endpoint.with_token_cap(1).settings)
+
+    async def attempt() -> Any:
+        sent = {name: value for name, value in body.items() if (model, name) not in client.refused}
+        try:
+            response = await client.call(lambda: complete(client.sdk, sent), seconds or TIMEOUT_SECONDS)
+        except FieldRefused as error:
+            if error.field == "logprobs" or error.field not in sent:
+                return None
+            client.refused.add((model, error.field))
+            return await attempt()
+        read_completion(client.endpoint, response)
+        return response
+
+    response: Any = await watched(client, retry_briefly()(attempt))
+    return {client.endpoint.without_key(token): value for token, value in top_tokens(response).items()}
+
+
+async def calibrate(client: Client, model: str, reading: TopTokens, seconds: float | None) -> Probe:
+    """Readings of the same weights vary with what else is in the batch, so two more are taken side by side."""
+    others = await asyncio.gather(*(read_probe(client, model, seconds) for _ in range(2)))
+    noise = max((distance(reading, other) for other in others if other), default=0)
+    return Probe(reading=reading, tolerance=max(LEAST_TOLERANCE, 3 * noise, rounding_step(reading)))
+
+
+async def still_fits(client: Client, model: str, probe: Probe, seconds: float | None) -> bool:
+    """A second reading keeps one stray batch from passing for other weights."""
+    return probe.fits(await read_probe(client, model, seconds)) or probe.fits(await read_probe(client, model, seconds))
+
+
+def rounding_step(reading: TopTokens) -> float:
+    """Logits of 16 bits lie on a grid, and so do the gaps between log-probabilities. In float32 this is 0."""
+    best, *rest = sorted(reading.values(), reverse=True)[:8]
+    for step in (2.0**-power for power in range(3, 11)):
+        if len(rest) >= 4 and all(abs(math.remainder(best - value, step)) < 2e-5 for value in rest):
+            return step
+    return 0

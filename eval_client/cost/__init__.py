@@ -1,0 +1,1 @@
+"""Tokens, prices, forecasts and the limit on cost."""

@@ -1,0 +1,203 @@
+"""The answer log: one line per reply, appended as it arrives. Scores come from the log's folder alone."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field
+
+from ccicl_core.chat.probe import Probe
+from ccicl_core.errors import EvalError
+from ccicl_core.files import locked
+from ccicl_core.terminal import printable, say
+from eval_client.log.journal import Journal, LogRecord
+from eval_client.questions.question import Question, QuestionSet
+from eval_client.questions.reply import Reply, names_the_same_model
+from eval_client.questions.row_file import RowFile, store_rows
+
+LOG_NAME = "answers.jsonl"
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A model under test. Its logged answers count again only for the same name and the same identity."""
+
+    name: str
+    identity: str  # the server, weights and settings, as far as they are known
+    probe: Probe | None = field(default=None, compare=False)
+
+    def key(self, question: Question) -> str:
+        return hashlib.sha256(json.dumps([self.name, self.identity, question.digest]).encode()).hexdigest()[:32]
+
+    @property
+    def is_on_vllm(self) -> bool:
+        return bool(re.match(r'\S+ vllm |\["vLLM"', self.identity))
+
+    def is_not(self, named: str | None) -> bool:
+        """Whether a reply names another model. `swift deploy` names the base model whichever adapter answered."""
+        is_on_swift = re.match(r'\S+ swift\b|\["swift', self.identity)
+        return bool(named and not is_on_swift and not names_the_same_model(self.name, named))
+
+
+class Asked(LogRecord):
+    """All that a line says before the reply has come."""
+
+    key: str
+    model: str
+    identity: str
+    data: str
+    episode: str
+    criterion: str
+    truth: str
+    images: list[str] | None = None
+
+    @classmethod
+    def of(cls, subject: Subject, data: Path, question: Question) -> Self:
+        return cls(
+            key=subject.key(question),
+            model=subject.name,
+            identity=subject.identity,
+            data=str(data),
+            episode=question.episode,
+            criterion=question.criterion,
+            truth=question.truth,
+            images=list(map(printable, question.images)),
+        )
+
+
+class _AnswerLine(Asked):
+    reply: str
+    refused: bool
+    cut_off: bool
+    reply_model: str | None
+    reasoning: str | None = None
+    logprobs: dict[str, float] | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+
+
+class EvaluationRecord(LogRecord):
+    """A model was put to a file's rows, of which the folder holds a copy."""
+
+    model: str
+    identity: str
+    data: str
+    rows: str = Field(pattern="^[0-9a-f]+$")
+    episodes: list[str] | None = None  # those that were sampled, if not all
+
+
+class WeightsRecord(LogRecord):
+    """What a self-hosted model's identity stands for. A later line for the same identity replaces an earlier one."""
+
+    model: str
+    identity: str
+    servers: list[str]  # each replica's URL, what it says of the weights, and the settings
+    probe: Probe | None
+    changed: bool = False  # while the model was being asked
+
+
+class AnswerLog:
+    """As read from `out`, which need not exist. `open_log` gives one that can be written to."""
+
+    def __init__(self, out: Path, *, keep_reasoning: bool = False) -> None:
+        _check_folder(out)
+        self._keeps_reasoning = keep_reasoning  # It can be long, and no score needs it.
+        self.out, self.path = out, out / LOG_NAME
+        self._answers = Journal(self.path, _AnswerLine, "an answer")
+        self._evaluations = Journal(out / "evaluations.jsonl", EvaluationRecord, "an evaluation")
+        self._probes = Journal(out / "probes.jsonl", WeightsRecord, "a probe")
+        self._replies: dict[str, Reply] = {}
+        self.counts: Counter[Subject] = Counter()
+        self.sources: dict[tuple[Subject, str], None] = {}  # each subject with a data file, in the log's order
+        for line in self._answers.read():
+            self._remember(line)
+        self.evaluations = list(self._evaluations.read())
+        self.weights = {Subject(one.model, one.identity): one for one in self._probes.read()}
+
+    def get(self, subject: Subject, question: Question) -> Reply | None:
+        return self._replies.get(subject.key(question))
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._replies
+
+    def add(self, subject: Subject, data: Path, question: Question, reply: Reply) -> None:
+        self.append(Asked.of(subject, data, question), reply)
+
+    def append(self, asked: Asked, reply: Reply) -> None:
+        fields = asdict(reply)
+        line = _AnswerLine(**vars(asked), reply=fields.pop("text"), reply_model=fields.pop("model"), **fields)
+        self._answers.append(line)
+        self._remember(line)
+
+    def sync(self) -> None:
+        self._answers.sync()
+
+    def rows_path(self, fingerprint: str) -> Path:
+        return self.out / "rows" / f"{fingerprint}.jsonl"
+
+    def add_evaluation(self, subject: Subject, rows: RowFile, sample: RowFile | None = None) -> None:
+        if not self.rows_path(rows.fingerprint).exists():
+            store_rows(rows, self.rows_path(rows.fingerprint))
+        record = EvaluationRecord(
+            model=subject.name, identity=subject.identity, data=str(rows.path), rows=rows.fingerprint
+        )
+        record.episodes = sample.names if sample and len(sample.episodes) < len(rows.episodes) else None
+        if [one for one in self.evaluations if (one.model, one.data) == (record.model, record.data)][-1:] != [record]:
+            self._evaluations.append(record)
+            self.evaluations.append(record)
+
+    def add_weights(self, weights: WeightsRecord) -> None:
+        subject = Subject(weights.model, weights.identity)
+        if self.weights.get(subject) != weights:
+            self._probes.append(weights)
+            self.weights[subject] = weights
+
+    @contextmanager
+    def writing(self) -> Iterator[Self]:
+        with ExitStack() as stack:
+            for journal in (self._answers, self._evaluations, self._probes):
+                stack.callback(journal.close)
+                journal.open()
+            yield self
+
+    def _remember(self, line: _AnswerLine) -> None:
+        subject = Subject(line.model, line.identity)
+        self.counts[subject] += 1
+        self.sources[subject, line.data] = None
+        reasoning = line.reasoning if self._keeps_reasoning else None
+        said = line.reply, line.refused, line.cut_off, line.reply_model, reasoning, line.logprobs
+        self._replies[line.key] = Reply(*said, line.input_tokens, line.output_tokens, line.cost)
+
+
+@contextmanager
+def open_log(out: Path) -> Iterator[AnswerLog]:
+    _check_folder(out)
+    with locked(out / ".answers.lock", EvalError), AnswerLog(out).writing() as log:
+        yield log
+
+
+def _check_folder(out: Path) -> None:
+    if out.exists() and not out.is_dir():
+        raise EvalError(f"{out}: not a folder; choose another --out")
+
+
+def unanswered(log: AnswerLog, subject: Subject, rows: QuestionSet) -> list[Question]:
+    """Where two criteria coincide, their rows are one question, and it is asked once."""
+    return list({one.digest: one for one in rows.questions if subject.key(one) not in log}.values())
+
+
+def announce(log: AnswerLog, subject: Subject, rows: QuestionSet) -> list[Question]:
+    """Gives the unanswered questions, and tells the user how many there are."""
+    pending, total = unanswered(log, subject, rows), len(rows.questions)
+    if pending:
+        say(f"Asking {subject.name} {len(pending):,} of the {total:,} rows in {rows.path}")
+    else:
+        say(f"{subject.name} on {rows.path}: all {total:,} rows are in {log.path} already")
+    return pending

@@ -1,0 +1,128 @@
+"""Reads Yes or No, or an option's letter, from a reply. One that gives none, or several, is None: never a guess."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from data_prep.specs.criteria import Label
+
+_TAG = "(?:think|thinking|thought)"
+_THINKING = re.compile(rf"<{_TAG}>.*?(?:</{_TAG}>|\Z)", re.DOTALL)
+_THINKING_FROM_THE_START = re.compile(rf"\A.*</{_TAG}>", re.DOTALL)  # The chat template wrote its opening tag.
+_MARKED = re.compile(r"<answer>|\\boxed\b|<\|begin_of_box\|>|\bfinal_answer\"?:")
+_DRESS = re.compile(
+    r"</?\|?\w{1,30}\|?>|\\(?:text|math)(?:bf|rm)?\b|\\[()\[\]]|```\w*\n|(?m:^> ?)"
+    r"|[*_`#$\"'“”\u2018\u2019\[\]{}\r\u2700-\u27bf\ufe0f]"
+)
+_WIDE = str.maketrans({"\uff1a": ":", "\u3002": ".", "\uff0c": ",", "\u00a0": " "})
+_LEAD = r"(?:answer|verdict|conclusion)(?: (?:to|for) [\w ]{1,40}?)?(?: is:?| ?[:=\n-])\s{0,4}"
+_FINAL = r"\bfinal (?:answer|verdict)(?: is:?| ?[:=-])?\s{0,4}"
+
+# A Yes or No that is not the reply's own: an example's label, a supposition, or the prompt's "Yes or No".
+_EXAMPLE = r"(?:(?:example|shot) \d{1,2}s?|(?:first|second|third|last) examples?)"
+_NOT_ITS_OWN = re.compile(
+    rf"\b(?:{_EXAMPLE}(?:: |:? \(?answer(?: is|:) )|(?:in|for) (?:the )?{_EXAMPLE},? the answer is "
+    rf"|answer (?:to|for) (?:the )?{_EXAMPLE} is |(?:if|whether|cannot say that) the answer is )(?:yes|no)\b"
+    r"|\b(?:yes|no)(?: ?/ ?|,? (?:or |and )?)(?:(?:final )?answer: )?(?:yes|no\b(?! \w))"
+)
+# "No, I cannot help with that" refuses, while "No, I cannot see a crack" answers.
+_DECLINES = re.compile(
+    r"\Ano\W{1,3}[^.\n]{0,40}?\b(?:sorry|not sure|unsure|not certain|i(?:m| am)? (?:(?:dont|do not) (?:know|have)"
+    r"|must decline|(?:cant|cannot|can not|wont|will not|unable to|not able to) "
+    r"(?!(?:see|find|detect|spot|identify|discern|observe) (?!(?:\w+ )?(?:image|picture|photo)))))"
+    r"|\A(?:i[ \w]{0,4} sorry\W{1,2}(?:but )?)?i (?:cant|cannot) (?:help|assist)\b(?s:.*)"
+)
+# A bare "no" must end its clause, since "no idea" and "no way to tell" are not answers.
+_WORD = r"(yes\b(?!\?)|no(?= {0,4}(?:$|[\n.,!:;()\u2013\u2014]|- )| there\b| the\b| it (?:is|does|looks)\b))"
+_NO_SOMETHING = r"no(?= (?!way|idea|clue|one|answer|comment|image|means|doubt))"
+_FLAW = r"(?:(?:signs?|evidence) of )?(?:anomal|abnormal|defect|damage|flaw|disease|crack|scratch|issue)"
+# "No anomaly" answers. "No major defects, but..." and "No defects at the top" have yet to.
+_DENIAL = (
+    rf"({_NO_SOMETHING})(?: {_FLAW}| \w+ {_FLAW}(?!(?s:.*)\b(?:but|however|though|although|except)\b))"
+    r"(?!\w*\?|\w* \w\w the (?:top|bottom|left|right|upper|lower|first))"
+)
+_ONE_SENTENCE = re.compile(
+    r"(?:there (?:is|are)|i see|the image (?:shows|has)) (no|an?) (?:(?:visible|obvious|clear|apparent) )?"
+    r"(?:anomaly|anomalies|abnormality|abnormalities|defects?|damage)(?: present| visible)?(?: in th(?:e|is) \w+)?\.?"
+)
+
+# A capital A also starts sentences, so a letter counts only where it is set off from the words after it.
+_IS_RIGHT = r" is (?:the )?(?:right|correct|best|answer)\b"
+_LETTER = (
+    r"\(?([A-Z])(?!\)?,? ?(?:or|and|/) ?\(?[A-Z]\b|, [A-Z]\b)"
+    rf"(?=\.(?!I\.)|[,:;)\n]|{_IS_RIGHT}| - | \(| because\b| since\b|\Z)"
+)
+_CHOSEN = r"(?i:(?:answer|option|choice)(?: is:?| would be|:)|i (?:would )?(?:choose|pick))\s{0,4}(?i:option )?"
+
+
+@dataclass(frozen=True)
+class _Readings:
+    """Where a reply may give its answer, the most trusted first. Each pattern captures the answer alone."""
+
+    final: str
+    alone: str  # on the first line; a base model may go on to invent more examples, with their answers
+    opening: str
+    closing: str
+    stated: str
+    implied: str
+
+
+_YES_OR_NO = _Readings(
+    final=rf"{_FINAL}(?:{_WORD}|({_NO_SOMETHING}))",
+    alone=r"\A(yes|no)[.!]? *(?:\n|\Z)",
+    opening=rf"\A\(?(?:answer: ?|assistant: ?|- )?{_WORD}",
+    closing=(
+        rf"(?:[.?\n]\s{{0,4}}|\b(?:so|thus|therefore|hence|examples,|i (?:would )?say|answer would be)[,:]? |\b{_LEAD})"
+        r"(yes|no)[.!]?\Z|[.\n]\s{1,4}(yes|no), (?:there|it|the|this)\b[^.\n]{0,200}\.?\Z"
+    ),
+    stated=rf"\b{_LEAD}(?:{_WORD}|{_DENIAL})",
+    implied=rf"\A{_DENIAL}|: (yes|no)[.!]?(?=\n|\Z)",
+)
+_LETTERS = _Readings(
+    final=rf"(?i:{_FINAL}(?:option )?){_LETTER}",
+    alone=r"\A(?i:answer: ?)?\(?([A-Za-z])[.)]?\Z",
+    # A reply that goes through the options one by one has not chosen the first.
+    opening=rf"\A(?!(?i:option )?\(?A\b[^\n]*\n+(?i:option )?\(?B[.:)] \w)(?i:option )?{_LETTER}",
+    closing=rf"(?:\n\s{{0,4}}|\b(?i:(?:{_LEAD}|so,? )(?:option )?))\(?([A-Z])\)?\.?\Z",
+    stated=rf"\b{_CHOSEN}{_LETTER}|\b([A-Z]){_IS_RIGHT}",
+    implied=rf"(?m)^{_LETTER}[.)] \w",
+)
+
+
+def read_answer(reply: str, choices: Sequence[str] | None, *, cut_off: bool = False) -> str | None:
+    return parse_choice(reply, choices, cut_off=cut_off) if choices else parse_answer(reply, cut_off=cut_off)
+
+
+def parse_answer(reply: str, *, cut_off: bool = False) -> Label | None:
+    text = _DECLINES.sub("?", _NOT_ITS_OWN.sub("?", _undressed(reply).lower()))
+    word = _read(text, _YES_OR_NO, cut_off)
+    if not word and not cut_off and (sentence := _ONE_SENTENCE.fullmatch(text)):
+        word = "no" if sentence[1] == "no" else "yes"
+    return "Yes" if word == "yes" else "No" if word == "no" else None
+
+
+def parse_choice(reply: str, letters: Sequence[str], *, cut_off: bool = False) -> str | None:
+    letter = (_read(_undressed(reply), _LETTERS, cut_off) or "").upper()
+    return letter if letter and letter in letters else None
+
+
+def _undressed(reply: str) -> str:
+    said = _THINKING_FROM_THE_START.sub("", _THINKING.sub("", reply))
+    return _DRESS.sub("", _MARKED.sub(" final answer: ", said).replace("</answer>", "\n")).translate(_WIDE).strip()
+
+
+def _read(text: str, readings: _Readings, cut_off: bool) -> str | None:
+    def found(pattern: str, where: str = text) -> list[str]:
+        return [match[match.lastindex or 0] for match in re.finditer(pattern, where)]
+
+    if found(readings.final):
+        last = found(readings.final, text[max(0, text.lower().rfind("final answer:")) :])
+        return last[0] if len(set(last)) == 1 else None  # A model may correct itself.
+    if alone := found(readings.alone):
+        return alone[0]
+    if cut_off:  # Reasoning that the token cap ended has no conclusion, and often quotes an example's label.
+        answers = found(readings.opening) or found(readings.implied, text.partition("\n")[0])
+    else:
+        answers = found(readings.opening) + (found(readings.closing) or found(readings.stated))
+        answers = answers or found(readings.implied)
+    return answers[0] if len(set(answers)) == 1 else None

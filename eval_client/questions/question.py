@@ -1,0 +1,52 @@
+"""A question is all that a backend is shown: a prompt, and the images of its shots and its query."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ccicl_core.errors import EvalError
+from data_prep.specs.criteria import Label
+from eval_client.questions.images import read_image
+
+
+@dataclass(frozen=True, slots=True, eq=False, kw_only=True)
+class Question:
+    prompt: str
+    images: Sequence[str]  # the path of each <image> in the prompt
+    digest: str  # of the prompt and the images' bytes
+    shot_labels: tuple[Label, ...] = ()
+    frames: int = 1  # how many images show one shot, or the query
+    choices: Sequence[str] | None = None  # the letters to choose from, if the answer is not Yes or No
+    reply_tokens: int | None = None  # the room that the reply needs, if it is more than a word
+    # These are for the log and for messages. A backend must not answer by them.
+    episode: str
+    criterion: str = ""
+    truth: str = ""  # the right answer, where one is known
+
+    @property
+    def has_pictured_shots(self) -> bool:
+        return bool(self.shot_labels) and len(self.images) == (len(self.shot_labels) + 1) * self.frames
+
+    def read_images(self) -> list[bytes]:
+        """A reply is logged under the digest from the start of the run, so the images must still be the same."""
+        images = list(map(read_image, self.images))
+        if digest_of(self.prompt, (digest for _, digest in images)) != self.digest:
+            raise EvalError(f"an image of {self.episode} was changed during the run; run this again")
+        return [content for content, _ in images]
+
+
+@dataclass(frozen=True)
+class QuestionSet:
+    path: Path  # its name in the log
+    episodes: tuple[tuple[Question, ...], ...]
+
+    @property
+    def questions(self) -> Sequence[Question]:
+        """An episode's questions come together, so that the server's caches still hold their images."""
+        return [question for episode in self.episodes for question in episode]
+
+
+def digest_of(prompt: str, image_hashes: Iterable[str]) -> str:
+    return hashlib.sha256(json.dumps([prompt, *image_hashes]).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Paces, orders and retries the many requests of a run."""

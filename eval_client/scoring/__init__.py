@@ -1,0 +1,1 @@
+"""From logged replies to scores and their statistics."""

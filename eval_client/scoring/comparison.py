@@ -1,0 +1,64 @@
+"""The paired difference of two results."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ccicl_core.errors import EvalError
+from eval_client.scoring.intervals import Difference
+from eval_client.scoring.results import Result
+from eval_client.scoring.scores import Measures, Outcome, Scores, score
+
+
+@dataclass(frozen=True)
+class Comparison:
+    first: Result = field(repr=False)
+    second: Result = field(repr=False)
+    differences: Measures[Difference]
+    baselines: dict[str, Scores] = field(repr=False)  # on the paired episodes
+
+    @property
+    def unpaired(self) -> tuple[int, int]:
+        """How many scored episodes of the first, and of the second, the other lacks."""
+        paired = self.differences.overall.total
+        return len(self.first.outcomes) - paired, len(self.second.outcomes) - paired
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "first": self.first.as_json(),
+            "second": self.second.as_json(),
+            "differences": {name: one.as_json() for name, one in vars(self.differences).items()},
+            "unpaired": self.unpaired,
+            "blind_baselines": {name: vars(scores) for name, scores in self.baselines.items()},
+        }
+
+
+def compare(first: Result, second: Result) -> Comparison:
+    """Pairs the episodes that have the same name, query image and kind. Their shots and prompts may differ."""
+    if not (shared := shared_episodes(first, second)):
+        raise EvalError(
+            f"{first.model} on {first.data} and {second.model} on {second.data} have no scored episode in common. "
+            "Builds with another seed or image size have other queries."
+        )
+    paired = [one for one in first.outcomes if _pairing(one) in shared]
+    others = {_pairing(one): one for one in second.outcomes}
+    return Comparison(
+        first,
+        second,
+        Measures.over(paired, lambda some: difference(some, [others[_pairing(one)] for one in some])),
+        {name: score(one for one in blind if _pairing(one) in shared) for name, blind in first.blind.items()},
+    )
+
+
+def shared_episodes(first: Result, second: Result) -> set[object]:
+    return {*map(_pairing, first.outcomes)} & {*map(_pairing, second.outcomes)}
+
+
+def difference(first: Sequence[Outcome], second: Sequence[Outcome]) -> Difference:
+    counts = Counter((one.is_right, other.is_right) for one, other in zip(first, second, strict=True))
+    return Difference(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
+
+
+def _pairing(outcome: Outcome) -> object:
+    return outcome.episode, outcome.query, outcome.kind

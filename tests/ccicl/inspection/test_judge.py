@@ -1,0 +1,272 @@
+"""`ccicl judge`, with the real DINOv2-small. A stand-in server shows what an endpoint is sent."""
+
+import base64
+import csv
+import html
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from PIL import Image
+
+from ccicl import judge
+from ccicl.__main__ import main
+from ccicl.inspection.presentation import PresentationFlags
+from ccicl_core.engines.adapter_record import AdapterRecord, BaseRecord, DataRecord, Limits
+from data_prep import DataError, build
+from tests.support import plates
+from tests.support.clips import write_video
+from tests.support.fake_server import completion, with_logprobs
+from tests.support.trees import build_parts, origins, rows_of
+
+slow = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def drawn(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("drawn")
+    plates.write_plates(folder / "ok", range(3), ["good"])
+    plates.write_plates(folder / "reject", range(3), plates.KINDS[1:])
+    plates.write_plates(folder / "new", range(3, 5))
+    return folder
+
+
+@pytest.fixture
+def run(drawn, cwd, monkeypatch, capsys):
+    """Runs the command on ok/, reject/ and new/, and gives its status and messages. Tests share the embeddings."""
+    shutil.copytree(drawn, cwd, dirs_exist_ok=True)
+    monkeypatch.setenv("CCICL_CACHE", f"{drawn}-cache")
+
+    def run(*flags, files=("new",)):
+        return main(["judge", "--ok", "ok", "--reject", "reject", *files, *map(str, flags)]), capsys.readouterr().err
+
+    return run
+
+
+def table(name="verdicts.csv"):
+    with Path(name).open(newline="", errors="surrogateescape") as file:
+        return list(csv.DictReader(file))
+
+
+def rejected():
+    return {Path(row["path"]).parent.name for row in table() if row["verdict"] == "reject"}
+
+
+def sent(body):
+    """The prompt as a row has it, and the images."""
+    parts = body["messages"][0]["content"]
+    images = [base64.b64decode(part["image_url"]["url"].partition(",")[2]) for part in parts if "image_url" in part]
+    return "".join(part.get("text", "<image>") for part in parts), images
+
+
+@slow
+def test_moving_examples_changes_the_criterion(run):
+    status, said = run()
+    assert (status, rejected(), len(table())) == (0, {"stain", "scratch", "crack"}, 8)
+    assert "3 of 3 OK examples and 9 of 9 reject examples come out right" in said
+    assert "Warning" not in said
+    for row in table():
+        assert list(row) == ["path", "verdict", "score", "closest"]
+        assert Path(row["closest"]).parts[:2] == (row["verdict"], Path(row["path"]).parent.name)
+        assert (float(row["score"]) > 0.5) == (row["verdict"] == "reject")
+    page = Path("verdicts.html").read_text()
+    by_certainty = sorted(table(), key=lambda row: abs(float(row["score"]) - 0.5))
+    assert by_certainty == sorted(table(), key=lambda row: page.index(f"<br>{row['path']}"))
+
+    shutil.move("reject/stain", "ok")
+    assert (run()[0], rejected()) == (0, {"scratch", "crack"})
+
+
+@slow
+def test_the_function_gives_what_the_command_writes_and_writes_nothing_unasked(run):
+    before = set(Path().iterdir())
+    judgement = judge(["new"], ok="ok", reject=Path("reject"))
+    assert set(Path().iterdir()) == before
+    assert run("--out", "deep/verdicts.jsonl")[0] == 0
+    lines = list(map(json.loads, Path("deep/verdicts.jsonl").read_text().splitlines()))
+    assert lines == [{**vars(one), "path": str(one.path), "closest": str(one.closest)} for one in judgement.verdicts]
+    assert (judgement.accuracy.percent, judgement.unjudged) == (100, {})
+
+
+@slow
+def test_bad_files_are_named_and_do_not_stop_the_rest(run):
+    Path("new/cut.png").write_bytes(Path("new/good/good3.png").read_bytes()[:2000])
+    for name in ("new/phone.heic", "new/notes.txt", "ok/broken.jpg"):
+        Path(name).write_text("not a picture")
+    write_video("new/clip.mp4")
+    status, said = run(files=["new", "gone.png"])
+    assert (status, len(table())) == (1, 8)
+    for name in ("new/cut.png", "new/phone.heic", "new/clip.mp4", "gone.png"):
+        assert f"{name}: " in said
+        assert f"<li>{name}: " in Path("verdicts.html").read_text()
+    assert "ok/broken.jpg: not an image, or a damaged one; left out of the examples" in said
+    assert "new/notes.txt: is left out" in said
+    assert (run(files=["new/cut.png"])[0], len(table())) == (1, 8)
+
+
+@slow
+def test_a_picture_unlike_every_example_is_named_and_comes_first(run):
+    Image.new("RGB", (256, 256), "white").save("new/zz.png")
+    assert "Warning: new/zz.png is unlike every example, so its verdict may mean nothing.\n" in run()[1]
+    assert (
+        Path("verdicts.html").read_text().partition('id="verdicts"')[2].partition("</mark><br>")[0].count("<figure")
+        == 1
+    )
+    assert "ok/good/good0.png is one of the examples, and is judged by itself (likewise 11 more)" in run(files=["."])[1]
+
+
+@slow
+def test_corrected_verdicts_are_not_overwritten(run):
+    assert (run()[0], run("--out", "verdicts.jsonl")[0], run()[0]) == (0, 0, 0)
+    Path("verdicts.csv").write_text(corrected := Path("verdicts.csv").read_text().replace(",reject,", ",ok,", 1))
+    assert "verdicts.csv: has been edited, so it stays" in run()[1]
+    assert Path("verdicts.csv").read_text() == corrected
+
+
+@slow
+def test_names_stay_text(run):
+    names = ["=1+1.png", '<img src=x onerror="a()">.png', "a,b\udcff.png"]
+    for name in names:
+        shutil.copy("new/good/good3.png", name)
+    assert run(files=names)[0] == 0
+    assert [row["path"] for row in table()] == ["./=1+1.png", *names[1:]]
+    page = Path("verdicts.html").read_text()
+    assert ("<img" in page, names[1] in html.unescape(page)) == (False, True)
+
+
+@slow
+def test_an_image_in_both_folders_is_named_in_whatever_format(run):
+    Image.open("reject/stain/stain0.png").save("ok/again.bmp")
+    status, said = run()
+    assert (status, "ok/again.bmp: is also reject/stain/stain0.png" in said) == (1, True)
+    assert not Path("verdicts.csv").exists()
+    assert "reject/crack/crack0.png: is reached through both" in run("--ok", "reject/crack")[1]
+
+
+@slow
+def test_folders_that_mean_nothing_get_a_warning_once_groups_are_left_out_whole(run):
+    for side in ("ok", "reject"):
+        shutil.rmtree(side)
+        Path(side).mkdir()
+        for number, kind in enumerate(plates.KINDS[1:]):
+            for suffix in ("png", "jpg"):
+                plates.draw_plate(kind, side).save(f"{side}/{side}{number}_.{suffix}", quality=95)
+    assert "no better than guessing" not in run()[1]
+    assert "no better than guessing" in run("--group", r"^(\w+)_")[1]
+    assert "no better than guessing" in Path("verdicts.html").read_text()
+    assert "the accuracy is unknown" in run("--group", "^[a-z]+")[1]
+
+
+@slow
+def test_an_endpoint_gets_the_prompt_and_pictures_of_training_with_relevant_balanced_shots(run, server):
+    shutil.copytree("ok", "all")
+    for folder in ("reject", "new"):
+        shutil.copytree(folder, "all", dirs_exist_ok=True)
+    Path("plates.yaml").write_text(plates.SPEC.replace("Is there an anomaly in the image?", "Is it scrap?"))
+    build("plates.yaml", root="all", out="built", image_size=200, crop="10%,10%,90%,90%")
+    kinds = {Path(path).read_bytes(): line["subcategory"] for path, line in origins("built").items()}
+
+    def respond(body):
+        answer = "No" if kinds[sent(body)[1][-1]] == "good" else "Yes"
+        return with_logprobs(completion(answer), {answer: -0.2, "Yes" if answer == "No" else "No": -1.7})
+
+    server.respond = respond
+    assert (run("--endpoint", server.url, "--like", "built")[0], len(server.requests)) == (0, 8 + 12)
+    assert {(row["verdict"], row["score"]) for row in table()} == {("reject", "0.8176"), ("ok", "0.1824")}
+    assert rejected() == {"stain", "scratch", "crack"}
+    ending = rows_of("built")[0].prompt.rpartition("\n\n")[2]
+    shown_its_like = 0
+    for prompt, images in map(sent, server.requests):
+        *shots, query = (kinds[image] for image in images)
+        labels = ["No" if shot == "good" else "Yes" for shot in shots]
+        assert prompt == "".join(f"<image>\nIs it scrap?\nAnswer: {label}\n\n" for label in labels) + ending
+        assert (sorted(labels), len(set(images))) == (["No", "No", "Yes", "Yes"], 5)
+        shown_its_like += query in shots
+    assert shown_its_like >= 18  # Two rejects at random would give 13.
+    assert (run("--endpoint", server.url, "--like", "built")[0], len(server.requests)) == (0, 20)
+
+
+@slow
+def test_a_model_that_passes_everything_is_no_better_than_guessing_and_an_unclear_reply_is_no_verdict(run, server):
+    server.respond = lambda body: completion("No")
+    assert "no better than guessing" in run("--endpoint", server.url)[1]
+    server.respond = lambda body: completion("Not sure")
+    judgement = judge("new", ok="ok", reject="reject", endpoint=server.url, self_check=False)
+    assert (judgement.verdicts, judgement.accuracy) == ([], None)
+    assert judgement.unjudged[Path("new/good/good3.png")].endswith("its reply reads 'Not sure'")
+
+
+@slow
+@pytest.mark.parametrize(("rejects", "labels"), [(2, ["No", "Yes", "Yes"]), (3, ["No", "Yes"])])
+def test_only_the_papers_three_examples_are_shown_with_unequal_labels(run, server, rejects, labels):
+    reject = sorted(Path("reject/crack").iterdir())[:rejects]
+    judge("new/good/good3.png", ok="ok/good/good0.png", reject=reject, endpoint=server.url)
+    assert [sorted(re.findall(r"Answer: (\w+)", sent(body)[0])) for body in server.requests] == [labels]
+
+
+@slow
+def test_a_run_that_the_endpoint_ends_is_resumed(run, server):
+    server.respond = lambda body: completion("No") if len(server.requests) <= 15 else (401, {"error": "bad key"})
+    assert (run("--endpoint", server.url, "--concurrency", 1)[0], Path("verdicts.csv").exists()) == (1, False)
+    server.requests.clear()
+    assert (run("--endpoint", server.url)[0], len(server.requests), len(table())) == (0, 5, 8)
+    assert (run("--out", "again.csv", files=["."])[0], len(table("again.csv"))) == (0, 20)
+
+
+@slow
+def test_clips_are_judged_by_clips(cwd, server):
+    for path in ("ok/a.mp4", "reject/b.mp4"):
+        write_video(path)
+    write_video("new/b.mp4", frames=19)
+    (verdict,) = judge("new", ok="ok", reject="reject").verdicts
+    assert (verdict.verdict, verdict.closest) == ("reject", Path("reject/b.mp4"))
+    judge("new", ok="ok", reject="reject", endpoint=server.url)
+    prompt, images = sent(server.requests[0])
+    assert (len(images), "in this video?" in prompt) == (48, True)
+
+
+def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
+    sha256 = build_parts(crop="0,0,2,2")["hashes"]["train.jsonl"]
+    data = DataRecord(
+        path="data/parts/train.jsonl", sha256=sha256, rows=1, image_size=32, prompt="", prompt_style=None, longest_row=1
+    )
+    base, limits = BaseRecord(model="smolvlm", weights="", fingerprint=None), Limits(images=4, tokens=1)
+    record = AdapterRecord(base=base, data=data, limits=limits, ranks=1, total_batch=1, steps=1, versions={})
+    Path("adapter").mkdir()
+    Path("adapter/ccicl.json").write_text(record.model_dump_json())
+    assert PresentationFlags(question="Mine?").over(Path("adapter")) == PresentationFlags("Mine?", 32, "0,0,2,2")
+    build_parts()
+    with pytest.raises(DataError, match=r"is gone or has changed\. Instead of --like, give --image-size 32"):
+        PresentationFlags().over(Path("adapter"))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--ok", "empty"], "empty: is empty of images and videos"),
+        (["--reject", "rejetc"], "rejetc: there is no such folder (--reject)"),
+        (["--out", "verdicts.xlsx"], "a .csv or a .jsonl file"),
+        (["--out", "mine.csv"], "mine.csv: not earlier verdicts, so it stays"),
+        (["--out", "page.csv"], "page.html: not an earlier contact sheet, so it stays"),
+        (["--out", "mine.csv/below.csv"], "mine.csv is not a folder that you can write to"),
+        (["--group", "("], "--group (: not a regular expression"),
+        (["--crop", "1,2"], "--crop 1,2: expected"),
+        (["--image-size", "3"], "image_size: "),
+        (["--like", "ok"], "ok: not built data"),
+        (["--model", "mct"], "--model is for a model behind an --endpoint"),
+        (["--endpoint", "openai"], "needs a key; set OPENAI_API_KEY"),
+        (["--endpoint", "SERVER", "--shots", "1"], "--shots must be from 2 to 16"),
+        (["--endpoint", "SERVER", "--question", "<image>?"], "--question: the engines would take <image>"),
+        (["--endpoint", "SERVER"], "serves base, mct; choose one with --model"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(run, server, monkeypatch, flags, message):
+    monkeypatch.setattr("ccicl.inspection.judging.Embedder", None)
+    server.models.append({"id": "mct"})
+    Path("empty").mkdir()
+    Path("mine.csv").write_text("path,verdict,score,closest,my notes\n")
+    Path("page.html").write_text("mine")
+    status, said = run(*(server.url if flag == "SERVER" else flag for flag in flags))
+    assert (status, message in said) == (1, True), said

@@ -1,0 +1,160 @@
+"""What users stored with commit d16c069 still opens, resumes and gives the same scores.
+
+format-1.tar.xz was made by that commit's commands, in /tmp/project, from the generated pictures of `write_source`.
+Never make it again with newer code: a new format gets an archive of its own. The adapters have one small layer. Logs,
+checkpoints and the last answers of the run and the plan are removed, and `scores/` holds what that commit then printed.
+"""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pytest
+import yaml
+
+import eval_client
+from ccicl import judge
+from ccicl.__main__ import main
+from ccicl.experiments.plans.plan import load_plans
+from ccicl.experiments.plans.swaps import Swaps
+from ccicl.experiments.tasks import tasks_of
+from ccicl_core.commands import PACKAGES
+from data_prep import build
+from tests.support import simulated
+from tests.support.fake_server import completion, in_place_of_engines
+from tests.support.trees import snapshot
+
+URL = "http://models.invalid/v1"  # It is part of the logged identities, so the fake server is reached as a proxy.
+FILES = ["data/parts/test.jsonl", "data/crossed/test.jsonl"]
+RUN = "run parts.yaml --root images --model smolvlm --episodes 2 --image-size 64 --engine swift --out runs/run"
+BASE = "HuggingFaceTB/SmolVLM-256M-Instruct"
+EXAMPLES = {"ok": "images/nut/good", "reject": ["images/nut/crack", "images/nut/stain"]}
+TO_JUDGE = ["images/bolt/scratch", "images/bolt/good"]
+
+
+@pytest.fixture(autouse=True)
+def stored(cwd, server, monkeypatch):
+    with tarfile.open(Path(__file__).with_name("format-1.tar.xz")) as archive:
+        archive.extractall(filter="data")
+    simulated.serve(server, "reader")
+    server.models[0]["owned_by"] = "vllm"
+    monkeypatch.setenv("http_proxy", server.url.removesuffix("/v1"))
+
+
+@pytest.fixture
+def engines(server, monkeypatch):
+    monkeypatch.setattr("ccicl.training.training.Training.run", lambda self: pytest.fail("it trained again"))
+    monkeypatch.setattr("ccicl.cli.report.write_beside", lambda folder: None)
+    return in_place_of_engines(server, monkeypatch)
+
+
+def stored_scores(out):
+    return json.loads(Path("scores", f"{out.replace('/', '-')}.json").read_text())
+
+
+def asked(server):
+    return sorted(body["model"] for body in server.requests)
+
+
+@pytest.mark.parametrize(
+    ("out", "options"),
+    [
+        ("data/parts", {}),
+        ("data/crossed", {"control": "crossed"}),
+        ("data/wired", {"recipe": "wired", "shots": 6, "seed": 7}),
+    ],
+)
+def test_the_same_spec_and_seed_give_the_same_files(out, options):
+    before = snapshot(out)
+    shutil.rmtree(Path(out, "media"))
+    manifest = build("parts.yaml", root="images", out=out, image_size=32, episodes=4, **options)
+    after = snapshot(out)
+    assert after.keys() - {Path(".lock")} == before.keys()
+    for name in ("train.jsonl", "test.jsonl", "sources.jsonl", "manifest.json"):
+        assert after[Path(name)] == before[Path(name)]
+    assert manifest == json.loads(before[Path("manifest.json")])
+
+
+@pytest.mark.parametrize("out", ["results", "runs/run", "runs/run/nearest-shot", "runs/plan"])
+def test_a_log_gives_the_same_scores(evaluate, out):
+    assert evaluate("--details", "--out", out, endpoint=None)[1] == stored_scores(out)
+
+
+@pytest.mark.slow
+def test_the_report_is_the_same():
+    assert main(["report", "results", "runs/run", "runs/plan", "--out", "report", "--no-pictures"]) == 0
+    assert Path("report/report.md").read_text() == Path("scores/report.md").read_text()
+
+
+@pytest.mark.parametrize("endpoint", [URL, pytest.param("nearest-shot", marks=pytest.mark.slow)])
+def test_a_whole_log_is_not_asked_again(endpoint):
+    before = Path("results/answers.jsonl").read_bytes()
+    assert [one.failed for one in eval_client.evaluate(endpoint, data=FILES)] == [0, 0]
+    assert Path("results/answers.jsonl").read_bytes() == before
+
+
+def test_a_half_done_run_asks_only_what_is_missing(engines, server):
+    assert main([*RUN.split(), "--no-controls"]) == 0  # Its plain rows are whole.
+    assert engines == []
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CCICL_DINOV2", "nowhere")
+        assert main(RUN.split()) == 0
+    assert asked(server) == ["mct"] * 8
+
+
+def test_a_stored_runs_base_is_asked_again_if_its_adapter_was_trained_again(engines, server):
+    """Its identity has no fingerprint, so nothing else shows which weights answered."""
+    (weights,) = Path("runs/run").glob("*/adapter/adapter_model.safetensors")
+    weights.write_bytes(weights.read_bytes()[:-4] + bytes(4))
+    assert main([*RUN.split(), "--no-controls"]) == 0
+    assert asked(server) == [BASE] * 4 + ["mct"] * 4
+
+
+def test_a_half_done_plan_asks_only_what_is_missing(engines, server):
+    assert main(["reproduce", "plan.yaml", "--out", "runs/plan", "--engine", "swift", "--without", "nearest-shot"]) == 0
+    assert asked(server) == ["reader"] * 12 + ["smolvlm-5991e285-parts"] * 4
+
+
+def test_a_plan_finds_its_data_and_cells_under_their_stored_names():
+    Path("plan.yaml").write_text(
+        Path("plan.yaml").read_text().replace("parts.yaml, root: ", "/tmp/project/parts.yaml, root: /tmp/project/")
+    )
+    tasks, cells = (
+        tasks_of(*load_plans(["plan.yaml"]), Swaps()),
+        json.loads(Path("runs/plan/plans/plan.json").read_text())["cells"],
+    )
+    assert [f"data/{task.test.name}" for task in tasks] == [cell["folder"] for cell in cells]
+    assert [task.cell.settings for task in tasks] == [cell["settings"] for cell in cells]
+
+
+def test_a_training_folder_is_finished_and_its_plugins_are_where_it_says(engines, capsys):
+    (folder,) = Path("runs/run").glob("smolvlm-*")
+    assert main(["train", "smolvlm", "--data", "runs/run/data", "--out", str(folder)]) == 0
+    assert "is trained on these rows already" in capsys.readouterr().err
+    plugins = yaml.safe_load((folder / "swift.yaml").read_text())["external_plugins"]
+    assert len(plugins) == 5
+    assert [path for path in plugins if not (PACKAGES / Path(path).relative_to("/opt/ccicl")).is_file()] == []
+
+
+@pytest.mark.slow
+def test_verdicts_are_the_same_and_may_be_replaced():
+    before = [line.split(",") for line in Path("verdicts.csv").read_text().splitlines()[1:]]
+    verdicts = judge(TO_JUDGE, **EXAMPLES, out="verdicts.csv").verdicts
+    assert [[str(one.path), one.verdict] for one in verdicts] == [line[:2] for line in before]
+    assert [one.score for one in verdicts] == pytest.approx([float(line[2]) for line in before], abs=2e-3)
+
+
+@pytest.mark.slow
+def test_an_endpoints_verdicts_are_not_asked_again(server):
+    before = Path("asked.csv").read_bytes()
+    judge(TO_JUDGE, **EXAMPLES, out="asked.csv", endpoint=URL, image_size=32)
+    assert server.requests == []
+    assert Path("asked.csv").read_bytes() == before
+
+
+def test_a_draft_is_not_asked_again(server, monkeypatch):
+    monkeypatch.setenv("CCICL_CACHE", "cache")
+    server.respond = lambda body: completion("D")
+    assert main(f"draft tiers images --pictures 1 --image-size 32 --out again.yaml --endpoint {URL}".split()) == 0
+    assert Path("again.yaml").read_text() == Path("drafted.yaml").read_text()
