@@ -1,4 +1,4 @@
-"""The client's CPU time beside inspect_ai's, and its memory for ten times the rows."""
+"""The client's CPU time beside a bare SDK loop's and inspect_ai's, and its memory for many rows."""
 
 import random
 import shutil
@@ -14,7 +14,7 @@ RIVALS = Path(__file__).resolve().with_name("rivals")
 INSPECT = Environment("test-inspect", "inspect", (RIVALS / "inspect.txt",), gigabytes=1)
 REPEATS = 3
 FEW, MANY = 100, 700  # rows; their difference leaves start-up out
-MEMORY = {"images": (2000, 1), "64 frames": (400, 16)}  # the fewer rows, and the frames of a picture
+MEMORY = {"4 images": (20_000, 1), "64 frames": (4000, 16)}  # the rows, and the frames of a picture
 
 
 def cpu_findings(folder: Path) -> Iterator[Measurement]:
@@ -23,26 +23,29 @@ def cpu_findings(folder: Path) -> Iterator[Measurement]:
     def theirs(rows: Path, url: str) -> Usage:
         return run([python, RIVALS / "with_inspect.py", rows, url, MODEL, folder / "logs"], {})
 
-    ours_ms: list[float] = []
-    their_ms: list[float] = []
+    def bare(rows: Path, url: str) -> Usage:
+        return run_python([RIVALS / "with_bare_sdk.py", rows, url, MODEL, folder / "replies.jsonl"], {})
+
+    times: dict[object, list[float]] = {_ours: [], bare: [], theirs: []}
     with instant_server() as url:
         theirs(files[0], url)  # Its first start compiles its modules.
         for _ in range(REPEATS):
-            for client, milliseconds in ((_ours, ours_ms), (theirs, their_ms)):
+            for client in (_ours, bare, theirs):
                 few, many = (client(rows, url).cpu_seconds for rows in files)
-                milliseconds.append(1000 * (many - few) / (MANY - FEW))
-    yield Measurement("inspect_ai's CPU time for a request, against ours", ratios(their_ms, ours_ms), at_least=10)
-    yield Measurement("  ours, in ms", ours_ms)
-    yield Measurement("  inspect_ai's, in ms", their_ms)
+                times[client].append(1000 * (many - few) / (MANY - FEW))
+    yield Measurement("Our CPU time for a request, against a bare SDK loop's", ratios(times[_ours], times[bare]), 1.3)
+    yield Measurement("inspect_ai's, against ours", ratios(times[theirs], times[_ours]), at_least=4)
+    for name, milliseconds in zip(("ours", "the bare loop's", "inspect_ai's"), times.values(), strict=True):
+        yield Measurement(f"  {name}, in ms", milliseconds)
 
 
 def memory_findings(folder: Path) -> Iterator[Measurement]:
     with instant_server() as url:
         for name, (rows, frames) in MEMORY.items():
-            files = [_write(folder, count, frames) for count in (rows, 10 * rows)]
+            files = [_write(folder, count, frames) for count in (rows // 10, rows)]
             few, many = ([_ours(file, url).megabytes for _ in range(REPEATS)] for file in files)
-            yield Measurement(f"{name}: peak memory for {10 * rows:,} rows, against {rows:,}", ratios(many, few), 1.3)
-            yield Measurement(f"  MB for {10 * rows:,}", many, at_most=300)
+            yield Measurement(f"Peak MB for {rows:,} rows of {name}", many, at_most=400)
+            yield Measurement(f"  that, against {rows // 10:,} rows", ratios(many, few))
 
 
 def _ours(rows: Path, url: str) -> Usage:

@@ -2,16 +2,11 @@
 
 from typing import TYPE_CHECKING
 
+from ccicl_core.commands import lazy_exports
+
 __all__ = ["Judgement", "Verdict", "judge"]
 
 if TYPE_CHECKING:
     from ccicl.inspection.judging import Judgement, Verdict, judge
 else:
-
-    def __getattr__(name: str) -> object:
-        """They are loaded on first use, so that the other commands start without numpy."""
-        if name not in __all__:
-            raise AttributeError(f"module 'ccicl' has no attribute '{name}'")
-        from ccicl.inspection import judging
-
-        return getattr(judging, name)
+    __getattr__ = lazy_exports(__name__, dict.fromkeys(__all__, "inspection.judging"))

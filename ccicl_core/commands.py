@@ -2,9 +2,22 @@
 
 import signal
 import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
 from pathlib import Path
 
 PACKAGES = Path(__file__).resolve().parent.parent  # a checkout's root, or site-packages
+
+
+def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], object]:
+    """A `__getattr__` for a package, which imports each public name from its module on first use."""
+
+    def get(name: str) -> object:
+        if name not in modules:
+            raise AttributeError(f"module '{package}' has no attribute '{name}'")
+        return getattr(import_module(f"{package}.{modules[name]}"), name)
+
+    return get
 
 
 def prefer_our_packages() -> None:

@@ -1,5 +1,6 @@
 """Writes files so that none is left half written, and keeps two runs out of one folder."""
 
+import csv
 import io
 import json
 import os
@@ -57,6 +58,11 @@ def locked(file: Path, raises: type[CciclError] = DataError) -> Iterator[None]:
             yield
     except Timeout as error:
         raise raises(f"{file.parent}: another run is using it; wait, or choose another --out") from error
+
+
+def as_csv(rows: Iterable[Iterable[object]]) -> str:
+    csv.writer(text := io.StringIO()).writerows(rows)
+    return text.getvalue()
 
 
 def write_jsonl(file: IO[bytes], values: Iterable[object], *, keep_none: bool = False) -> None:

@@ -1,8 +1,8 @@
 """Asks any OpenAI-compatible endpoint, logs its replies, and scores them as CS, CI and Overall."""
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
+from ccicl_core.commands import lazy_exports
 from ccicl_core.errors import EvalError
 
 __all__ = ["Comparison", "EvalError", "Forecast", "Result", "compare", "evaluate", "forecast", "rescore", "show"]
@@ -21,12 +21,7 @@ else:
         "Result": "scoring.results",
         "show": "output.tables",
     }
-
-    def __getattr__(name: str) -> object:
-        """They are loaded on first use, so that --help starts without them."""
-        if name not in _MODULES:
-            raise AttributeError(f"module 'eval_client' has no attribute '{name}'")
-        return getattr(import_module(f"eval_client.{_MODULES[name]}"), name)
+    __getattr__ = lazy_exports(__name__, _MODULES)
 
     def __dir__() -> list[str]:
         return sorted({*globals(), *__all__})

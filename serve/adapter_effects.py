@@ -19,8 +19,12 @@ class NoAnswer(Exception):
     """The server could not answer a probe."""
 
 
-async def measure_effects(address: Address, base: str, adapters: Sequence[str]) -> dict[str, float]:
+def measure_effects(address: Address, base: str, adapters: Sequence[str]) -> dict[str, float]:
     """How far each adapter moves the first token's log-probabilities. Raises for one that does no more than noise."""
+    return asyncio.run(_measure(address, base, adapters))
+
+
+async def _measure(address: Address, base: str, adapters: Sequence[str]) -> dict[str, float]:
     effects: dict[str, float] = {}
     async with open_sdk(address.url, api_key(), use_proxy=False) as sdk:
         for shots in range(1, PROBES + 1):  # An adapter that only compares the query with shots needs some.

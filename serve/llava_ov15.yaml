@@ -4,7 +4,7 @@
 #   make setup-train && source .venv/bin/activate
 #   swift deploy --config serve/llava_ov15.yaml --adapters mct=output/mct_llava_ov15/v0-<time>/checkpoint-<step>
 #
-# swift runs Python code from this model's repository. That code was never loaded here; see docs/models.md.
+# swift runs Python code from this model's repository. That code was never loaded here; see docs/results.md.
 model: lmms-lab/LLaVA-OneVision-1.5-8B-Instruct
 served_model_name: lmms-lab/LLaVA-OneVision-1.5-8B-Instruct
 infer_backend: transformers

@@ -38,7 +38,7 @@ def serving(command: Command, log: Path, start_seconds: float = START_SECONDS) -
         if adapters:
             try:
                 with waiting("Checking that each adapter has an effect"):
-                    effects = asyncio.run(measure_effects(command.address, base, adapters))
+                    effects = measure_effects(command.address, base, adapters)
             except NoAnswer as error:
                 raise process.failure(str(error)) from error
             for name, effect in effects.items():

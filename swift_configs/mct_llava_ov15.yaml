@@ -5,7 +5,7 @@
 #
 # Each run gets a folder of its own, output/mct_llava_ov15/v<N>-<time>/, so no adapter is overwritten.
 #
-# swift runs Python code from this model's repository. That code was never loaded here; see docs/models.md.
+# swift runs Python code from this model's repository. That code was never loaded here; see docs/results.md.
 model: lmms-lab/LLaVA-OneVision-1.5-8B-Instruct
 model_type: llava_onevision1_5
 template: llava_onevision1_5

@@ -1,4 +1,4 @@
-# The recipe `wired` for Qwen2.5-VL-7B; see docs/wired.md. Needs one GPU. Never run on the real weights.
+# The recipe `wired` for Qwen2.5-VL-7B; see docs/training.md. Needs one GPU. Never run on the real weights.
 #
 #   make setup-train && source .venv/bin/activate
 #   python -m data_prep build solar --recipe wired --out data/wired

@@ -1,4 +1,4 @@
-# The recipe `wired` for SmolVLM-256M; see docs/wired.md. It needs no GPU.
+# The recipe `wired` for SmolVLM-256M; see docs/training.md. It needs no GPU.
 #
 #   make setup-train && source .venv/bin/activate
 #   python -m data_prep build solar --recipe wired --out data/wired

@@ -1,7 +1,5 @@
 """The files that a draft writes. One that is there already may hold the user's corrections, and is never replaced."""
 
-import csv
-import io
 import os
 from collections import Counter
 from collections.abc import Sequence
@@ -9,7 +7,7 @@ from pathlib import Path
 
 from ccicl.draft.asking import Choice
 from ccicl_core.errors import DataError
-from ccicl_core.files import write_new
+from ccicl_core.files import as_csv, write_new
 from data_prep.files.text import MODEL_LABELLED
 from data_prep.problems import InputReport
 
@@ -27,10 +25,9 @@ def write_table(
     out: Path, columns: Sequence[str], lines: Sequence[tuple[Sequence[str], float | None]], model: str
 ) -> None:
     """Each line comes with the model's confidence. The first column is a path that starts with ./ or /."""
-    table = io.StringIO()
     rows = ([*cells, "" if sure is None else f"{sure:.2f}", f"{MODEL_LABELLED}: {model}"] for cells, sure in lines)
-    csv.writer(table).writerows([[*columns, "confidence", "labelled_by"], *rows])
-    write_new(out, table.getvalue().encode("utf-8-sig", errors="replace"))
+    table = as_csv([[*columns, "confidence", "labelled_by"], *rows])
+    write_new(out, table.encode("utf-8-sig", errors="replace"))
 
 
 def check_names(names: Sequence[str], where: object) -> None:

@@ -1,7 +1,5 @@
 """What `judge` gives back, and its CSV or JSONL file."""
 
-import csv
-import io
 import json
 import os
 from collections.abc import Sequence
@@ -11,7 +9,7 @@ from pathlib import Path
 from ccicl.inspection.examples import Side
 from ccicl.inspection.self_check import Accuracy
 from ccicl_core.errors import DataError
-from ccicl_core.files import as_jsonl, write_whole
+from ccicl_core.files import as_csv, as_jsonl, write_whole
 
 
 @dataclass(frozen=True)
@@ -59,8 +57,7 @@ def write_verdicts(verdicts: Sequence[Verdict], out: Path) -> None:
             out, as_jsonl({**vars(one), "path": str(one.path), "closest": str(one.closest)} for one in verdicts)
         )
     rows = [(_as_cell(one.path), one.verdict, f"{one.score:.4f}", _as_cell(one.closest)) for one in verdicts]
-    csv.writer(text := io.StringIO()).writerows([COLUMNS, *rows])
-    write_whole(out, text.getvalue().encode(errors="surrogateescape"))
+    write_whole(out, as_csv([COLUMNS, *rows]).encode(errors="surrogateescape"))
 
 
 def _as_cell(path: Path) -> str:

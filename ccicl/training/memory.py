@@ -1,4 +1,4 @@
-"""How much memory LoRA training takes on each GPU. docs/training.md explains each term."""
+"""How much memory LoRA training takes on each GPU."""
 
 from ccicl_core.engines.weights import Shape
 
@@ -17,7 +17,9 @@ def gigabytes(
     at_once = rows * tokens
     terms = {
         "weights": number_bytes * parameters / shards,
+        # All that gradient checkpointing keeps
         "layer inputs": number_bytes * at_once * shape.hidden * shape.layers,
+        # The layer that is being recomputed, its gradients and the attention mask
         "one layer": 4 * at_once * (12 * shape.hidden + 4 * shape.mlp + tokens),
         "vision tower": TOWER_BYTES_PER_TOKEN * at_once,
         "logits": BYTES_PER_LOGIT * shape.vocabulary * (rows * ANSWER_TOKENS if answer_logits else at_once),

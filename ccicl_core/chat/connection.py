@@ -12,6 +12,7 @@ import httpx2
 from openai import AsyncOpenAI, OpenAIError
 
 from ccicl_core.chat.addresses import is_loopback
+from ccicl_core.errors import EvalError
 
 CONNECT_SECONDS = 5
 MAX_REPLY_BYTES, MAX_DOWNLOAD_BYTES = 50_000_000, 20_000_000_000
@@ -63,12 +64,12 @@ def _proxy(url: str) -> str | None:
     """The environment's proxy, except for loopback."""
     parts = urlsplit(url)
     host = parts.hostname or ""
-    proxy = (
-        None
-        if is_loopback(host) or urllib.request.proxy_bypass(host)
-        else urllib.request.getproxies().get(parts.scheme)
-    )
-    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+    proxy = urllib.request.getproxies().get(parts.scheme)
+    if not proxy or is_loopback(host) or urllib.request.proxy_bypass(host):
+        return None
+    if "://" in proxy and not proxy.startswith(("http://", "https://")):  # The rest of it may hold a password.
+        raise EvalError(f"{parts.scheme}_proxy: only an http:// or https:// proxy can be used")
+    return proxy if "://" in proxy else f"http://{proxy}"
 
 
 class _LimitedStream(httpx2.AsyncByteStream):

@@ -6,7 +6,7 @@ import sysconfig
 from pathlib import Path
 
 from ccicl_core.engines.environments import SERVE, TRAIN, has_gpu
-from ccicl_core.errors import EngineError
+from ccicl_core.errors import FAILURES
 
 
 def main() -> int:
@@ -22,7 +22,7 @@ def main() -> int:
     try:
         environment.build()
         environment.link(scripts)
-    except (EngineError, OSError) as error:
+    except FAILURES as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
     print(f"`{environment.command}` is ready, after: source {scripts / 'activate'}")

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from ccicl_core.chat.connection import ReplyTooLarge, list_models, open_sdk
+from ccicl_core.errors import EvalError
 from tests.support.fake_server import FakeServer, LoopbackServer, QuietHandler
 
 
@@ -40,3 +41,9 @@ def test_an_endless_reply_is_cut_short(server, monkeypatch):
     server.route = lambda *_: (500, bytes(100_000))
     with pytest.raises(ReplyTooLarge, match="over the limit of 1,000 bytes"):
         listed(server.url)
+
+
+def test_a_socks_proxy_is_refused_without_its_password(monkeypatch):
+    monkeypatch.setenv("http_proxy", "socks5://me:secret@127.0.0.1:1")
+    with pytest.raises(EvalError, match=r"^http_proxy: only an http:// or https:// proxy can be used$"):
+        open_sdk("http://models.invalid/v1", None)

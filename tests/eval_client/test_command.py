@@ -19,7 +19,8 @@ def test_with_only_an_endpoint_it_scores_every_model_on_every_built_set(server, 
     status, results, messages = evaluate()
     scores = {"cs": 0, "ci": 50, "overall": 25, "n_sensitive": 8, "n_invariant": 8}
     counts = {"unparsed": 0, "refused": 0, "failed": 0}
-    assert (status, results) == (0, [{"model": model, "data": ROWS, **scores, **counts} for model in ("base", "mct")])
+    assert status == 0
+    assert results == [{"model": model, "data": ROWS, **scores, **counts} for model in ("base", "mct")]
     assert "blind: majority label" in messages
     assert [request["model"] for request in server.requests] == ["base"] * 32 + ["mct"] * 32
     assert "base64" not in LOG.read_text()
@@ -42,7 +43,8 @@ def test_with_only_an_endpoint_it_scores_every_model_on_every_built_set(server, 
 def test_bad_rows_are_named_before_anything_is_sent(server, evaluate, change, message):
     Path("bad.jsonl").write_text("\n".join(change(Path(ROWS).read_text().splitlines())))
     status, _, messages = evaluate("--data", ROWS, "bad.jsonl")
-    assert (status, server.requests) == (1, [])
+    assert status == 1
+    assert server.requests == []
     assert messages.startswith("error: bad.jsonl")
     assert message in messages
 
@@ -73,14 +75,19 @@ def test_rows_that_ask_for_reasoning_get_room_for_it(server, evaluate, flags, ca
     build_parts(prompt="cot")
     server.respond = lambda body: completion("The first example is marked Yes. This one is clean.\nFinal answer: No")
     _, (result,), _ = evaluate(*flags)
-    assert (result["ci"], result["unparsed"], {request["max_tokens"] for request in server.requests}) == (50, 0, {cap})
+    assert result["ci"] == 50
+    assert result["unparsed"] == 0
+    assert {request["max_tokens"] for request in server.requests} == {cap}
 
 
 def test_three_criteria_are_scored_and_two_that_coincide_are_asked_once(server, evaluate):
     Path("parts.yaml").write_text(SPEC.replace("[stain], moderate: [scratch]", "[stain, scratch]"))
     build_parts(criteria=3)
     status, (result,), _ = evaluate()
-    assert (status, result["overall"], result["n_sensitive"], len(server.requests)) == (0, 25, 8, 32)
+    assert status == 0
+    assert result["overall"] == 25
+    assert result["n_sensitive"] == 8
+    assert len(server.requests) == 32
 
 
 @pytest.mark.parametrize(
@@ -103,6 +110,11 @@ def test_a_flag_that_makes_no_sense_is_refused_by_name(evaluate, capsys, flags):
 
 def test_a_larger_limit_asks_only_for_the_episodes_that_it_adds(server, evaluate):
     status, (result,), _ = evaluate("--limit", 4)
-    assert (status, result["n_sensitive"], result["n_invariant"], len(server.requests)) == (0, 2, 2, 8)
-    assert (evaluate("--limit", 12)[0], len(server.requests)) == (0, 16)
-    assert (evaluate("--limit", 999)[0], len(server.requests)) == (0, 8)
+    assert status == 0
+    assert result["n_sensitive"] == 2
+    assert result["n_invariant"] == 2
+    assert len(server.requests) == 8
+    assert evaluate("--limit", 12)[0] == 0
+    assert len(server.requests) == 16
+    assert evaluate("--limit", 999)[0] == 0
+    assert len(server.requests) == 8

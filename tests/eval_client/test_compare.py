@@ -52,7 +52,8 @@ def test_scores_are_broken_down_with_the_blind_baselines_of_each_part(results, c
     assert {name: group.scores.overall for name, group in mct.by_category().items()} == {"bolt": 500 / 6, "nut": 90}
     assert mct.by_subcategory()["nut", "stain"].scores.cs == 87.5
     assert mct.by_category()["nut"].baselines["majority label"].overall == 80
-    assert (base.answer_pairs, mct.answer_pairs) == ({("Yes", "Yes"): 10}, {("Yes", "No"): 9, ("Yes", None): 1})
+    assert base.answer_pairs == {("Yes", "Yes"): 10}
+    assert mct.answer_pairs == {("Yes", "No"): 9, ("Yes", None): 1}
 
     eval_client.show(results, details=True)
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
@@ -72,7 +73,8 @@ def test_two_models_are_compared_episode_by_episode(results, compare, arguments)
     (comparison,), words = compare(*arguments)
     overall = comparison["differences"]["overall"]
     assert [overall[name] for name in ("both", "only_first", "only_second", "neither")] == [3, 1, 11, 1]
-    assert (overall["points"], overall["p_value"]) == (62.5, 26 / 4096)
+    assert overall["points"] == 62.5
+    assert overall["p_value"] == 26 / 4096
     assert "my:mct is better overall than base: +62.5 points" in words
     assert "majority label 62.50" in words
 

@@ -75,7 +75,8 @@ def test_ccicl_train_takes_video_as_typed(model, tiny_checkout):
     used, longest = json.loads((adapter / "args.json").read_text()), read_record(adapter).data.longest_row
     print(said)
     assert 2048 < longest <= used["max_length"] < longest + 256
-    assert (used["per_device_train_batch_size"], used["gradient_accumulation_steps"]) == (1, 4)
+    assert used["per_device_train_batch_size"] == 1
+    assert used["gradient_accumulation_steps"] == 4
     assert used["use_logits_to_keep"]
 
 
@@ -120,7 +121,8 @@ def test_ccicl_train_takes_video_on_the_real_smolvlm(checkout):
     with contextlib.chdir(checkout):
         build_clips("data/small-clips", image_size=128)
     adapter, _ = harness.ccicl_train(["smolvlm", "--data", "data/small-clips"], checkout)
-    assert (read_record(adapter).limits.images, len(harness.losses(adapter))) == (64, 2)
+    assert read_record(adapter).limits.images == 64
+    assert len(harness.losses(adapter)) == 2
 
 
 def test_llavas_configs_and_template_work_on_a_stand_in(tiny_checkout, tiny_qwen):

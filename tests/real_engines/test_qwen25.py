@@ -142,7 +142,8 @@ def test_plain_swift_refuses_rows_that_are_too_long_before_it_loads_the_model(sw
     short = (tiny_checkout / CONFIG).read_text().replace("max_length: 2048", "max_length: 200")
     (tiny_checkout / "short.yaml").write_text(short)
     status, log = harness.run([swift, "sft", "--config", "short.yaml"], tiny_checkout)
-    assert (status, "model_info" in log.partition("Global seed")[2]) == (1, False)
+    assert status == 1
+    assert "model_info" not in log.partition("Global seed")[2]
     assert re.search(r"error: .*train.jsonl: 16 of 16 rows are longer .* `max_length: 281` .* would fit", log), log
 
 
@@ -197,4 +198,5 @@ def test_vllm_takes_the_rows_of_video_of_the_largest_variants_and_of_mmbench(vll
         reply = harness.complete(vllm, "mct", load_rows(Path(folder)).questions[0], return_token_ids=True)
         assert reply["prompt_token_ids"].count(151655) == images * each
         limits = limits_of_data(load_model("qwen25"), Path(folder))
-        assert (limits.images, limits.tokens > len(reply["prompt_token_ids"])) == (images, True)
+        assert limits.images == images
+        assert limits.tokens > len(reply["prompt_token_ids"])

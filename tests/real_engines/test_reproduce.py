@@ -65,7 +65,8 @@ def test_plans_share_an_adapter_and_a_server_survive_a_kill_and_pass_a_cell_that
 
     logs = engine_logs("runs/paper")
     status, said = harness.run([*command, "--without", "medical"], cwd)
-    assert (status, engine_logs("runs/paper")) == (0, logs), said
+    assert status == 0, said
+    assert engine_logs("runs/paper") == logs, said
 
 
 @pytest.mark.matrix
@@ -115,5 +116,6 @@ def test_every_shipped_plan_runs_to_its_end_on_stand_ins(cwd, tiny_models, serve
 
     logs, requests = engine_logs("runs/paper"), len(server.requests)
     subprocess.run(command, env=variables, check=True)
-    assert (engine_logs("runs/paper"), len(server.requests)) == (logs, requests)
+    assert engine_logs("runs/paper") == logs
+    assert len(server.requests) == requests
     print(f"{len(cells)} cells of {len(SHIPPED)} plans; {requests} requests to the fake server")

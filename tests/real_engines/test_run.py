@@ -38,6 +38,7 @@ def test_ccicl_run_does_the_whole_loop_once_and_then_skips_it(tiny_qwen, tmp_pat
     assert len(engine_logs) == 2
 
     status, second = harness.run(command, tmp_path)
-    assert (status, second.count("Skipped")) == (0, 2)
+    assert status == 0
+    assert second.count("Skipped") == 2
     assert {path: path.stat().st_mtime_ns for path in run.rglob("*.log")} == engine_logs
     assert json.loads((run / "run.json").read_text()) == record

@@ -60,7 +60,8 @@ def test_the_official_vllm_reads_every_config_and_every_flag_that_we_add(checkou
         assert model.weights in (parsed[model.name]["model"], parsed[model.name]["model_tag"])
         flags = parsed[f"{model.name} with flags"]
         assert [flags[key] for key in ("tensor_parallel_size", "data_parallel_size", "max_loras")] == [2, 2, 2]
-        assert (flags["max_lora_rank"], len(flags["lora_modules"])) == (16, 2)
+        assert flags["max_lora_rank"] == 16
+        assert len(flags["lora_modules"]) == 2
     assert parsed["qwen3 with flags"]["max_model_len"] > 8192
 
 
@@ -91,7 +92,8 @@ def test_an_adapter_that_does_nothing_stops_swift_deploy(tiny_checkout, adapter)
     zeroed = harness.zeroed_copy(adapter, tiny_checkout / "zeroed")
     command = [sys.executable, "-m", "serve", "qwen25", "--engine", "swift", "--port", str(claim_port())]
     status, said = harness.run([*command, f"--adapter=mct={adapter}", f"--adapter=idle={zeroed}"], tiny_checkout)
-    assert (status, "Ready" in said) == (1, False)
+    assert status == 1
+    assert "Ready" not in said
     assert "'idle' does nothing" in said
 
 

@@ -68,7 +68,8 @@ def test_the_answer_is_one_token_that_carries_its_space(trained):
 def test_the_vision_cache_and_the_quick_start_change_no_loss(checkout, trained):
     uncached = train_small([TRAIN.build()], checkout, without="swift_configs/plugins/vision_cache.py")
     assert len(trained.losses) == 4
-    assert ("Vision cache: " in trained.log, "Vision cache: " in uncached.log) == (True, False)
+    assert "Vision cache: " in trained.log
+    assert "Vision cache: " not in uncached.log
     assert trained.losses == pytest.approx(uncached.losses, abs=1e-4)
 
 
@@ -107,7 +108,8 @@ def test_eval_client_reads_a_real_models_replies(vllm, checkout):
     for line in map(json.loads, (checkout / "results" / "answers.jsonl").read_text().splitlines()):
         assert line["logprobs"].keys() == {"Yes", "No"}
         assert line["reply"].startswith(max(line["logprobs"], key=line["logprobs"].get))
-        assert (line["reply_model"], line["input_tokens"] > 4 * 16) == (line["model"], True)
+        assert line["reply_model"] == line["model"]
+        assert line["input_tokens"] > 4 * 16
     # In one batch with an adapter's rows, this vLLM would answer the base's rows with that adapter.
     log = AnswerLog(checkout / "results")
     base = next(subject for subject in log.counts if subject.name == SMOLVLM)
@@ -136,7 +138,8 @@ def test_a_real_model_drafts_tiers_and_views(vllm, checkout):
         command = [sys.executable, "-m", "ccicl", "draft", *step, "drawn", "--endpoint", vllm, "--model", SMOLVLM]
         subprocess.run(command, cwd=checkout, env=os.environ | {"CCICL_CACHE": "cache"}, check=True)
     spec = load_spec(checkout / "drawn.yaml")
-    assert ([sub.name for sub in spec.categories["drawn"].normal], SMOLVLM in spec.credit) == (["good"], True)
+    assert [sub.name for sub in spec.categories["drawn"].normal] == ["good"]
+    assert SMOLVLM in spec.credit
     with (checkout / "views.csv").open(encoding="utf-8-sig") as file:
         assert [1 / 3 <= float(row["confidence"]) <= 1 for row in csv.DictReader(file)] == [True] * 6
 
@@ -152,7 +155,9 @@ def test_swift_deploy_agrees_with_vllm_under_mixed_requests_and_ctrl_c_leaves_no
         # The two engines pass as replicas, and one episode goes to each.
         (both,) = evaluate([url, vllm], models="mct", data=checkout / "data" / "solar", out=checkout / "both", limit=2)
         named = {SMOLVLM.partition("/")[2]: 2, "mct": 2}
-        assert (both.failed, both.unparsed, both.reply_models) == (0, 0, named)
+        assert both.failed == 0
+        assert both.unparsed == 0
+        assert both.reply_models == named
         engine = psutil.Process(process.pid).children(recursive=True)
         assert any("deploy" in " ".join(child.cmdline()) for child in engine)
         listening = {c.laddr.ip for child in engine for c in child.net_connections() if c.status == "LISTEN"}
@@ -161,7 +166,8 @@ def test_swift_deploy_agrees_with_vllm_under_mixed_requests_and_ctrl_c_leaves_no
     assert [child for child in engine if child.is_running() and child.status() != psutil.STATUS_ZOMBIE] == []
     assert listening == {"127.0.0.1"}
     log = (checkout / "output" / f"serve-{urlsplit(url).port}.log").read_text()
-    assert ("The vision cache may take" in log, "The prefix cache is in use" in log) == (True, True)
+    assert "The vision cache may take" in log
+    assert "The prefix cache is in use" in log
     gap = max(map(harness.distance, expected, deployed))
     print(f"swift deploy and vLLM differ by {gap:.5f}")
     assert gap < TOLERANCE

@@ -32,9 +32,12 @@ def test_a_run_killed_in_its_second_epoch_ends_as_plain_swift_does_on_its_yaml(t
     assert len({(path / "adapter_model.safetensors").read_bytes() for path in (adapter, again.adapter)}) == 1
 
     record, manifest = read_record(adapter), json.loads((moved / "manifest.json").read_text())
-    assert (record.data.sha256, record.data.image_size) == (manifest["hashes"]["train.jsonl"], 112)
+    assert record.data.sha256 == manifest["hashes"]["train.jsonl"]
+    assert record.data.image_size == 112
     assert record.data.longest_row == len(again.ids("INPUT_IDS"))
-    assert (record.versions["ms-swift"], record.total_batch, record.steps) == ("4.0.4", 4, 8)
+    assert record.versions["ms-swift"] == "4.0.4"
+    assert record.total_batch == 4
+    assert record.steps == 8
     assert "Skipped" in harness.ccicl_train(arguments, tmp_path)[1]
 
 
@@ -65,7 +68,8 @@ def test_a_damaged_image_and_a_misspelt_setting_are_named_before_anything_is_wri
     ):
         command = [*harness.CCICL_TRAIN, "qwen25", "--weights", tiny_qwen, "--data", "moved", *flags]
         status, said = harness.run(command, tmp_path)
-        assert (status, said.splitlines()[-1].startswith(message)) == (1, True), said
+        assert status == 1, said
+        assert said.splitlines()[-1].startswith(message), said
     assert not (tmp_path / "runs").exists()
 
 
@@ -78,7 +82,8 @@ def assert_same_losses(adapter, expected, label):
     gap = harness.distance(harness.losses(adapter), expected)
     print(f"{label}: the losses differ from one rank's by {gap:.7f}")
     assert gap < 1e-4
-    assert (read_record(adapter).ranks, read_record(adapter).total_batch) == (2, 4)
+    assert read_record(adapter).ranks == 2
+    assert read_record(adapter).total_batch == 4
 
 
 @pytest.mark.parametrize("zero", [None, "zero2", "zero3"])

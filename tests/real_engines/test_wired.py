@@ -121,7 +121,8 @@ def test_words_that_the_model_cannot_tell_from_a_label_are_refused(deep_models, 
     command, rows = plain_swift("qwen25", deep_models, tmp_path), tmp_path / "data" / "wired" / "train.jsonl"
     rows.write_text(rows.read_text().replace("Answer with Yes", "Answer: Yes"))
     status, log = harness.run(command, tmp_path)
-    assert (status, "cannot tell the shots' labels from the other words" in log) == (1, True), log[-5000:]
+    assert status == 1, log[-5000:]
+    assert "cannot tell the shots' labels from the other words" in log, log[-5000:]
 
 
 @pytest.mark.matrix
@@ -132,4 +133,5 @@ def test_words_that_the_model_cannot_tell_from_a_label_are_refused(deep_models, 
 def test_a_setting_that_leaves_no_room_for_the_circuit_is_explained(tmp_path, setting, message):
     build_discs(tmp_path, 64)
     status, said = harness.run([*harness.CCICL_TRAIN, "smolvlm", "--data", "data/wired", "--set", setting], tmp_path)
-    assert (status, f"the recipe wired {message}" in said) == (1, True), said
+    assert status == 1, said
+    assert f"the recipe wired {message}" in said, said

@@ -72,16 +72,19 @@ def test_weights_are_known_by_their_content_whatever_their_folder_is_called(serv
     write_adapter("a", load_model("qwen25", write_weights("base")))
     assert serve("--weights", str(shutil.copytree("base", "copy"))) == (0, "")
     status, said = serve("--weights", write_weights("tuned", fill=b"\2"))
-    assert (status, "the weights differ" in said) == (1, True)
+    assert status == 1
+    assert "the weights differ" in said
     status, said = serve("--weights", "tuned", "--trust-adapters")
-    assert (status, said.startswith("Warning: a: was trained on")) == (0, True)
+    assert status == 0
+    assert said.startswith("Warning: a: was trained on")
 
 
 @pytest.mark.parametrize("other", [{"hidden_size": 32}, {"num_hidden_layers": 1}, {"num_key_value_heads": 2}])
 def test_a_base_of_another_size_is_refused_even_on_trust(serve, other):
     write_adapter("a", QWEN)
     status, said = serve("--weights", write_weights("other", **other), "--trust-adapters")
-    assert (status, "was trained on another base model" in said) == (1, True)
+    assert status == 1
+    assert "was trained on another base model" in said
 
 
 def test_a_folder_of_another_familys_weights_is_refused(serve_main):
@@ -92,7 +95,8 @@ def test_a_folder_of_another_familys_weights_is_refused(serve_main):
 def test_a_base_that_cannot_be_compared_is_warned_of(serve):
     write_adapter("a", QWEN, base_model_name_or_path="/on/another/machine")
     status, said = serve()
-    assert (status, "no files here show whether" in said) == (0, True)
+    assert status == 0
+    assert "no files here show whether" in said
 
 
 @pytest.mark.parametrize(
@@ -111,4 +115,5 @@ def test_a_damaged_file_is_named(serve, file, damage, message):
     path = Path(write_adapter("a", QWEN), file)
     path.write_bytes(damage(path.read_bytes() if path.exists() else b""))
     status, said = serve()
-    assert (status, said.startswith(f"error: {path}: {message}")) == (1, True)
+    assert status == 1
+    assert said.startswith(f"error: {path}: {message}")

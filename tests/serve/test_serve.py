@@ -101,7 +101,9 @@ def test_ctrl_c_while_loading_leaves_nothing(monkeypatch):
     with start() as process:
         assert eventually(engine_pids)
         process.send_signal(signal.SIGINT)
-        assert (process.communicate()[0], process.returncode, survivors()) == ("", 130, set())
+        assert process.communicate()[0] == ""
+        assert process.returncode == 130
+        assert survivors() == set()
 
 
 @pytest.mark.usefixtures("own_vllm")
@@ -111,7 +113,8 @@ def test_an_engine_that_dies_later_is_reported_and_its_workers_are_ended():
         assert process.stdout.readline().startswith("Ready")
         os.kill(engine_pids()[0], signal.SIGKILL)
         assert "vLLM stopped with status 137" in process.communicate()[1]
-    assert (process.returncode, survivors()) == (1, set())
+    assert process.returncode == 1
+    assert survivors() == set()
 
 
 @pytest.mark.usefixtures("own_vllm")
@@ -143,7 +146,8 @@ def test_an_engine_that_lists_an_adapter_but_cannot_answer_is_never_ready(monkey
 def test_a_taken_port_is_named_before_anything_starts(serve_main):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         status, printed = serve_main("smolvlm", "--port", str(taken.getsockname()[1]))
-    assert (status, engine_pids()) == (1, [])
+    assert status == 1
+    assert engine_pids() == []
     assert "is taken" in printed.err
 
 
@@ -172,10 +176,12 @@ def test_a_dry_run_prints_a_loopback_command_that_works_from_any_folder(serve_ma
     adapter = write_adapter(cwd / "my adapter", load_model(model))
     status, printed = serve_main(model, "--adapter", "mct=my adapter", "--engine", engine, "--dry-run")
     if (model, engine) == ("llava_ov15", "vllm"):
-        assert (status, "vLLM does not have llava_ov15" in printed.err) == (1, True)
+        assert status == 1
+        assert "vLLM does not have llava_ov15" in printed.err
         return
     words = shlex.split(printed.out)
-    assert (status, words[words.index("--host") + 1]) == (0, "127.0.0.1")
+    assert status == 0
+    assert words[words.index("--host") + 1] == "127.0.0.1"
     assert f"mct={adapter}" in words
     files = [Path(word) for word in words if word.endswith((".yaml", ".jinja", ".py"))]
     assert len(files) >= 2
@@ -218,14 +224,16 @@ def test_many_adapters_and_both_kinds_of_parallelism_reach_vllm(serve_main, adap
     names = ("--max-loras", "--max-cpu-loras", "--tensor-parallel-size", "--data-parallel-size")
     assert [flag(printed, name) for name in names] == ["8", "10", "2", "4"]
     status, printed = serve_main("qwen25", "--tensor-parallel-size=2", "--engine=swift", "--dry-run")
-    assert (status, "no tensor or data parallelism" in printed.err) == (1, True)
+    assert status == 1
+    assert "no tensor or data parallelism" in printed.err
 
 
 @pytest.mark.usefixtures("own_vllm")
 def test_more_ranks_than_gpus_are_refused_before_anything_starts(serve_main, monkeypatch):
     monkeypatch.setattr("serve.engine_command.gpus", lambda: ["0"])
     status, printed = serve_main("qwen25_32b", "--tensor-parallel-size=2")
-    assert (status, engine_pids()) == (1, [])
+    assert status == 1
+    assert engine_pids() == []
     assert "needs 2 GPUs, and only 1 can be seen" in printed.err
 
 
@@ -241,7 +249,8 @@ def test_the_limits_rise_to_what_the_data_needs_and_never_fall(serve_main):
     build_clips("usual")
     build_clips("long", criteria=3, image_size=448)
     _, printed = serve_main("qwen25", "--data", "usual", "--dry-run")
-    assert (flag(printed, "--max-model-len"), flag(printed, "--limit-mm-per-prompt")) == (None, None)
+    assert flag(printed, "--max-model-len") is None
+    assert flag(printed, "--limit-mm-per-prompt") is None
     _, printed = serve_main("qwen25", "--data", "usual", "long", "--dry-run")
     assert json.loads(flag(printed, "--limit-mm-per-prompt")) == {"image": 80, "video": 0}
     assert 80 * 258 < int(flag(printed, "--max-model-len")) < 80 * 280
@@ -266,6 +275,8 @@ def test_another_host_needs_a_flag_and_gets_a_warning(serve_main, monkeypatch, c
         serve_main(*arguments, "0.0.0.0")
     assert "add --allow-remote" in capsys.readouterr().err
     status, printed = serve_main(*arguments, "0.0.0.0", "--allow-remote")
-    assert (status, flag(printed, "--host"), gap in printed.err) == (0, "0.0.0.0", True)
+    assert status == 0
+    assert flag(printed, "--host") == "0.0.0.0"
+    assert gap in printed.err
     assert "a-made-up-key" not in printed.out + printed.err
     assert serve_main(*arguments, "::1")[1].err == ""

@@ -83,7 +83,8 @@ class BatchApi:
         return name
 
     def _start(self, request):
-        assert (request["endpoint"], request["completion_window"]) == ("/v1/chat/completions", "24h")
+        assert request["endpoint"] == "/v1/chat/completions"
+        assert request["completion_window"] == "24h"
         content = self.files[request["input_file_id"]]
         batch = {**request, "id": f"batch_{next(self._numbers)}", "object": "batch", "status": "validating"}
         batch |= {"bytes": len(content), "request_counts": {"total": content.count(b"\n"), "completed": 0, "failed": 0}}
@@ -122,5 +123,6 @@ def _uploaded(form):
     boundary = form.partition(b"\r\n")[0].removeprefix(b"--")
     message = email.message_from_bytes(b"Content-Type: multipart/form-data; boundary=" + boundary + b"\r\n\r\n" + form)
     parts = {part.get_param("name", header="content-disposition"): part for part in message.get_payload()}
-    assert (parts["purpose"].get_payload(), parts["file"].get_filename().endswith(".jsonl")) == ("batch", True)
+    assert parts["purpose"].get_payload() == "batch"
+    assert parts["file"].get_filename().endswith(".jsonl")
     return parts["file"].get_payload(decode=True)

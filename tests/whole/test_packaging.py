@@ -24,7 +24,8 @@ def test_the_plain_serving_config_has_the_trained_model_on_loopback_with_the_tra
         assert all(config[key] == training[key] for key in ("model_type", "template", "torch_dtype"))
         return
     served = config.get("mm-processor-kwargs", {})
-    assert (config["generation-config"], config["chat-template-content-format"]) == ("vllm", "openai")
+    assert config["generation-config"] == "vllm"
+    assert config["chat-template-content-format"] == "openai"
     assert all(trained.get(key) == served.get(key) for key in ("min_pixels", "max_pixels"))
     assert trained.get("smolvlm_image_size") == served.get("size", {}).get("longest_edge")
 

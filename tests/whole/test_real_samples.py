@@ -63,7 +63,8 @@ def test_ucf_crimes_own_annotations_give_130_of_the_420_test_episodes():
         "road_accidents": 23,
         "explosion": 22,
     }
-    assert (queries, manifest["counts"]["train"]["episodes"]) == (expected, 0)
+    assert queries == expected
+    assert manifest["counts"]["train"]["episodes"] == 0
     assert "video: no train episodes, because that split has no in-between sample" in manifest["warnings"]
     for media, line in origins("out").items():
         shown = [frame_number(Image.open(media.replace("-00.", f"-{number}."))) for number in ("00", "15")]
@@ -107,4 +108,5 @@ def test_moving_a_diseases_examples_to_ok_flips_its_verdicts_and_no_others(limit
         flipped = fmean((before[path], after[path]) == ("reject", "ok") for path in leaves[disease][8:])
         stayed = fmean(before[path] == after[path] for path in before if path.parent.name != disease)
         print(f"{disease}: {flipped:.1%} flip, and {stayed:.1%} of the others stay")
-        assert (flipped >= 0.8, stayed >= 0.9) == (True, True)
+        assert flipped >= 0.8
+        assert stayed >= 0.9

@@ -1,12 +1,11 @@
 """Tables as Markdown, LaTeX and CSV. In each, a name or a reply stays text."""
 
-import csv
-import io
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
 from ccicl.report.tables.table import CsvLine, Line, Table, Value
+from ccicl_core.files import as_csv
 
 _MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!@]|:(?=//)|(?<=www)\.|\A[-+=](?!\d)|(?<=\A\d)[.)](?= )")
 _LATEX = {
@@ -134,9 +133,7 @@ def csv_lines(records: Iterable[CsvLine]) -> Iterator[str]:
     """Text that a spreadsheet would take for a formula gets an apostrophe in front."""
 
     def line(cells: Iterable[object]) -> str:
-        text = io.StringIO()
-        csv.writer(text).writerow(map(_inert, cells))
-        return text.getvalue()
+        return as_csv([map(_inert, cells)])
 
     for number, record in enumerate(records):
         if not number:

@@ -1,4 +1,4 @@
-# InternVL3.5-8B. The keys are explained in docs/models.md.
+# InternVL3.5-8B. The keys are the fields of Card, in ../models.py.
 cell_pixels: 448
 cell_tokens: 256
 answer_logits: true

@@ -1,4 +1,4 @@
-# LLaVA-OneVision-1.5-8B. The keys are explained in docs/models.md.
+# LLaVA-OneVision-1.5-8B. The keys are the fields of Card, in ../models.py.
 cell_pixels: 28
 cell_tokens: 1
 answer_logits: false  # Public copies of its remote code take no logits_to_keep.

@@ -1,4 +1,4 @@
-# Qwen2.5-VL-7B. The keys are explained in docs/models.md.
+# Qwen2.5-VL-7B. The keys are the fields of Card, in ../models.py.
 cell_pixels: 28
 cell_tokens: 1
 answer_logits: true

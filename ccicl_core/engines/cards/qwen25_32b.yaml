@@ -1,4 +1,4 @@
-# Qwen2.5-VL-32B, which the paper scores but does not train. The keys are explained in docs/models.md.
+# Qwen2.5-VL-32B, which the paper scores but does not train. The keys are the fields of Card, in ../models.py.
 trains_like: qwen25
 cell_pixels: 28
 cell_tokens: 1

@@ -1,4 +1,4 @@
-# Qwen3-VL-8B. The keys are explained in docs/models.md.
+# Qwen3-VL-8B. The keys are the fields of Card, in ../models.py.
 cell_pixels: 32
 cell_tokens: 1
 answer_logits: true

@@ -1,4 +1,4 @@
-# SmolVLM-256M. The keys are explained in docs/models.md.
+# SmolVLM-256M. The keys are the fields of Card, in ../models.py.
 cell_pixels: 64
 cell_tokens: 1
 size_setting: smolvlm_image_size

@@ -1,4 +1,4 @@
-"""Builds the comparison of the query with the shots out of attention heads. docs/wired.md explains the three stages."""
+"""Builds the comparison of the query with the shots out of attention heads. docs/method.md explains the stages."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -72,7 +72,7 @@ def _mark(layer: Layer, rows: Sequence[TokenRow], marks: Any) -> None:
         return bool(marked[row.roles[: row.question] == TEXT].max() > marked[row.labels].min() / 2)
 
     if sum(map(is_confused, rows)) > len(rows) / 4:
-        refuse("cannot tell the shots' labels from the other words; try later layers; see docs/wired.md")
+        refuse("cannot tell the shots' labels from the other words; try later layers; see docs/training.md")
 
 
 def _look(layers: Sequence[Layer], rows: Sequence[TokenRow], store: Any, size: float) -> Iterator[Layer]:

@@ -84,7 +84,8 @@ def test_chances_rank_classes_that_got_the_same_answer():
 @given(st.floats(0.1, 100), st.integers(1, 10), st.randoms())
 def test_ranges_cover_exactly_the_windows_with_an_anomaly(seconds, length, rng):
     spans = windows(seconds, length)
-    assert (spans[0][0], spans[-1][1]) == (0, pytest.approx(seconds))
+    assert spans[0][0] == 0
+    assert spans[-1][1] == pytest.approx(seconds)
     assert all(end - start <= length + 1e-4 for start, end in spans)
     spans = [span for span in spans if rng.random() < 0.9]
     choices = [Choice(rng.choice([None, 0, 1, 1, 2])) for _ in spans]
@@ -135,7 +136,9 @@ def test_a_drafted_clip_table_builds(draft, server):
                 write_video(f"videos/{category}/{name}/{category}-{name}{number}.mp4")
     server.respond = lambda body: completion("B")
     status, said = draft("clips", "videos", "--spec", "clips.yaml")
-    assert (status, len(server.requests), "gave the same letter every time" in said) == (0, 12, True)
+    assert status == 0
+    assert len(server.requests) == 12
+    assert "gave the same letter every time" in said
     manifest = build("clips.yaml", root="videos", clips="clips.csv", out="out", episodes=2, image_size=32)
     assert manifest["warnings"] == [
         "clips.csv: 16 rows are model-labelled. Review each, and then clear its labelled_by."
@@ -146,7 +149,8 @@ def test_drafted_views_reach_the_build_and_unclear_images_are_left_out(draft, so
     Image.new("RGB", (8, 8), "white").save("images/nut/good/white.png")
     server.respond = lambda body: completion("C" if pictures_of(body)[0].width == 8 else "Top.")
     status, said = draft("views", "images", "--views", "top, side")
-    assert (status, "32 top, 1 unclear" in said) == (0, True)
+    assert status == 0
+    assert "32 top, 1 unclear" in said
     assert any("33 rows are model-labelled" in line for line in build_parts(views="views.csv")["warnings"])
     assert {line["view"] for line in origins().values()} == {"top"}
     assert not any("white" in line["path"] for line in origins().values())
@@ -165,15 +169,20 @@ def test_views_of_parquet_shards_are_found_again_by_the_build(draft, server):
 def test_a_failed_request_writes_no_draft_and_the_same_command_asks_only_that(draft, source, server):
     server.respond = lambda body: (400, {"error": "no"}) if '"crack"?' in text_of(body) else completion("B")
     status, said = draft("tiers", "images", "--pictures", "0")
-    assert (status, "2 questions got no reply" in said, Path("images.yaml").exists()) == (1, True, False)
+    assert status == 1
+    assert "2 questions got no reply" in said
+    assert not Path("images.yaml").exists()
     server.respond = lambda body: completion("D")
-    assert (draft("tiers", "images", "--pictures", "0")[0], len(server.requests)) == (0, 2)
+    assert draft("tiers", "images", "--pictures", "0")[0] == 0
+    assert len(server.requests) == 2
 
 
 def test_a_dry_run_prices_the_questions_without_a_key(draft, source, hosted, server, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     status, said = draft("views", "images", "--dry-run", endpoint="openai")
-    assert (status, server.requests, Path("views.csv").exists()) == (0, [], False)
+    assert status == 0
+    assert server.requests == []
+    assert not Path("views.csv").exists()
     assert re.search(r"32 requests with 32 images, .* about \$", said)
 
 
@@ -202,10 +211,14 @@ def test_names_reach_the_model_and_the_spec_as_text(draft, server):
 )
 def test_bad_input_is_refused_before_anything_is_asked(draft, source, server, words, message):
     status, said = draft(*words)
-    assert (status, message in said, server.requests) == (1, True, []), said
+    assert status == 1, said
+    assert message in said, said
+    assert server.requests == [], said
 
 
 def test_a_model_that_never_chooses_writes_nothing(draft, source, server):
     server.respond = lambda body: completion("I would rather not say.")
     status, said = draft("tiers", "images")
-    assert (status, "none of its 8 replies chose an option" in said, Path("images.yaml").exists()) == (1, True, False)
+    assert status == 1
+    assert "none of its 8 replies chose an option" in said
+    assert not Path("images.yaml").exists()

@@ -39,8 +39,10 @@ def test_a_plan_names_the_adapter_after_it_and_shows_no_published_figure_beside_
         ("MCT", "mct"),
         ("Wired", "wired"),
     ]
-    assert (wired.server, wired.test) == (papers.server, papers.test)
-    assert (printed(papers) is None, printed(wired) is None) == (False, True)
+    assert wired.server == papers.server
+    assert wired.test == papers.test
+    assert printed(papers) is not None
+    assert printed(wired) is None
 
 
 def test_a_plan_asks_it_only_about_pictured_shots(cwd):

@@ -110,7 +110,8 @@ def test_all_plans_together_train_each_adapter_once_and_serve_each_base_once():
 )
 def test_a_stand_in_is_named_as_one_and_another_copy_is_not(swap, model, data):
     cell = planned("table10", swaps=read_swaps([swap], load_plans(["table10"]), without=[]))[0].cell
-    assert (cell.model.label, cell.data.label) == (model, data)
+    assert cell.model.label == model
+    assert cell.data.label == data
 
 
 def test_a_swap_that_names_no_model_or_spec_changes_only_what_it_says(cwd):
@@ -119,9 +120,12 @@ def test_a_swap_that_names_no_model_or_spec_changes_only_what_it_says(cwd):
     write_plan("work/plan.yaml", models=[model], data=[PARTS | {"views": "views.csv", "seed": 1}])
     swaps = read_swaps(["big=/m/x", "parts=./copy"], load_plans(["work/plan.yaml"]), without=[])
     (task,) = planned("work/plan.yaml", swaps=swaps)
-    assert (task.runner.weights, task.runner.tensor_parallel) == ("/m/x", 2)
+    assert task.runner.weights == "/m/x"
+    assert task.runner.tensor_parallel == 2
     data = task.test.data
-    assert (Path(data.root), Path(data.views), data.seed) == (Path("copy"), cwd / "work/views.csv", 1)
+    assert Path(data.root) == Path("copy")
+    assert Path(data.views) == cwd / "work/views.csv"
+    assert data.seed == 1
 
 
 def test_paths_in_a_plan_start_at_its_own_folder(cwd):
@@ -158,14 +162,19 @@ def test_paths_in_a_plan_start_at_its_own_folder(cwd):
 def test_a_bad_plan_or_flag_is_refused_by_name_before_anything_is_written(reproduce, fields, flags, message):
     write_plan(**fields)
     status, said = reproduce("mine.yaml", *flags)
-    assert (status, message in said, "secret" in said, Path("runs").exists()) == (1, True, False, False), said
+    assert status == 1, said
+    assert message in said, said
+    assert "secret" not in said, said
+    assert not Path("runs").exists(), said
 
 
 def test_a_dry_run_lists_what_is_missing_and_the_cost_and_writes_nothing(reproduce, server, monkeypatch, cwd):
     monkeypatch.delenv("GEMINI_API_KEY")
     before = snapshot(cwd)
     status, said = reproduce("table1", "table2", "--dry-run", "--no-controls")
-    assert (status, snapshot(cwd), server.requests) == (0, before, [])
+    assert status == 0
+    assert snapshot(cwd) == before
+    assert server.requests == []
     assert "7,160 requests with 79,040 images" in said  # 3,160 episodes of 4 images and 420 of 64, twice each
     assert said.count("train on") == 12
     for missing in ("set GEMINI_API_KEY", "data/raw/medical: no such folder", "Qwen3-VL-8B-Instruct: needs a GPU"):
@@ -179,7 +188,8 @@ def test_the_forecast_before_building_is_that_of_the_rows(reproduce, server, mon
     forecast = re.search(r"(\d+) requests with (\d+) images, ([\d,]+) tokens", reproduce("mine.yaml", "--dry-run")[1])
     status, said = reproduce("mine.yaml")
     exact = re.search(r"(\d+) requests with (\d+) images, ([\d,]+) tokens", said)
-    assert (status, int(forecast[1])) == (0, len(server.requests))
+    assert status == 0
+    assert int(forecast[1]) == len(server.requests)
     for place in (2, 3):
         assert int(forecast[place].replace(",", "")) == pytest.approx(int(exact[place].replace(",", "")), rel=0.1)
     assert "no request is left" in reproduce("mine.yaml", "--dry-run")[1]
@@ -193,7 +203,8 @@ def test_a_missing_key_or_source_stops_only_its_cells_and_the_same_command_fills
     write_plan(data=[PARTS, {"spec": "parts.yaml", "root": "later", "name": "later", "seed": 1}])
     monkeypatch.delenv("GEMINI_API_KEY")
     status, said = reproduce("mine.yaml")
-    assert (status, "1 of 4 cells are whole" in said) == (1, True)
+    assert status == 1
+    assert "1 of 4 cells are whole" in said
     assert [cell.get("error", "")[-20:] for cell in cells()][:3] == ["", "such folder or file.", "; set GEMINI_API_KEY"]
     first = list(server.requests)
     assert {body["model"] for body in first} == {"gpt-4o"}
@@ -205,7 +216,9 @@ def test_a_missing_key_or_source_stops_only_its_cells_and_the_same_command_fills
     whole = cells()
 
     monkeypatch.delenv("GEMINI_API_KEY")
-    assert (reproduce("mine.yaml")[0], server.requests, cells()) == (0, [], whole)
+    assert reproduce("mine.yaml")[0] == 0
+    assert server.requests == []
+    assert cells() == whole
     assert not any(b"secret-of" in content for content in snapshot("runs").values())
 
 
@@ -224,7 +237,8 @@ def test_a_record_of_format_1_still_opens(cwd):
 def test_a_second_plan_asks_only_what_the_first_did_not(reproduce, server):
     reproduce("mine.yaml")
     write_plan("more.yaml", tests=[{}, {"shots": 6}])
-    assert (reproduce("more.yaml")[0], len(server.requests)) == (0, 2 * 8)
+    assert reproduce("more.yaml")[0] == 0
+    assert len(server.requests) == 2 * 8
 
 
 @pytest.mark.slow
@@ -233,10 +247,13 @@ def test_a_plan_can_be_run_in_parts_and_keeps_its_cells_while_a_source_is_away(r
     reproduce("mine.yaml", "--without", "gpt-4o")
     whole = cells()
     assert [cell["subject"] for cell in whole] == ["gpt-4o", "gemini-2.5-pro"]
-    assert (reproduce("mine.yaml", "--no-controls")[0], cells()) == (0, whole)
-    assert (reproduce("mine.yaml", "--swap", "parts=./typo")[0], cells()) == (1, whole)
+    assert reproduce("mine.yaml", "--no-controls")[0] == 0
+    assert cells() == whole
+    assert reproduce("mine.yaml", "--swap", "parts=./typo")[0] == 1
+    assert cells() == whole
     Path("images").rename("away")
-    assert (reproduce("mine.yaml")[0], cells()) == (1, whole)
+    assert reproduce("mine.yaml")[0] == 1
+    assert cells() == whole
 
 
 @pytest.mark.slow
@@ -244,8 +261,11 @@ def test_the_limit_on_cost_holds_for_all_models_together_and_across_runs(reprodu
     write_plan(models=["gpt-4o", {"endpoint": "openai", "model": "gpt-4o-2024-11-20"}])
     limit = str(30.5 * providers.OPENAI_ROW_COST)
     status, said = reproduce("mine.yaml", "--max-cost", limit)
-    assert (status, len(server.requests), "stopped at --max-cost" in said) == (1, 30, True)
-    assert (reproduce("mine.yaml", "--max-cost", limit)[0], server.requests) == (1, [])
+    assert status == 1
+    assert len(server.requests) == 30
+    assert "stopped at --max-cost" in said
+    assert reproduce("mine.yaml", "--max-cost", limit)[0] == 1
+    assert server.requests == []
 
 
 @pytest.mark.slow
@@ -279,5 +299,6 @@ def test_a_server_that_dies_or_refuses_an_adapter_is_started_again_for_the_other
         lambda self: write_adapter(self.folder.adapter, load_model("qwen25", weights)),
     )
     status, said = reproduce("mine.yaml", "--no-controls", "--engine", "swift")
-    assert (status, list(map(len, starts))) == (1, [3, 2, 2]), said
+    assert status == 1, said
+    assert list(map(len, starts)) == [3, 2, 2], said
     assert ["error" in cell for cell in cells()] == [True, True, False, False, True, False]

@@ -64,7 +64,9 @@ def sent(body):
 @slow
 def test_moving_examples_changes_the_criterion(run):
     status, said = run()
-    assert (status, rejected(), len(table())) == (0, {"stain", "scratch", "crack"}, 8)
+    assert status == 0
+    assert rejected() == {"stain", "scratch", "crack"}
+    assert len(table()) == 8
     assert "3 of 3 OK examples and 9 of 9 reject examples come out right" in said
     assert "Warning" not in said
     for row in table():
@@ -76,7 +78,8 @@ def test_moving_examples_changes_the_criterion(run):
     assert by_certainty == sorted(table(), key=lambda row: page.index(f"<br>{row['path']}"))
 
     shutil.move("reject/stain", "ok")
-    assert (run()[0], rejected()) == (0, {"scratch", "crack"})
+    assert run()[0] == 0
+    assert rejected() == {"scratch", "crack"}
 
 
 @slow
@@ -87,7 +90,8 @@ def test_the_function_gives_what_the_command_writes_and_writes_nothing_unasked(r
     assert run("--out", "deep/verdicts.jsonl")[0] == 0
     lines = list(map(json.loads, Path("deep/verdicts.jsonl").read_text().splitlines()))
     assert lines == [{**vars(one), "path": str(one.path), "closest": str(one.closest)} for one in judgement.verdicts]
-    assert (judgement.accuracy.percent, judgement.unjudged) == (100, {})
+    assert judgement.accuracy.percent == 100
+    assert judgement.unjudged == {}
 
 
 @slow
@@ -97,13 +101,15 @@ def test_bad_files_are_named_and_do_not_stop_the_rest(run):
         Path(name).write_text("not a picture")
     write_video("new/clip.mp4")
     status, said = run(files=["new", "gone.png"])
-    assert (status, len(table())) == (1, 8)
+    assert status == 1
+    assert len(table()) == 8
     for name in ("new/cut.png", "new/phone.heic", "new/clip.mp4", "gone.png"):
         assert f"{name}: " in said
         assert f"<li>{name}: " in Path("verdicts.html").read_text()
     assert "ok/broken.jpg: not an image, or a damaged one; left out of the examples" in said
     assert "new/notes.txt: is left out" in said
-    assert (run(files=["new/cut.png"])[0], len(table())) == (1, 8)
+    assert run(files=["new/cut.png"])[0] == 1
+    assert len(table()) == 8
 
 
 @slow
@@ -119,7 +125,9 @@ def test_a_picture_unlike_every_example_is_named_and_comes_first(run):
 
 @slow
 def test_corrected_verdicts_are_not_overwritten(run):
-    assert (run()[0], run("--out", "verdicts.jsonl")[0], run()[0]) == (0, 0, 0)
+    assert run()[0] == 0
+    assert run("--out", "verdicts.jsonl")[0] == 0
+    assert run()[0] == 0
     Path("verdicts.csv").write_text(corrected := Path("verdicts.csv").read_text().replace(",reject,", ",ok,", 1))
     assert "verdicts.csv: has been edited, so it stays" in run()[1]
     assert Path("verdicts.csv").read_text() == corrected
@@ -133,14 +141,16 @@ def test_names_stay_text(run):
     assert run(files=names)[0] == 0
     assert [row["path"] for row in table()] == ["./=1+1.png", *names[1:]]
     page = Path("verdicts.html").read_text()
-    assert ("<img" in page, names[1] in html.unescape(page)) == (False, True)
+    assert "<img" not in page
+    assert names[1] in html.unescape(page)
 
 
 @slow
 def test_an_image_in_both_folders_is_named_in_whatever_format(run):
     Image.open("reject/stain/stain0.png").save("ok/again.bmp")
     status, said = run()
-    assert (status, "ok/again.bmp: is also reject/stain/stain0.png" in said) == (1, True)
+    assert status == 1
+    assert "ok/again.bmp: is also reject/stain/stain0.png" in said
     assert not Path("verdicts.csv").exists()
     assert "reject/crack/crack0.png: is reached through both" in run("--ok", "reject/crack")[1]
 
@@ -173,7 +183,8 @@ def test_an_endpoint_gets_the_prompt_and_pictures_of_training_with_relevant_bala
         return with_logprobs(completion(answer), {answer: -0.2, "Yes" if answer == "No" else "No": -1.7})
 
     server.respond = respond
-    assert (run("--endpoint", server.url, "--like", "built")[0], len(server.requests)) == (0, 8 + 12)
+    assert run("--endpoint", server.url, "--like", "built")[0] == 0
+    assert len(server.requests) == 8 + 12
     assert {(row["verdict"], row["score"]) for row in table()} == {("reject", "0.8176"), ("ok", "0.1824")}
     assert rejected() == {"stain", "scratch", "crack"}
     ending = rows_of("built")[0].prompt.rpartition("\n\n")[2]
@@ -182,10 +193,12 @@ def test_an_endpoint_gets_the_prompt_and_pictures_of_training_with_relevant_bala
         *shots, query = (kinds[image] for image in images)
         labels = ["No" if shot == "good" else "Yes" for shot in shots]
         assert prompt == "".join(f"<image>\nIs it scrap?\nAnswer: {label}\n\n" for label in labels) + ending
-        assert (sorted(labels), len(set(images))) == (["No", "No", "Yes", "Yes"], 5)
+        assert sorted(labels) == ["No", "No", "Yes", "Yes"]
+        assert len(set(images)) == 5
         shown_its_like += query in shots
     assert shown_its_like >= 18  # Two rejects at random would give 13.
-    assert (run("--endpoint", server.url, "--like", "built")[0], len(server.requests)) == (0, 20)
+    assert run("--endpoint", server.url, "--like", "built")[0] == 0
+    assert len(server.requests) == 20
 
 
 @slow
@@ -194,7 +207,8 @@ def test_a_model_that_passes_everything_is_no_better_than_guessing_and_an_unclea
     assert "no better than guessing" in run("--endpoint", server.url)[1]
     server.respond = lambda body: completion("Not sure")
     judgement = judge("new", ok="ok", reject="reject", endpoint=server.url, self_check=False)
-    assert (judgement.verdicts, judgement.accuracy) == ([], None)
+    assert judgement.verdicts == []
+    assert judgement.accuracy is None
     assert judgement.unjudged[Path("new/good/good3.png")].endswith("its reply reads 'Not sure'")
 
 
@@ -209,10 +223,14 @@ def test_only_the_papers_three_examples_are_shown_with_unequal_labels(run, serve
 @slow
 def test_a_run_that_the_endpoint_ends_is_resumed(run, server):
     server.respond = lambda body: completion("No") if len(server.requests) <= 15 else (401, {"error": "bad key"})
-    assert (run("--endpoint", server.url, "--concurrency", 1)[0], Path("verdicts.csv").exists()) == (1, False)
+    assert run("--endpoint", server.url, "--concurrency", 1)[0] == 1
+    assert not Path("verdicts.csv").exists()
     server.requests.clear()
-    assert (run("--endpoint", server.url)[0], len(server.requests), len(table())) == (0, 5, 8)
-    assert (run("--out", "again.csv", files=["."])[0], len(table("again.csv"))) == (0, 20)
+    assert run("--endpoint", server.url)[0] == 0
+    assert len(server.requests) == 5
+    assert len(table()) == 8
+    assert run("--out", "again.csv", files=["."])[0] == 0
+    assert len(table("again.csv")) == 20
 
 
 @slow
@@ -221,10 +239,12 @@ def test_clips_are_judged_by_clips(cwd, server):
         write_video(path)
     write_video("new/b.mp4", frames=19)
     (verdict,) = judge("new", ok="ok", reject="reject").verdicts
-    assert (verdict.verdict, verdict.closest) == ("reject", Path("reject/b.mp4"))
+    assert verdict.verdict == "reject"
+    assert verdict.closest == Path("reject/b.mp4")
     judge("new", ok="ok", reject="reject", endpoint=server.url)
     prompt, images = sent(server.requests[0])
-    assert (len(images), "in this video?" in prompt) == (48, True)
+    assert len(images) == 48
+    assert "in this video?" in prompt
 
 
 def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
@@ -269,4 +289,5 @@ def test_bad_input_is_refused_before_any_work(run, server, monkeypatch, flags, m
     Path("mine.csv").write_text("path,verdict,score,closest,my notes\n")
     Path("page.html").write_text("mine")
     status, said = run(*(server.url if flag == "SERVER" else flag for flag in flags))
-    assert (status, message in said) == (1, True), said
+    assert status == 1, said
+    assert message in said, said

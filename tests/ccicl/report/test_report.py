@@ -188,7 +188,8 @@ def test_text_stays_text_in_a_markdown_table(text):
     cells = [token for token in MarkdownIt().enable(["table", "strikethrough"]).parse(table) if token.type == "inline"]
     shown = ["\n" if (one.type, one.content) == ("html_inline", "<br>") else one.content for one in cells[1].children]
     assert all(one.type == "text" or one.content == "<br>" for one in cells[1].children)
-    assert (len(cells), "".join(shown)) == (2, without_controls(text.strip()))
+    assert len(cells) == 2
+    assert "".join(shown) == without_controls(text.strip())
 
 
 @given(TEXT)
@@ -201,7 +202,8 @@ def test_text_brings_no_command_of_its_own_into_latex(text):
 def test_no_cell_of_a_csv_file_is_a_formula(text):
     _, (cell, number) = csv.reader(io.StringIO("".join(csv_lines([{"text": text, "change": -1.5}])), newline=""))
     assert not cell.lstrip().startswith(("=", "+", "-", "@"))
-    assert (cell in (without_controls(text), f"'{without_controls(text)}"), number) == (True, "-1.5")
+    assert cell in (without_controls(text), f"'{without_controls(text)}")
+    assert number == "-1.5"
 
 
 @pytest.mark.slow
@@ -215,9 +217,11 @@ def test_long_replies_and_pictures_shrink_to_their_room(source, server):
     scored, gallery = distinct(read_runs([Path("results")])), Gallery()
     assert episode_blocks(scored, Gallery(), 10**6).cut_to is None
     blocks = episode_blocks(scored, gallery, 20_000)
-    assert (blocks.cut_to, blocks.size <= 20_000) == (500, True)
+    assert blocks.cut_to == 500
+    assert blocks.size <= 20_000
     thumbnails = gallery.encode(100_000)
-    assert (len(thumbnails.contents), 48 < thumbnails.side < 256) == (16, True)
+    assert len(thumbnails.contents) == 16
+    assert 48 < thumbnails.side < 256
     assert sum(map(len, thumbnails.contents.values())) <= 100_000
     shutil.rmtree("data")
     assert gallery.encode(100_000).missing == 16
@@ -239,7 +243,8 @@ def test_a_report_replaces_only_its_own_files(cwd):
 @pytest.mark.parametrize(("run", "message"), [("nowhere", "no such folder"), ("images", "holds no answers.jsonl")])
 def test_a_folder_without_a_log_is_refused(ccicl, source, run, message):
     status, said = ccicl("report", run)
-    assert (status, f"{run}: {message}" in said) == (1, True)
+    assert status == 1
+    assert f"{run}: {message}" in said
 
 
 @pytest.mark.slow
@@ -250,7 +255,8 @@ def test_a_record_that_cannot_be_read_is_named_and_its_answers_are_still_shown(t
     (manifest,) = Path("runs").rglob("manifest.json")
     manifest.write_text(json.dumps(json.loads(manifest.read_text()) | {"counts": {"test": {}}}))
     (study,) = read_runs([Path("runs")])
-    assert (study.is_left_over, [entry.manifest for entry in study.entries]) == (True, [None] * 3)
+    assert study.is_left_over is True
+    assert [entry.manifest for entry in study.entries] == [None] * 3
     assert re.search(r"table1\.json: .*upgrade ccicl", capsys.readouterr().err)
 
 
@@ -260,7 +266,8 @@ def test_a_plan_run_again_at_another_size_hides_none_of_its_earlier_answers(tabl
     table1("table1", "--no-controls", "--without", "gpt-4o")
     plan, others = read_runs([Path("runs")])
     sizes = [value.small for value in score_table(plan).header[0] if value.small]
-    assert (sizes, len(others.entries)) == (["4 episodes", "16 episodes"], 2)
+    assert sizes == ["4 episodes", "16 episodes"]
+    assert len(others.entries) == 2
 
 
 @pytest.mark.slow

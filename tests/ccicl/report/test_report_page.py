@@ -68,10 +68,12 @@ def test_the_browser_filters_by_model_category_and_mistake(page):
     page.select_option("#mistake", "unsteady")
     assert page.inner_text("#count") == "Episodes 1 to 10 of 16"
     page.click("#on")
-    assert (page.inner_text("#count"), page.is_disabled("#on")) == ("Episodes 11 to 16 of 16", True)
+    assert page.inner_text("#count") == "Episodes 11 to 16 of 16"
+    assert page.is_disabled("#on") is True
     page.select_option("#category", "nut")
     names = page.locator("article h3").all_inner_texts()
-    assert (len(names), {name.rpartition("/")[0] for name in names}) == (8, {"nut/good", "nut/crack"})
+    assert len(names) == 8
+    assert {name.rpartition("/")[0] for name in names} == {"nut/good", "nut/crack"}
     card = page.locator("article").first
     assert card.locator(".query .label").all_inner_texts() == ["A: Yes", "B: Yes"]
     assert card.locator(".replies b").all_inner_texts() == ["\u2713 Yes", "\u2717 No"]

@@ -144,7 +144,8 @@ def test_a_checkpoint_that_a_kill_cut_off_is_passed_over(tmp_path):
     for step, options in {8: {}, 10: {}, 11: {"ranks": 1}, 12: {"state": '{"global_st'}}.items():
         write_checkpoint(tmp_path, step, **{"ranks": 2, **options})
     checkpoint = newest_checkpoint(tmp_path, ranks=2)
-    assert (checkpoint.step, checkpoint.is_last) == (10, False)
+    assert checkpoint.step == 10
+    assert checkpoint.is_last is False
 
 
 def test_a_folder_with_a_checkpoint_refuses_another_run_and_names_the_difference(rows):

@@ -30,7 +30,9 @@ def test_a_build_holds_rows_that_swift_can_read_and_a_manifest_of_them(source):
     assert not any(word in seen_by_model for word in ("nut", "good", "stain", "scratch", "crack"))
 
     manifest = json.loads(Path("out/manifest.json").read_text())
-    assert (manifest["format"], manifest["counts"]["train"]["episodes"], manifest["warnings"]) == (1, 16, [])
+    assert manifest["format"] == 1
+    assert manifest["counts"]["train"]["episodes"] == 16
+    assert manifest["warnings"] == []
     assert manifest["hashes"]["test.jsonl"] == hashlib.sha256(Path("out/test.jsonl").read_bytes()).hexdigest()
 
 
@@ -77,7 +79,8 @@ def test_nothing_is_left_out_in_silence(source, capsys):
     found = {
         (line["category"], line["subcategory"]): line["images"] for line in manifest["counts"]["test"]["subcategories"]
     }
-    assert (found["nut", "good"], found["nut", "crack"]) == (4, 3)
+    assert found["nut", "good"] == 4
+    assert found["nut", "crack"] == 3
 
 
 def test_a_share_divides_one_category_and_keeps_groups_together(cwd):

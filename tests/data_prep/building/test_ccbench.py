@@ -53,7 +53,8 @@ def sizes(folder):
 def test_the_downloads_give_3580_test_and_1806_training_episodes(bench):
     found = {name: sizes(bench / "data" / name) for name in SIZES}
     assert found == SIZES
-    assert (sum(sum(one[1:]) for one in found.values()), sum(one[0] for one in found.values())) == (3580, 1806)
+    assert sum(sum(one[1:]) for one in found.values()) == 3580
+    assert sum(one[0] for one in found.values()) == 1806
     for name in SIZES:
         sides = {(line["group"], line["split"]) for line in origins(bench / "data" / name).values()}
         assert len(sides) == len({group for group, _ in sides})

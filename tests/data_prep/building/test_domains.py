@@ -48,7 +48,8 @@ def test_partial_sources_are_built_and_industrial_takes_the_link(capsys):
     write_image(RAW / "industrial" / "bottle" / "ground_truth" / "contamination" / "000_mask.png")
     write_category("medical", "brain", "MR/brain")
     assert main(["domains"]) == 0
-    assert (episodes("industrial"), episodes("medical")) == ([6 * 3, 4 * 3], [0, 6 * 3])
+    assert episodes("industrial") == [6 * 3, 4 * 3]
+    assert episodes("medical") == [0, 6 * 3]
     assert Path("data/train.jsonl").readlink() == Path("industrial/train.jsonl")
     assert "no folder for the categories cable, carpet, grid" in capsys.readouterr().err
 

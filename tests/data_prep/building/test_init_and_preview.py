@@ -29,7 +29,8 @@ def test_init_writes_a_draft_that_builds_and_never_replaces_a_file(source, capsy
     assert [count["episodes"] for count in manifest["counts"].values()] == [16, 16]
     assert "its tiers are guesses" in manifest["warnings"][0]
     Path("images.yaml").write_text("edited")
-    assert (main(["init", "images"]), Path("images.yaml").read_text()) == (1, "edited")
+    assert main(["init", "images"]) == 1
+    assert Path("images.yaml").read_text() == "edited"
 
 
 @pytest.mark.parametrize(

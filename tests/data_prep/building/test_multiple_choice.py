@@ -40,7 +40,8 @@ def test_turns_that_do_not_fit_together_are_named():
     rows = mmbench()
     rows[5]["answer"] = "B"
     differ, few = sorted(build("mmbench", root=write_tsv(rows[:-1]), out="out")["warnings"][:2], key=len, reverse=True)
-    assert ("turns differ" in differ, "in every place" in few) == (True, True)
+    assert "turns differ" in differ
+    assert "in every place" in few
 
 
 @pytest.mark.parametrize(

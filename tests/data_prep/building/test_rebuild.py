@@ -94,7 +94,8 @@ def test_ctrl_c_between_two_renames_waits_for_the_last(built, monkeypatch):
     finally:
         signal.signal(signal.SIGTERM, previous)
     for split in ("train", "test"):
-        assert (len(rows_of(split=split)[0].images), changed_since_build(built / f"{split}.jsonl")) == (7, False)
+        assert len(rows_of(split=split)[0].images) == 7
+        assert changed_since_build(built / f"{split}.jsonl") is False
 
 
 def test_a_cache_that_is_damaged_or_cannot_be_made_only_costs_time(built, monkeypatch):

@@ -45,7 +45,8 @@ def test_text_shots_are_names_that_cannot_act_as_tags(source):
     expected = visual.prompt
     for shot in visual.meta.shots:
         expected = expected.replace("<image>", shot.subcategory.replace("<", "\u2039").replace(">", "\u203a"), 1)
-    assert (text.prompt, text.images) == (expected, visual.images[-1:])
+    assert text.prompt == expected
+    assert text.images == visual.images[-1:]
 
 
 def test_chain_of_thought_changes_only_the_test_querys_request(source):
@@ -53,7 +54,8 @@ def test_chain_of_thought_changes_only_the_test_querys_request(source):
     assert same_train == train
     for plain, row in zip(test, reasoned, strict=True):
         assert row.prompt.rpartition("\n")[0] == plain.prompt.rpartition("\n")[0]
-        assert ("step by step" in row.prompt, row.answer) == (True, plain.answer)
+        assert "step by step" in row.prompt
+        assert row.answer == plain.answer
 
 
 def test_a_tier_too_small_for_more_shots_is_named(source):

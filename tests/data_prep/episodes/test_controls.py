@@ -62,7 +62,9 @@ def test_flipped_labels_swap_the_right_answers_too(source):
 @pytest.mark.parametrize("options", [{}, {"shots": 6, "criteria": 3}])
 def test_shuffled_labels_keep_their_counts_and_the_answers_but_never_their_places(source, options):
     for plain, row in both("shuffled-labels", **options):
-        assert (row.images, row.answer, sorted(labels(row))) == (plain.images, plain.answer, sorted(labels(plain)))
+        assert row.images == plain.images
+        assert row.answer == plain.answer
+        assert sorted(labels(row)) == sorted(labels(plain))
         assert labels(row) != labels(plain)
 
 
@@ -82,7 +84,8 @@ def test_crossed_episodes_are_twins_with_shots_from_outside_both_groups(build):
     episodes = crossed(build)
     assert len({one.name for one in episodes}) == len({one.query for one in episodes}) == len(episodes)
     for first, second in grouped(episodes, lambda one: (one.query.category, one.name.rpartition("/")[2])).values():
-        assert (first.shots, first.sides) == (second.shots, ({first.query.subcategory}, {second.query.subcategory}))
+        assert first.shots == second.shots
+        assert first.sides == ({first.query.subcategory}, {second.query.subcategory})
         assert not {first.query.group, second.query.group} & {shot.group for shot in first.shots}
         assert len({(one.category, one.view) for one in (first.query, second.query, *first.shots)}) == 1
         places = Counter(shot.subcategory if shot.kind is Kind.SENSITIVE else shot.kind for shot in set(first.shots))

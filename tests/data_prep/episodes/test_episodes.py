@@ -77,11 +77,9 @@ def test_an_episodes_rows_differ_only_in_the_in_between_labels(build):
             )
             examples = "".join(f"<image>\nIs it broken?\nAnswer: {label}\n\n" for label in shots)
             assert row.prompt == f"{examples}<image>\nIs it broken?\nAnswer with Yes or No only."
-            assert (row.meta.criterion, row.answer, [shot.label for shot in row.meta.shots]) == (
-                criterion,
-                answer,
-                shots,
-            )
+            assert row.meta.criterion == criterion
+            assert row.answer == answer
+            assert [shot.label for shot in row.meta.shots] == shots
 
 
 @given(builds())

@@ -55,7 +55,9 @@ def test_every_spelling_of_a_table_gives_the_rows_of_its_tree(built, lines):
     }
     for name, content in variants.items():
         Path(name).write_bytes(content)
-        assert (name, build_parts(root=name)["warnings"], what_models_see() == clean) == (name, [], True)
+        assert name == name
+        assert build_parts(root=name)["warnings"] == []
+        assert what_models_see() == clean
 
 
 def test_a_build_can_be_made_again_from_its_own_list_of_sources(built):

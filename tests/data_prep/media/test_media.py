@@ -25,7 +25,9 @@ def test_an_image_is_turned_upright_and_padded_square(tmp_path):
     exif[0x0112] = 6  # turn a quarter to the right
     Image.new("RGB", (80, 40), "white").save(tmp_path / "wide.jpg", exif=exif)
     image = rendered(tmp_path / "wide.jpg")
-    assert (image.size, image.mode, dict(image.getexif())) == ((32, 32), "RGB", {})
+    assert image.size == (32, 32)
+    assert image.mode == "RGB"
+    assert dict(image.getexif()) == {}
     assert [image.getpixel(point) for point in [(2, 16), (16, 2)]] == [(0, 0, 0), (255, 255, 255)]
 
 
@@ -68,13 +70,15 @@ def test_colour_with_few_of_its_16_bits_in_use_has_a_caveat(tmp_path, peak, has_
     (packet,) = encoder.encode(av.VideoFrame.from_ndarray(np.full((4, 4, 3), peak, np.uint16), "rgb48be"))
     (tmp_path / "wide.png").write_bytes(bytes(packet))
     decoded = images.decode_file(tmp_path / "wide.png")
-    assert (decoded.image.getpixel((0, 0)), bool(decoded.caveat)) == ((peak >> 8,) * 3, has_caveat)
+    assert decoded.image.getpixel((0, 0)) == (peak >> 8,) * 3
+    assert bool(decoded.caveat) == has_caveat
 
 
 def test_values_in_no_usual_range_are_stretched_with_a_caveat(tmp_path):
     Image.fromarray(RAMP.astype(np.float32) - 1000).save(tmp_path / "hounsfield.tif")
     decoded = images.decode_file(tmp_path / "hounsfield.tif")
-    assert (decoded.image.getextrema()[0], "stretched" in decoded.caveat) == ((0, 255), True)
+    assert decoded.image.getextrema()[0] == (0, 255)
+    assert "stretched" in decoded.caveat
 
 
 @pytest.mark.parametrize(("limit", "unit"), [("MAX_PIXELS", "pixels"), ("MAX_FILE_BYTES", "bytes")])

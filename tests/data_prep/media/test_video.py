@@ -60,7 +60,8 @@ def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
 
 def test_a_stored_turn_is_applied(tmp_path):
     (frame,) = video.read_frames(write_video(tmp_path / "phone.mov", rotation=-90), [0.55])
-    assert (frame.size, frame_number(frame.rotate(90, expand=True))) == ((32, 64), 5)
+    assert frame.size == (32, 64)
+    assert frame_number(frame.rotate(90, expand=True)) == 5
 
 
 @pytest.mark.parametrize(("name", "codec"), [("cut.avi", "mpeg4"), ("cut.mkv", "libx264"), ("cut.mp4", "libx264")])
@@ -97,7 +98,8 @@ def test_a_tree_of_videos_gives_rows_of_64_frames_at_224_px(cwd):
     manifest = build_parts(image_size=None, episodes=1)
     assert manifest["warnings"] == ["images/good/thumbnail.jpg: left out, as most of the source is videos"]
     row = rows_of()[0]
-    assert (row.meta.frames, row.prompt.count("<image>" * 16 + "\n")) == (16, 4)
+    assert row.meta.frames == 16
+    assert row.prompt.count("<image>" * 16 + "\n") == 4
     assert {Image.open(image).size for image in row.images} == {(224, 224)}
     assert [frame_number(Image.open(image)) for image in row.images] == list(range(16)) * 4
 

@@ -27,7 +27,8 @@ def test_an_mvtec_style_tree_may_have_its_good_parts_in_train_alone(built):
     Path("images/nut/train").mkdir(parents=True)
     Path("test/good").rename("images/nut/train/good")
     Path("test").rename("images/nut/test")
-    assert (build_parts()["warnings"], what_models_see()) == ([], clean)
+    assert build_parts()["warnings"] == []
+    assert what_models_see() == clean
 
 
 def test_masks_beside_the_images_are_left_out_and_named(built):
@@ -67,7 +68,8 @@ def test_an_archive_gives_the_rows_of_its_tree_and_is_unpacked_once(built, capsy
     clean = what_models_see()
     packed = shutil.make_archive("download/all", kind, ".", "images")
     for root in (packed, "download"):
-        assert (build_parts(root=root)["warnings"], what_models_see()) == ([], clean)
+        assert build_parts(root=root)["warnings"] == []
+        assert what_models_see() == clean
     assert capsys.readouterr().err.count("Unpacking") == 1
 
 
@@ -122,7 +124,8 @@ def test_a_table_of_views_applies_to_a_tree(built):
     unknown, without = build_parts()["warnings"]
     assert "line 18: ignored" in unknown
     assert "no view: 1, such as images/nut/good/unseen.png" in without
-    assert (len(rows_of()), len(rows_of(split="train"))) == (32, 32)
+    assert len(rows_of()) == 32
+    assert len(rows_of(split="train")) == 32
     for row in rows_of():
         assert {origins()[image]["view"] for image in row.images} == {row.meta.view}
 

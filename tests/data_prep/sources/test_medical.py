@@ -128,7 +128,9 @@ def test_the_hub_is_streamed_with_the_users_token_which_is_written_nowhere(cwd):
     write_shards("vqa/instruct", scans(3, ["lung"]))
     with fake_hub.FakeHub(cwd / "vqa") as hub:
         for status, said in (from_hub("hf_refused"), from_hub(fake_hub.TOKEN, "raidium/nothing")):
-            assert (status, "set HF_TOKEN" in said, "Traceback" in said) == (1, True, False)
+            assert status == 1
+            assert "set HF_TOKEN" in said
+            assert "Traceback" not in said
         assert from_hub(fake_hub.TOKEN)[0] == 0
         assert hub.fetched == {name for name in hub.files if name.startswith("alignment/")}
     stored = [*snapshot("out").values(), *snapshot(os.environ["CCICL_CACHE"]).values()]

@@ -60,7 +60,8 @@ def test_the_downloads_alone_give_the_annotated_ranges_and_name_the_rest(raw, ca
     }
     normal = {("Normal_Videos_003", 187, 412), ("Normal_Videos001", 0, 29), ("D001_01", 1, 48), ("D001_02", 1, 48)}
     good = {(name, first, last) for name, label, first, last in found if label == "good"}
-    assert (len(good), good - normal) == (3, set())  # The fourth is set aside for training.
+    assert len(good) == 3
+    assert good - normal == set()  # The fourth is set aside for training.
     for words in (
         "not here: 1 of 7, such as Arrest003",
         "gives no class: 2",

@@ -44,8 +44,11 @@ def passes(monkeypatch):
 def test_it_reads_small_defects_on_a_constant_part_and_is_logged_like_any_model(data, cwd, evaluate, passes):
     status, results, said = evaluate("--data", *data, endpoint="nearest-shot")
     plain, crossed, blank = (one["overall"] for one in results)
-    assert (status, {one["model"] for one in results}) == (0, {"nearest-shot"})
-    assert (plain >= 90, crossed >= 90, blank < 50) == (True, True, True)
+    assert status == 0
+    assert {one["model"] for one in results} == {"nearest-shot"}
+    assert plain >= 90
+    assert crossed >= 90
+    assert blank < 50
     assert "nearest-shot reads the examples: on 20 crossed episodes" in said
     assert evaluate(endpoint=None)[1] == results
     assert "is the nearest" in json.loads(Path("results/answers.jsonl").read_text().splitlines()[0])["reasoning"]
@@ -53,7 +56,8 @@ def test_it_reads_small_defects_on_a_constant_part_and_is_logged_like_any_model(
     passes.clear()
     assert [one.requests for one in eval_client.forecast("nearest-shot", data=data)] == [0, 0, 0]
     (again,) = eval_client.evaluate("nearest-shot", data=data[0], out="elsewhere")
-    assert (again.scores.overall, passes) == (plain, [])
+    assert again.scores.overall == plain
+    assert passes == []
 
 
 def test_it_tells_clips_apart_by_a_defect_in_a_few_frames(cwd):
@@ -77,16 +81,19 @@ def test_the_cache_is_mended_and_kept_within_its_size(cwd, passes, monkeypatch):
     assert len(passes) == 2
     monkeypatch.setattr("ccicl_core.vision.embedder.CACHE_BYTES", 2 * file.stat().st_size)
     list(embedder.each(frames[1:], lambda one: embedder.patches(one, "later"), "Reading"))
-    assert (len(list(file.parent.iterdir())), file.exists()) == (2, False)
+    assert len(list(file.parent.iterdir())) == 2
+    assert not file.exists()
 
 
 def test_rows_without_pictured_shots_are_refused_if_named_and_else_passed_over(source, evaluate):
     build_parts(out="data/text", prompt="text")
     build_parts(episodes=1)
     status, _, said = evaluate("--data", "data/text", endpoint="nearest-shot")
-    assert (status, "data/text/test.jsonl: its rows have no pictured shots" in said) == (1, True)
+    assert status == 1
+    assert "data/text/test.jsonl: its rows have no pictured shots" in said
     status, results, said = evaluate(endpoint="nearest-shot")
-    assert (status, [one["data"] for one in results]) == (0, ["data/parts/test.jsonl"])
+    assert status == 0
+    assert [one["data"] for one in results] == ["data/parts/test.jsonl"]
 
 
 def test_a_folder_without_the_weights_is_named(cwd, monkeypatch):

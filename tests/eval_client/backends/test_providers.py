@@ -30,7 +30,8 @@ def test_every_provider_gets_the_same_bytes_as_messages_with_its_own_fields_and_
         server.respond = lambda body, name=name: providers.reply(name, body, "No")
         endpoint = name if name in HOSTED else server.url
         status, _, messages = evaluate("--data", ROWS, "--concurrency", 1, "--out", name, endpoint=endpoint)
-        assert (status, "Warning" in messages) == (0, False)
+        assert status == 0
+        assert "Warning" not in messages
         assert server.keys == {f"Bearer secret-of-{name}" if name in HOSTED else None}
         settings = {
             (one["temperature"], one.get("max_tokens") or one["max_completion_tokens"]) for one in server.requests
@@ -43,7 +44,8 @@ def test_every_provider_gets_the_same_bytes_as_messages_with_its_own_fields_and_
 
     for row, messages, line in zip(read_rows(Path(ROWS)), sent["swift"], logged("swift"), strict=True):
         ((role, parts),) = [(message["role"], message["content"]) for message in json.loads(messages)]
-        assert (role, "".join(part.get("text", "<image>") for part in parts)) == ("user", row.prompt)
+        assert role == "user"
+        assert "".join(part.get("text", "<image>") for part in parts) == row.prompt
         images = [part["image_url"]["url"].removeprefix("data:image/jpeg;base64,") for part in parts[::2]]
         assert list(map(base64.b64decode, images)) == [Path(image).read_bytes() for image in row.images]
         assert line["images"] == row.images
@@ -68,15 +70,20 @@ def test_a_gateway_gets_a_providers_fields_and_never_its_key(server, evaluate, m
 def test_a_refusal_is_a_reply_and_is_wrong(server, evaluate, response):
     server.respond = lambda body: response
     status, (result,), _ = evaluate()
-    assert (status, result["overall"], result["refused"], result["unparsed"]) == (0, 0, 32, 0)
+    assert status == 0
+    assert result["overall"] == 0
+    assert result["refused"] == 32
+    assert result["unparsed"] == 0
 
 
 def test_a_reply_that_thinking_left_empty_is_unparsed_and_its_thinking_is_paid_for(server, evaluate):
     usage = {"prompt_tokens": 1000, "completion_tokens": 0, "total_tokens": 9192}
     server.respond = lambda body: (200, {"choices": [{"finish_reason": "length", "index": 0}], "usage": usage})
     _, (result,), messages = evaluate("--data", ROWS, "--price", 1, 10, endpoint="gemini")
-    assert (result["unparsed"], "The token cap ended 32" in messages) == (32, True)
-    assert (logged()[0]["output_tokens"], logged()[0]["cost"]) == (8192, pytest.approx(0.08292))
+    assert result["unparsed"] == 32
+    assert "The token cap ended 32" in messages
+    assert logged()[0]["output_tokens"] == 8192
+    assert logged()[0]["cost"] == pytest.approx(0.08292)
 
 
 def test_a_rerouted_model_is_named_as_it_answers_and_beside_its_score(server, evaluate):
@@ -113,9 +120,13 @@ def test_a_reasoning_model_is_asked_without_logprobs_but_at_its_own_temperature_
 
     server.respond = respond
     status, _, messages = evaluate("--data", ROWS, "--concurrency", 1, endpoint="openai")
-    assert (status, "pass --temperature 1" in messages, logged()) == (1, True, [])
+    assert status == 1
+    assert "pass --temperature 1" in messages
+    assert logged() == []
     status, _, messages = evaluate("--data", ROWS, "--temperature", 1, "--concurrency", 1, endpoint="openai")
-    assert (status, len(server.requests), messages.count("refuses the field logprobs")) == (0, 33, 1)
+    assert status == 0
+    assert len(server.requests) == 33
+    assert messages.count("refuses the field logprobs") == 1
     assert logged()[0]["reasoning"] == "It is cracked."
 
 
@@ -141,5 +152,7 @@ def test_a_key_that_a_server_echoes_anywhere_is_kept_nowhere(server, evaluate, m
     server.models, server.weights = [{"id": "base", "root": key}], {key: -1.0}
     server.respond = lambda body: (200, {**completion(f"Yes, {key}", reasoning=key)[1], "model": key})
     status, results, messages = evaluate("--details")
-    assert (status, "[key]" in messages, key in messages + json.dumps(results)) == (0, True, False)
+    assert status == 0
+    assert "[key]" in messages
+    assert key not in messages + json.dumps(results)
     assert [path for path in cwd.glob("results/**/*.jsonl") if key in path.read_text()] == []

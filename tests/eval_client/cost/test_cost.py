@@ -31,7 +31,9 @@ def test_a_hosted_run_without_data_lists_the_files_and_the_cost_and_asks(server,
     monkeypatch.setattr("sys.stdin", keyboard := io.StringIO(typed or "y\n"))
     keyboard.isatty = lambda: typed is not None
     status, _, messages = openai()
-    assert (status, len(server.requests), Path("results").exists()) == (0 if requests else 1, requests, bool(requests))
+    assert status == (0 if requests else 1)
+    assert len(server.requests) == requests
+    assert Path("results").exists() == bool(requests)
     assert f"{ROWS}: 32 requests with 128 images" in messages
     assert "about $0.0" in messages
 
@@ -39,8 +41,12 @@ def test_a_hosted_run_without_data_lists_the_files_and_the_cost_and_asks(server,
 def test_a_dry_run_needs_no_key_sends_nothing_and_writes_nothing(server, openai, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     status, (forecast,), _ = openai("--dry-run")
-    assert (status, server.keys, Path("results").exists()) == (0, set(), False)
-    assert (forecast["requests"], forecast["input_tokens"] // 32 // 100, forecast["output_tokens"]) == (32, 10, 64)
+    assert status == 0
+    assert server.keys == set()
+    assert not Path("results").exists()
+    assert forecast["requests"] == 32
+    assert forecast["input_tokens"] // 32 // 100 == 10
+    assert forecast["output_tokens"] == 64
     assert forecast["cost"] == pytest.approx(forecast["input_tokens"] * 2.5e-6 + 64e-5)
     assert forecast["cost_at_most"] == pytest.approx(forecast["input_tokens"] * 2.5e-6 + 32 * 4096e-5)
     assert openai("--dry-run", "--batch")[1][0]["cost"] == pytest.approx(forecast["cost"] / 2)
@@ -51,14 +57,19 @@ def test_after_a_small_run_the_forecast_is_for_the_rest_and_follows_the_servers_
     server.respond = lambda body: providers.reply("gemini", body, "Yes")
     evaluate("--data", ROWS, "--limit", 5, endpoint="gemini")
     (forecast,) = evaluate("--dry-run", endpoint="gemini")[1]
-    assert (forecast["requests"], forecast["input_tokens"], forecast["output_tokens"]) == (22, 22_000, 22 * 302)
+    assert forecast["requests"] == 22
+    assert forecast["input_tokens"] == 22_000
+    assert forecast["output_tokens"] == 22 * 302
 
 
 def test_a_dry_run_on_a_server_of_ones_own_counts_its_log_and_sends_no_probe(server, evaluate):
     evaluate("--limit", 4)
     server.probes.clear()
     (forecast,) = evaluate("--dry-run")[1]
-    assert (forecast["requests"], forecast["cost"], server.requests, server.probes) == (24, None, [], [])
+    assert forecast["requests"] == 24
+    assert forecast["cost"] is None
+    assert server.requests == []
+    assert server.probes == []
 
 
 @pytest.mark.parametrize(
@@ -74,15 +85,22 @@ def test_an_image_costs_what_its_provider_documents(model, size, each):
 def test_a_run_stops_within_its_limit_which_counts_earlier_runs_and_goes_on_under_a_higher_one(server, openai, rows):
     limit = (rows + 0.5) * OPENAI_ROW_COST
     status, (result,), messages = openai("--data", ROWS, "--max-cost", limit)
-    assert (status, len(server.requests), result["failed"]) == (1, rows, 32 - rows)
-    assert (spent(), "stopped at --max-cost" in messages) == (pytest.approx(rows * OPENAI_ROW_COST), True)
-    assert (openai("--data", ROWS, "--max-cost", limit)[0], server.requests) == (1, [])
-    assert (openai("--data", ROWS, "--max-cost", 5)[0], len(server.requests)) == (0, 32 - rows)
+    assert status == 1
+    assert len(server.requests) == rows
+    assert result["failed"] == 32 - rows
+    assert spent() == pytest.approx(rows * OPENAI_ROW_COST)
+    assert "stopped at --max-cost" in messages
+    assert openai("--data", ROWS, "--max-cost", limit)[0] == 1
+    assert server.requests == []
+    assert openai("--data", ROWS, "--max-cost", 5)[0] == 0
+    assert len(server.requests) == 32 - rows
 
 
 def test_what_is_scored_at_the_limit_is_a_fair_sample(openai):
     (result,) = openai("--data", ROWS, "--max-cost", 16.5 * OPENAI_ROW_COST)[1]
-    assert (result["n_sensitive"], result["n_invariant"], result["overall"]) == (4, 4, 25)
+    assert result["n_sensitive"] == 4
+    assert result["n_invariant"] == 4
+    assert result["overall"] == 25
 
 
 def test_another_token_cap_says_that_the_logged_answers_are_not_reused(openai):
@@ -102,7 +120,9 @@ def test_replies_that_suddenly_run_to_the_cap_pass_the_limit_by_one_at_most(serv
 
 
 def test_a_limit_needs_a_price_which_then_counts_for_earlier_answers_too(server, evaluate):
-    assert ("give one with --price" in evaluate("--max-cost", 1)[2], server.requests) == (True, [])
+    assert "give one with --price" in evaluate("--max-cost", 1)[2]
+    assert server.requests == []
     server.respond = lambda body: providers.reply("vllm", body, "Yes")
     evaluate("--limit", 2)
-    assert (evaluate("--max-cost", 0.0105, "--price", 1, 0)[0], len(server.requests)) == (1, 6)
+    assert evaluate("--max-cost", 0.0105, "--price", 1, 0)[0] == 1
+    assert len(server.requests) == 6

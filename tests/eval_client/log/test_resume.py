@@ -27,7 +27,8 @@ pytestmark = pytest.mark.usefixtures("built")
 def test_a_resume_survives_a_torn_last_line(server, evaluate, cut, tail, asked_again):
     _, first, _ = evaluate()
     LOG.write_bytes(LOG.read_bytes()[: LOG.stat().st_size - cut] + tail)
-    assert (evaluate()[1], len(server.requests)) == (first, asked_again)
+    assert evaluate()[1] == first
+    assert len(server.requests) == asked_again
     assert len([json.loads(line) for line in LOG.read_text().splitlines()]) == 32
     assert LOG.read_text().endswith("\n")
 
@@ -47,10 +48,12 @@ def test_a_full_disk_stops_the_run_and_a_resume_completes_it(server, evaluate, m
     with monkeypatch.context() as patch:
         patch.setattr("eval_client.log.journal.os.write", fill)
         status, (result,), messages = evaluate("--concurrency", 1)
-    assert (status, LOG.stat().st_size) == (1, 5000)
+    assert status == 1
+    assert LOG.stat().st_size == 5000
     assert f"{LOG}: cannot write: No space left" in messages
     status, resumed, _ = evaluate()
-    assert (status, len(server.requests)) == (0, result["failed"])
+    assert status == 0
+    assert len(server.requests) == result["failed"]
     assert resumed == evaluate("--out", "clean")[1]
 
 
@@ -58,7 +61,11 @@ def test_answers_are_not_reused_for_other_weights_settings_endpoints_or_images(s
     def asked(*flags):
         return evaluate(*flags) and len(server.requests)
 
-    assert (asked(), asked(), asked("--max-tokens", 9), asked("--temperature", 1), asked()) == (32, 0, 32, 32, 0)
+    assert asked() == 32
+    assert asked() == 0
+    assert asked("--max-tokens", 9) == 32
+    assert asked("--temperature", 1) == 32
+    assert asked() == 0
     server.models[0]["root"] = "retrained"
     assert asked() == 32
     server.models.append({"id": "mct", "root": "trained-at-another-size", "parent": "base"})
@@ -69,19 +76,23 @@ def test_answers_are_not_reused_for_other_weights_settings_endpoints_or_images(s
     assert asked("--model", "base") == sum(rows[0].images[0] in row.images for row in rows)
     with FakeServer() as other:
         other.models = server.models
-        assert (evaluate("--model", "base", endpoint=other.url)[0], len(other.requests)) == (0, 32)
+        assert evaluate("--model", "base", endpoint=other.url)[0] == 0
+        assert len(other.requests) == 32
 
 
 def test_an_adapter_retrained_in_the_same_place_is_asked_afresh_and_the_old_one_keeps_its_answers(server, evaluate):
     first, original = evaluate("--details")[1], server.weights
     server.weights, server.respond = RETRAINED, lambda body: completion("No")
     _, second, messages = evaluate("--details")
-    assert (len(server.requests), "other weights and is asked afresh" in messages, second != first) == (32, True, True)
+    assert len(server.requests) == 32
+    assert "other weights and is asked afresh" in messages
+    assert second != first
     assert evaluate("--details", endpoint=None)[1] == second
     assert evaluate("--details", "--model", "base~1", endpoint=None)[1] == [{**first[0], "model": "base~1"}]
 
     server.weights = {token: value + 1e-5 for token, value in original.items()}
-    assert (evaluate("--details")[1], server.requests) == (first, [])
+    assert evaluate("--details")[1] == first
+    assert server.requests == []
     assert evaluate("--details", endpoint=None)[1] == first
 
 
@@ -94,12 +105,15 @@ def test_weights_that_change_during_a_run_spoil_its_answers_unless_the_user_vouc
     original = server.weights
     server.respond = lambda body: (setattr(server, "weights", RETRAINED), completion("Yes"))[1]
     status, _, messages = evaluate()
-    assert (status, "changed while it was being asked" in messages) == (1, True)
+    assert status == 1
+    assert "changed while it was being asked" in messages
     assert "may be mixed" in evaluate(endpoint=None)[2]
     shutil.copytree("results", "vouched")
-    assert (evaluate("--no-probe", "--out", "vouched")[0], server.requests) == (0, [])
+    assert evaluate("--no-probe", "--out", "vouched")[0] == 0
+    assert server.requests == []
     server.weights, server.respond = original, lambda body: completion("Yes")
-    assert (evaluate()[0], len(server.requests)) == (0, 32)
+    assert evaluate()[0] == 0
+    assert len(server.requests) == 32
 
 
 def test_a_server_without_log_probabilities_is_used_with_a_note_but_cannot_take_over_a_probed_log(server, evaluate):
@@ -107,8 +121,10 @@ def test_a_server_without_log_probabilities_is_used_with_a_note_but_cannot_take_
     server.respond_to_probe = lambda body: completion("Yes")
     assert "cannot check the weights of base" in evaluate()[2]
     status, _, messages = evaluate("--out", "other")
-    assert (status, "a resume cannot tell" in messages) == (0, True)
-    assert (evaluate("--out", "other")[0], server.requests) == (0, [])
+    assert status == 0
+    assert "a resume cannot tell" in messages
+    assert evaluate("--out", "other")[0] == 0
+    assert server.requests == []
 
 
 def test_the_tolerance_follows_the_rounding_of_16_bit_logits():
@@ -121,7 +137,8 @@ def test_the_tolerance_follows_the_rounding_of_16_bit_logits():
 def test_a_folder_that_was_moved_keeps_its_images_and_its_answers(server, evaluate):
     evaluate()
     Path("data/parts").rename("moved")
-    assert (evaluate("--data", "moved/test.jsonl")[0], server.requests) == (0, [])
+    assert evaluate("--data", "moved/test.jsonl")[0] == 0
+    assert server.requests == []
 
 
 def test_two_runs_cannot_share_a_log_and_a_foreign_or_newer_file_is_left_alone(evaluate):
@@ -131,7 +148,8 @@ def test_two_runs_cannot_share_a_log_and_a_foreign_or_newer_file_is_left_alone(e
         assert evaluate(endpoint=None)[0] == 0
     for text, message in {"my notes": "line 1: not an answer", '{"format":2}\n': "upgrade ccicl"}.items():
         LOG.write_text(text)
-        assert (message in evaluate()[2], LOG.read_text()) == (True, text)
+        assert message in evaluate()[2]
+        assert LOG.read_text() == text
 
 
 def test_a_log_is_scored_again_with_no_server_and_no_data(server, evaluate):
@@ -170,8 +188,13 @@ def test_a_log_of_the_first_release_is_scored_and_resumed(server, evaluate):
             line |= {"reply": question.row.answer, "refused": False, "cut_off": False, "reply_model": "base"}
             print(json.dumps(line), file=log)
     status, (result,), _ = evaluate(endpoint=None)
-    assert (status, result["overall"], result["failed"]) == (1, 100, 2)
+    assert status == 1
+    assert result["overall"] == 100
+    assert result["failed"] == 2
     status, _, messages = evaluate()
-    assert (status, len(server.requests), "have no probe" in messages) == (0, 2, True)
+    assert status == 0
+    assert len(server.requests) == 2
+    assert "have no probe" in messages
     server.weights = RETRAINED
-    assert (evaluate()[0], len(server.requests)) == (0, 32)
+    assert evaluate()[0] == 0
+    assert len(server.requests) == 32

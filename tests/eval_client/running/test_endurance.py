@@ -84,12 +84,14 @@ def test_faults_and_three_kills_change_no_score_lose_no_answer_and_show_no_key(c
         all(answer_to(f"{number}{name}", truth)[0] == truth for name, truth in zip("AB", TRUTHS[kind], strict=True))
         for number, (_, kind) in enumerate(episodes)
     )
-    assert (faulty["overall"], faulty["failed"]) == (100 * right / len(episodes), 0)
+    assert faulty["overall"] == 100 * right / len(episodes)
+    assert faulty["failed"] == 0
     keys = [json.loads(line)["key"] for line in log.read_text().splitlines()]
     assert len(keys) == len(set(keys)) == size
     twice, faults = model.answered.total() - size, 1 - model.seen["reply"] / model.seen.total()
     print(f"{provider}: {dict(model.seen)}, {faults:.1%} faults, {twice} twice, {time.monotonic() - began:.0f} s")
-    assert (len(model.seen), faults) == (6, pytest.approx(FAULTS, abs=0.03))
+    assert len(model.seen) == 6
+    assert faults == pytest.approx(FAULTS, abs=0.03)
     assert twice <= 3 * CONCURRENCY
     assert server.keys == {f"Bearer {KEY}"}
     assert [path for path in cwd.rglob("*") if path.is_file() and KEY[3:].encode() in path.read_bytes()] == []

@@ -55,14 +55,18 @@ def test_a_failure_that_cannot_pass_stops_the_run_at_once_in_one_line(server, ev
     server.respond = lambda body: response
     status, _, messages = evaluate("--data", rows, "--concurrency", 1, endpoint="openai")
     (line,) = [line for line in messages.splitlines() if "rows" not in line]
-    assert (status, len(server.requests), line.startswith("error: "), message in line) == (1, 1, True, True)
+    assert status == 1
+    assert len(server.requests) == 1
+    assert line.startswith("error: ")
+    assert message in line
     assert "secret" not in messages
 
 
 @pytest.mark.usefixtures("hosted")
 def test_a_misspelt_second_model_is_noticed_before_the_first_is_paid_for(server, evaluate, rows):
     server.respond = lambda body: completion("Yes") if body["model"] == "gpt-4o" else (404, {"error": "no gtp"})
-    assert (evaluate("--data", rows, "--model", "gpt-4o", "gtp", endpoint="openai")[0], len(server.requests)) == (1, 2)
+    assert evaluate("--data", rows, "--model", "gpt-4o", "gtp", endpoint="openai")[0] == 1
+    assert len(server.requests) == 2
 
 
 @pytest.mark.parametrize("response", [None, (500, b"engine dead"), (502, b"<html>"), (400, {"message": "CUDA error"})])
@@ -74,17 +78,21 @@ def test_a_server_that_dies_ends_the_run_and_keeps_the_answers(server, evaluate,
 
     server.respond = respond
     status, (result,), messages = evaluate("--concurrency", 1)
-    assert (status, result["failed"], len(server.requests)) == (1, 26, 6 + 8)
+    assert status == 1
+    assert result["failed"] == 26
+    assert len(server.requests) == 6 + 8
     assert "has stopped answering" in messages.splitlines()[-1]
 
 
 def test_a_garbled_list_of_models_is_asked_for_again_and_a_lasting_one_blames_the_url(server, evaluate):
     garbled, route = [(200, {"data": [{}]}), (200, {"key": "value"})], server.route
     server.route = lambda *request: garbled.pop() if garbled else route(*request)
-    assert (evaluate("--limit", 1)[0], garbled) == (0, [])
+    assert evaluate("--limit", 1)[0] == 0
+    assert garbled == []
     server.route = lambda *request: (200, {"key": "value"})
     status, _, messages = evaluate()
-    assert (status, "is not a list of models; is that the right URL?" in messages) == (1, True)
+    assert status == 1
+    assert "is not a list of models; is that the right URL?" in messages
 
 
 def test_a_frozen_server_is_told_from_a_slow_one_by_its_list_of_models(server, evaluate, monkeypatch):
@@ -100,12 +108,14 @@ def test_a_frozen_server_is_told_from_a_slow_one_by_its_list_of_models(server, e
         return thawed.wait(10) and None
 
     server.respond = slow
-    assert (evaluate("--limit", 1)[0], len(server.requests)) == (0, 2)
+    assert evaluate("--limit", 1)[0] == 0
+    assert len(server.requests) == 2
     for moment in ("respond", "respond_to_probe"):
         server.route = route
         setattr(server, moment, frozen)
         status, _, messages = evaluate()
-        assert (status, "even for its list of models" in messages) == (1, True)
+        assert status == 1
+        assert "even for its list of models" in messages
     thawed.set()
 
 
@@ -114,7 +124,8 @@ def test_a_hosted_api_that_is_overloaded_for_a_while_is_waited_for(server, evalu
     count = itertools.count()
     server.respond_to_all(lambda body: (503, b"overloaded") if 2 < next(count) < 23 else completion("Yes"))
     status, _, messages = evaluate("--data", rows, "--concurrency", 1, endpoint="gemini")
-    assert (status, "is failing; waiting" in messages) == (0, True)
+    assert status == 0
+    assert "is failing; waiting" in messages
 
 
 def test_a_rate_limit_that_never_passes_ends_the_run(server, evaluate, monkeypatch):
@@ -127,7 +138,8 @@ def test_a_row_that_alone_is_always_turned_away_fails_alone(server, evaluate, mo
     monkeypatch.setattr("eval_client.running.replica.BUSY_SECONDS", 0.05)
     server.respond = lambda body: (503, b"", {"Retry-After": 0.001}) if row_of(body)[0] == "3B" else completion("Yes")
     _, (result,), messages = evaluate()
-    assert (result["failed"], "error:" in messages) == (1, False)
+    assert result["failed"] == 1
+    assert "error:" not in messages
 
 
 def test_a_block_of_bad_rows_does_not_hide_those_behind_it_and_a_file_of_them_is_given_up(server, evaluate, rows):
@@ -135,7 +147,8 @@ def test_a_block_of_bad_rows_does_not_hide_those_behind_it_and_a_file_of_them_is
     server.respond = lambda body: (400, b"bad") if int(row_of(body)[0][:-1]) < 30 else completion("Yes")
     assert evaluate()[1][0]["failed"] == 60
     server.respond = lambda body: (400, b"bad")
-    assert ("50 rows in a row failed" in evaluate("--out", "other")[2], len(server.requests) < 70) == (True, True)
+    assert "50 rows in a row failed" in evaluate("--out", "other")[2]
+    assert len(server.requests) < 70
 
 
 @pytest.mark.usefixtures("hosted")
@@ -143,13 +156,16 @@ def test_a_paid_run_whose_replies_give_no_answer_stops_once(server, evaluate, ro
     write_rows(rows, [("nut", "good")] * 110)
     server.respond = lambda body: (200, {"choices": [{"finish_reason": "length"}]})
     status, (result,), messages = evaluate("--data", rows, endpoint="gemini")
-    assert (status, result["unparsed"] < 220, "Warning: none of the first 20 replies" in messages) == (1, True, True)
+    assert status == 1
+    assert result["unparsed"] < 220
+    assert "Warning: none of the first 20 replies" in messages
     assert evaluate("--data", rows, endpoint="gemini")[0] == 0
 
 
 def test_an_image_that_changes_during_the_run_is_not_sent(server, evaluate, rows):
     server.respond = lambda body: (rows.with_name("image.png").write_bytes(b"other"), completion("Yes"))[1]
-    assert ("was changed during the run" in evaluate("--concurrency", 1)[2], len(server.requests)) == (True, 1)
+    assert "was changed during the run" in evaluate("--concurrency", 1)[2]
+    assert len(server.requests) == 1
 
 
 def test_passing_faults_are_retried_after_the_wait_that_the_server_asks_for(server, evaluate):
@@ -164,7 +180,8 @@ def test_passing_faults_are_retried_after_the_wait_that_the_server_asks_for(serv
 def test_a_request_that_hangs_is_given_up_and_sent_again(server, evaluate):
     done = threading.Event()
     server.respond = lambda body: completion("No" if len(server.requests) == 1 and done.wait(10) else "Yes")
-    assert (evaluate("--limit", 1, "--timeout", 0.5)[0], len(server.requests)) == (0, 3)
+    assert evaluate("--limit", 1, "--timeout", 0.5)[0] == 0
+    assert len(server.requests) == 3
     done.set()
 
 
@@ -193,12 +210,15 @@ def test_rows_that_always_fail_are_not_scored_hold_up_no_other_and_are_all_that_
 ):
     server.respond = lambda body: failure if int(row_of(body)[0][:-1]) < 6 else completion("Yes")
     status, (result,), messages = evaluate("--concurrency", 1)
-    assert (status, result["failed"], result["n_sensitive"] + result["n_invariant"]) == (1, 12, 10)
+    assert status == 1
+    assert result["failed"] == 12
+    assert result["n_sensitive"] + result["n_invariant"] == 10
     assert messages.count("a bad image") == 1
 
     server.respond = lambda body: completion("Yes")
     status, resumed, _ = evaluate()
-    assert (status, len(server.requests)) == (0, 12)
+    assert status == 0
+    assert len(server.requests) == 12
     assert resumed == evaluate("--out", "clean")[1]
 
 
@@ -224,7 +244,10 @@ def test_a_row_that_is_too_long_is_reported_with_its_tokens_and_not_sent_again(s
     server.respond = lambda body: failure if row_of(body)[0] == "3B" else completion("Yes")
     status, (result,), messages = evaluate()
     (line,) = [line for line in messages.splitlines() if line.startswith("nut/stain/3 under B is too long for base")]
-    assert (status, result["failed"], len(server.requests), report in line) == (1, 1, 32, True)
+    assert status == 1
+    assert result["failed"] == 1
+    assert len(server.requests) == 32
+    assert report in line
 
 
 def test_requests_overlap_up_to_the_concurrency_and_no_further(server, evaluate):
@@ -237,7 +260,8 @@ def test_requests_overlap_up_to_the_concurrency_and_no_further(server, evaluate)
         return completion("Yes")
 
     server.respond = respond
-    assert (evaluate("--concurrency", 4)[0], len(server.requests)) == (0, 32)
+    assert evaluate("--concurrency", 4)[0] == 0
+    assert len(server.requests) == 32
 
 
 def limit_after(signs, throttle=None):
@@ -281,7 +305,9 @@ def test_the_time_out_follows_the_replies_unless_one_is_given():
 def test_replicas_share_the_work_by_whole_episodes(server, replica, evaluate):
     assert evaluate("--endpoint", replica.url)[0] == 0
     first, second = ({row_of(body)[0][:-1] for body in one.requests} for one in (server, replica))
-    assert (len(first | second), first & second, bool(first and second)) == (16, set(), True)
+    assert len(first | second) == 16
+    assert first & second == set()
+    assert bool(first and second)
 
 
 @pytest.mark.parametrize("end", [None, (404, b"The model does not exist")])
@@ -289,9 +315,12 @@ def test_others_take_over_from_a_replica_that_dies_and_a_resume_may_name_any_of_
     replica.respond = lambda body: replica.respond_to_all(lambda body: end)
     nobody = f"http://127.0.0.1:{claim_port()}"
     status, results, messages = evaluate("--endpoint", replica.url, nobody)
-    assert (status, len(server.requests), messages.count("Going on with")) == (0, 32, 2)
+    assert status == 0
+    assert len(server.requests) == 32
+    assert messages.count("Going on with") == 2
     replica.respond_to_probe, replica.requests = server.respond_to_probe, []
-    assert (evaluate(endpoint=replica.url)[:2], replica.requests) == ((0, results), [])
+    assert evaluate(endpoint=replica.url)[:2] == (0, results)
+    assert replica.requests == []
 
 
 @pytest.mark.parametrize("is_same", [True, False])
@@ -321,10 +350,14 @@ def test_a_replica_that_comes_back_is_used_again_only_with_the_same_weights(
 
     replica.respond, server.respond = die, wait_for_the_replica
     status, _, messages = evaluate("--endpoint", replica.url, "--concurrency", 1)
-    assert (status, bool(answered), "is back" in messages) == (0, is_same, is_same)
+    assert status == 0
+    assert bool(answered) == is_same
+    assert ("is back" in messages) == is_same
 
 
 def test_servers_with_other_weights_are_no_replicas(server, replica, evaluate):
     replica.weights = {"Yes": -2.0, "No": -0.1}
     status, _, messages = evaluate(endpoint=f"{server.url},{replica.url}")
-    assert (status, server.requests, "they are no replicas" in messages) == (1, [], True)
+    assert status == 1
+    assert server.requests == []
+    assert "they are no replicas" in messages

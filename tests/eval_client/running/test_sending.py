@@ -66,7 +66,9 @@ def test_models_take_turns_on_vllm_and_never_overlap(built, server, evaluate, mo
 
     server.respond = respond
     status, results, _ = evaluate("--data", ROWS)
-    assert (status, [one["overall"] for one in results], set(overlaps)) == (0, [25, 25], {1})
+    assert status == 0
+    assert [one["overall"] for one in results] == [25, 25]
+    assert set(overlaps) == {1}
     assert [len(list(some)) for _, some in groupby(server.requests, lambda one: one["model"])] == turns
 
 
@@ -86,9 +88,11 @@ def test_a_model_that_is_given_up_does_not_stop_the_one_asked_beside_it(built, s
     server.models = [{"id": name, "owned_by": "vllm"} for name in ("base", "mct")]
     server.respond = lambda body: completion("Yes") if body["model"] == "base" else (400, {"error": "no such layer"})
     status, results, said = evaluate("--data", ROWS, "--concurrency", 1)
-    assert (status, [one["failed"] for one in results]) == (1, [0, 32])
+    assert status == 1
+    assert [one["failed"] for one in results] == [0, 32]
     assert sum(one["model"] == "mct" for one in server.requests) < 10
-    assert ("is not put to mct" in said, "is not put to base" in said) == (True, False)
+    assert "is not put to mct" in said
+    assert "is not put to base" not in said
 
 
 @pytest.mark.slow

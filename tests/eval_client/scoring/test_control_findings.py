@@ -118,12 +118,14 @@ def test_a_matcher_that_scores_under_50_still_reads_in_part_if_it_gets_whole_twi
         one if place < 16 else replace(one, predictions=("No", "No")) for place, one in enumerate(result.outcomes)
     ]
     (found,) = control_findings([replace(result, outcomes=outcomes)])
-    assert (found.finding, "both right in 8 of 24 pairs" in found.sentence) == (Finding.PARTLY, True)
+    assert found.finding == Finding.PARTLY
+    assert "both right in 8 of 24 pairs" in found.sentence
 
 
 def test_a_sample_of_crossed_rows_keeps_twins_together(files, tmp_path):
     (result,) = results_of(files, tmp_path, "ignores the query", ["crossed"], limit=33)
-    assert (len(result.outcomes), result.scores.overall) == (32, 50)
+    assert len(result.outcomes) == 32
+    assert result.scores.overall == 50
     assert [one.finding for one in control_findings([result])] == [Finding.DOES_NOT]
 
 
@@ -138,7 +140,8 @@ def test_ccicl_compare_sets_a_control_against_the_same_control_where_it_can(file
     assert (
         controls(firsts, seconds) == controls(firsts, [variant, *seconds[1:]]) == [(one, one) for one in CONTROLS[:3]]
     )
-    assert (controls(firsts, [variant]), controls(firsts[:1], [blank])) == ([(None, None)], [(None, "blank-shots")])
+    assert controls(firsts, [variant]) == [(None, None)]
+    assert controls(firsts[:1], [blank]) == [(None, "blank-shots")]
 
 
 @pytest.mark.slow
@@ -165,7 +168,8 @@ def test_controls_pair_up_with_the_plain_rows_and_normal_stays_normal(files, tmp
     assert [compare(plain, other).differences.overall.total for other in (blank, flipped)] == [48, 48]
     assert flipped.scores.overall == 100
     (habit,) = results_of(files, tmp_path, "always No", ["flipped-labels"])
-    assert (habit.shares.ci_normal.percent, habit.shares.ci_severe.percent) == (0, 100)
+    assert habit.shares.ci_normal.percent == 0
+    assert habit.shares.ci_severe.percent == 100
 
 
 def test_a_control_is_not_read_against_another_variants_rows(files, tmp_path, capsys):
@@ -188,7 +192,8 @@ def test_the_command_prints_the_finding_also_offline(files, cwd, server, evaluat
     status, results, said = evaluate(
         "--data", *(files[0][one].path for one in CONTROLS[:3]), "--limit", 16, "--details"
     )
-    assert (status, [one["control"] for one in results]) == (0, list(CONTROLS[:3]))
+    assert status == 0
+    assert [one["control"] for one in results] == list(CONTROLS[:3])
     sentence = "base counts labels: with the shots blanked its CS is 100.0 (95% interval 67.6 to 100.0), and on 16"
     assert sentence in said
     assert sentence in evaluate(endpoint=None)[2]

@@ -42,7 +42,8 @@ def test_mcnemars_test_looks_only_at_the_episodes_that_one_alone_gets_right(firs
 
 def test_it_holds_for_many_episodes_and_for_none():
     assert Difference(0, 5000, 5200, 0).p_value == pytest.approx(0.0488, abs=1e-4)
-    assert (Share(0, 0).interval, Difference(0, 0, 0, 0).interval) == (None, None)
+    assert Share(0, 0).interval is None
+    assert Difference(0, 0, 0, 0).interval is None
 
 
 @given(st.tuples(*[st.integers(0, 60)] * 4).filter(any))

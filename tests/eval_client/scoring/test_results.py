@@ -50,7 +50,8 @@ def test_an_episode_with_a_missing_reply_is_not_scored(built):
     result = result_of(
         lambda row: None if (row.meta.tier, row.meta.criterion) == ("severe", "B") else row.answer, built
     )
-    assert (result.scores, result.failed) == (Scores(100, 100, 100, 8, 4), 4)
+    assert result.scores == Scores(100, 100, 100, 8, 4)
+    assert result.failed == 4
     assert "scores are partial" in plain_words(result)
 
 
