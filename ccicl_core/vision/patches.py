@@ -26,7 +26,7 @@ class Patches:
     def of(cls, model: Dinov2, frames: Sequence[Image.Image]) -> "Patches":
         """A clip is the patches of all its frames, each four averaged into one. Their order in time is lost."""
         each = [[one for depth, one in enumerate(model.layers(frame), 1) if depth in LAYERS] for frame in frames]
-        features: Floats = np.stack(each, axis=1)
+        features = np.stack(each, axis=1)
         if len(frames) > 1:
             features = features.reshape(len(LAYERS), -1, 2, GRID // 2, 2, WIDTH).mean(axis=(2, 4)).astype(np.float32)
         features = features.reshape(len(LAYERS), -1, WIDTH)
@@ -34,8 +34,7 @@ class Patches:
 
     @cached_property
     def _scales(self) -> Floats:
-        scales: Floats = 1 / np.linalg.norm(self.codes.astype(np.float32), axis=2, keepdims=True)
-        return scales
+        return np.asarray(1 / np.linalg.norm(self.codes.astype(np.float32), axis=2, keepdims=True), np.float32)
 
     def directions(self) -> Floats:
         return self.codes.astype(np.float32) * self._scales

@@ -51,7 +51,7 @@ def test_the_wheel_carries_the_configs_templates_specs_and_requirements(tmp_path
         "swift_configs/**/*.yaml",
         "serve/**/*.yaml",
         "serve/**/*.jinja",
-        "data_prep/specs/*",
+        "data_prep/specs/*.yaml",
         "ccicl_core/engines/*/*.txt",
         "ccicl_core/engines/cards/*.yaml",
         *(f"ccicl/**/*.{kind}" for kind in ("html", "css", "js", "yaml")),
