@@ -18,6 +18,7 @@ from eval_client.backends.chat import ChatBackend
 from eval_client.chat.batch_api import ENDED, ROUTE, BatchApi, NotStarted
 from eval_client.chat.client import connect
 from eval_client.chat.completion import messages_of, read_completion
+from eval_client.chat.endpoints import Endpoint
 from eval_client.chat.request_errors import Blocked, FieldRefused, RequestError, TransientError
 from eval_client.chat.retry_policy import error_for
 from eval_client.cost.budget import Budget, OverBudget
@@ -33,6 +34,13 @@ SUBMISSIONS = 3  # of a row that keeps expiring or meeting server errors
 
 
 class BatchBackend(ChatBackend):
+    @property
+    def endpoint(self) -> Endpoint:
+        endpoint = super().endpoint
+        if endpoint.other_urls or not endpoint.has_batches:
+            raise EvalError("--batch needs one endpoint that has OpenAI's Batch API")
+        return endpoint
+
     async def _send(
         self, subjects: Sequence[Subject], sets: Sequence[QuestionSet], log: AnswerLog, budget: Budget
     ) -> None:

@@ -1,7 +1,6 @@
 """An OpenAI-compatible endpoint: a hosted API, or one or more replicas of the user's own server."""
 
 from collections.abc import Sequence
-from functools import cached_property
 
 from ccicl_core.errors import EvalError
 from ccicl_core.terminal import say
@@ -25,12 +24,10 @@ class ChatBackend:
         self.options = options
         self._reached: tuple[Endpoint, list[ListedModel]] | None = None
 
-    @cached_property
+    @property
     def endpoint(self) -> Endpoint:
         options = self.options
         endpoint = resolve_endpoint(options.endpoint, options.provider).with_temperature(options.temperature)
-        if options.batch and (endpoint.other_urls or not endpoint.has_batches):
-            raise EvalError("--batch needs one endpoint that has OpenAI's Batch API")
         return endpoint.with_token_cap(options.max_tokens) if options.max_tokens else endpoint
 
     @property
