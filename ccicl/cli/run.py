@@ -59,7 +59,7 @@ def run(options: argparse.Namespace) -> int:
     start = time.monotonic()
     work = (_demo if options.command == "demo" else _run)(options)
     work.run()
-    out, results = work.layout.out, work.results()
+    out, results = work.layout.out, work.results
     say("")
     print_results(results)
     say(f"Replies: {out / LOG_NAME}\nScores:  {out / 'run.json'}")

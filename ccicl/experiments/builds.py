@@ -35,8 +35,7 @@ class Build:
 
     @cached_property
     def name(self) -> str:
-        data = self.data
-        paths = (data.spec, data.source, data.views, data.clips)
+        paths = (self.data.spec, *astuple(self.paths))
         where = [Path(path).resolve() if path and is_path(path) else path for path in paths]
         return f"{self.label}-{short_hash(*where, self.options.model_dump_json(exclude_defaults=True))[:6]}"
 
@@ -59,7 +58,7 @@ class Build:
     def check_source(self) -> None:
         data, report = self.data, InputReport()
         advice = "" if data.is_general else read_spec(data.spec, report).source
-        for path in filter(None, (data.source, data.views, data.clips)):
+        for path in filter(None, astuple(self.paths)):
             if is_path(path) and not Path(path).exists():
                 report.fail(f"{path}: no such folder or file. {advice}".strip())
         report.warnings.clear()  # The build tells them.

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -64,8 +65,9 @@ class SingleRun(Pipeline):
     def trainings(self) -> list[Training]:
         return [self.training_of(task, task.train) for task in self._served if task.train]
 
+    @cached_property
     def results(self) -> list[Result]:
-        """On the test rows, and then on their controls."""
+        """On the test rows, and then on their controls. Read this only once the rows have been asked."""
         log, subjects = AnswerLog(self.layout.out), [task.cell.logged_as for task in self._served]
         return [
             logged_result(log, one, rows) for rows in self._files[self._served[0].test.name] for one in subjects if one
@@ -110,7 +112,7 @@ class SingleRun(Pipeline):
             say(f"Training and scoring take about {seconds / 60:,.0f} minutes on 2 cores.")
 
     def _write_scores(self) -> None:
-        (base, *tuned), results = self._served, self.results()
+        (base, *tuned), results = self._served, self.results
         record = {
             "format": RUN_FORMAT,
             "spec": base.test.data.spec,

@@ -29,7 +29,7 @@ def test_a_run_of_both_recipes_trains_each_on_its_own_rows_of_the_same_queries(s
     build_parts(recipe="wired")
     assert [row.messages for row in wired.rows.rows] == [row.messages for row in rows_of(split="train")]
     assert list(read_rows(Path("run/data-wired/test.jsonl"))) == []
-    assert work.results()[0].data.parent == papers.rows.file.parent
+    assert work.results[0].data.parent == papers.rows.file.parent
 
 
 def test_a_plan_names_the_adapter_after_it_and_shows_no_published_figure_beside_it(cwd):
