@@ -16,6 +16,10 @@ AHEAD = 16  # jobs per core that may wait or be done, while an earlier one is sl
 _worker = threading.local()
 
 
+def count_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def stop_if_cancelled() -> None:
     """For a job that takes minutes to call now and then, so that Ctrl-C need not wait for it."""
     if _worker.cancelled.is_set():
@@ -33,7 +37,7 @@ def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> I
 
     if not things:
         return
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = count_cores()
     cancelled = threading.Event()
     pool = ThreadPoolExecutor(cores, initializer=setattr, initargs=(_worker, "cancelled", cancelled))
     jobs: deque[Future[tuple[T, R | DataError]]] = deque()

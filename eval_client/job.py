@@ -55,16 +55,21 @@ class Job:
         """The others are refused if the user named them, and else passed over."""
         usable: list[RowFile] = []
         for rows in files:
-            if self.backend.reads_text or all(question.has_pictured_shots for question in rows.questions):
+            if not (problem := self._problem(rows)):
                 usable.append(rows)
                 continue
-            problem = (
-                f"{rows.path}: its rows have no pictured shots for {self.backend.address} to compare the query with"
-            )
             if self.data or (not usable and rows is files[-1]):
                 raise EvalError(problem)
             say(f"{problem}, so it is left out.")
         return usable
+
+    def _problem(self, rows: RowFile) -> str | None:
+        backend = self.backend
+        if not (backend.reads_text or all(question.has_pictured_shots for question in rows.questions)):
+            return f"{rows.path}: its rows have no pictured shots for {backend.address} to compare the query with"
+        if not backend.reads_clips and any(question.frames > 1 for question in rows.questions):
+            return f"{rows.path}: its rows show clips, and {backend.address} reads only images"
+        return None
 
     async def forecast(self) -> list[Forecast]:
         return await self.backend.forecast(self._samples, AnswerLog(self.out))

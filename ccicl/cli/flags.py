@@ -106,13 +106,14 @@ def _judge(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", type=Path, metavar="FILES", help="images, videos, or folders of them")
     add("--ok", action="append", required=True, type=Path, metavar="DIR", help="examples to pass; may be repeated")
-    add("--reject", action="append", required=True, type=Path, metavar="DIR", help="examples to flag; likewise")
+    add("--reject", action="append", default=[], type=Path, metavar="DIR", help="examples to flag; optional for images")
+    add("--method", metavar="NAME", help="defect-match, the default for images, or nearest-shot, which judges videos")
     add("--out", type=Path, default=Path("verdicts.csv"), metavar="FILE", help=".csv or .jsonl; default: %(default)s")
     add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM of each picture, in pixels or percent")
     add("--group", metavar="REGEX", help="examples whose file names give the same match are left out together")
     add("--no-self-check", dest="self_check", action="store_false", help="do not estimate the accuracy")
 
-    add = parser.add_argument_group("with a model, instead of nearest-shot on this CPU").add_argument
+    add = parser.add_argument_group("with a model, instead of a method on this CPU").add_argument
     add("--endpoint", action="append", default=[], metavar="URL", help="openai, gemini or a URL, as for eval_client")
     add("--model", metavar="NAME", help="needed if the server has several")
     add("--like", type=Path, metavar="DIR", help="take question, size and crop from built data, a run or an adapter")

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Mapping, Sequence
 
-from ccicl.inspection.decisions import Attempt, Decision, NoVerdict
-from ccicl.inspection.examples import SIDES, Case, Example, Side
+from ccicl.inspection.by_likeness import Case
+from ccicl.inspection.decisions import Attempt, NoVerdict
+from ccicl.inspection.examples import SIDES, Example, Side
 from ccicl_core.grouping import seeded
 from ccicl_core.terminal import printable
 from data_prep.episodes.prompt import prompt_text
@@ -55,7 +56,7 @@ def _decision(case: Case, reply: Reply | None) -> Attempt:
     if (answer := reply.answer(None)) is None:
         how = "was ended by the token cap (--max-tokens)" if reply.cut_off else f"reads {reply.text[:80]!r}"
         return NoVerdict(f"the model gave no Yes or No; its reply {how}", has_reply=True)
-    return Decision(case, "reject" if answer == "Yes" else "ok", _chance_of_yes(reply.logprobs or {answer: 0}))
+    return case.decided("reject" if answer == "Yes" else "ok", _chance_of_yes(reply.logprobs or {answer: 0}))
 
 
 def _chance_of_yes(logprobs: Mapping[str, float]) -> float:

@@ -1,4 +1,4 @@
-"""The OK and reject examples, and which of them a picture is nearest to."""
+"""The OK and reject examples."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,8 +9,7 @@ from typing import Literal
 from ccicl.inspection.pictures import Picture, Reader, find_files
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped, joined
-from ccicl_core.vision.patches import Patches
-from ccicl_core.vision.search import nearest
+from ccicl_core.vision.embedder import Codes
 from data_prep.building.summary import print_warnings
 from data_prep.media.checks import group_of
 from data_prep.problems import InputReport, abridged
@@ -23,46 +22,15 @@ MAX_EXAMPLES = 2000  # of each side
 @dataclass(frozen=True)
 class Example:
     picture: Picture
-    patches: Patches
+    codes: Codes
     side: Side
     group: str
 
 
-@dataclass(frozen=True)
-class Case:
-    """A picture to judge, with the nearest examples of each side and their distances, the nearest first."""
-
-    picture: Picture
-    near: Mapping[Side, Sequence[tuple[float, Example]]]
-
-    @property
-    def closest(self) -> Example:
-        """A tie is a reject: passing a bad part is the worse mistake."""
-        return self.near["reject" if self.lean >= 0.5 else "ok"][0][1]
-
-    @property
-    def distance(self) -> float:
-        return min(some[0][0] for some in self.near.values())
-
-    @property
-    def lean(self) -> float:
-        """0 on an OK example, 1 on a reject one, and a half where both are as near."""
-        to_ok, to_reject = (self.near[side][0][0] for side in SIDES)
-        return to_ok / (to_ok + to_reject) if to_ok + to_reject else 0.5
-
-
-def case_of(picture: Picture, patches: Patches, examples: Sequence[Example], count: int) -> Case:
-    near = {
-        side: [(distance, some[place]) for distance, place in nearest(patches, [one.patches for one in some], count)]
-        for side, some in grouped(examples, lambda one: one.side).items()
-    }
-    return Case(picture, near)
-
-
 def find_examples(folders: Mapping[Side, Sequence[Path]]) -> dict[Side, list[Path]]:
+    if not folders["ok"]:
+        raise DataError("--ok needs a folder of examples")
     for side, some in folders.items():
-        if not some:
-            raise DataError(f"--{side} needs a folder of examples")
         if missing := [folder for folder in some if not folder.exists()]:
             raise DataError(f"{missing[0]}: there is no such folder (--{side})")
     found = {side: find_files(some, MAX_EXAMPLES, f"--{side} examples") for side, some in folders.items()}
@@ -85,9 +53,7 @@ def read_examples(
         else:
             read.append((side, *outcome))
     ties = [(group_of(one.path, pattern, report.warn) or one.digest, one.digest) for _, one, _ in read]
-    examples = [
-        Example(one, patches, side, group) for (side, one, patches), group in zip(read, joined(ties), strict=True)
-    ]
+    examples = [Example(one, codes, side, group) for (side, one, codes), group in zip(read, joined(ties), strict=True)]
     print_warnings(report.warnings, "Warnings:")
 
     copies = grouped(examples, lambda one: one.picture.digest).values()
@@ -101,7 +67,7 @@ def read_examples(
         ]
         raise DataError("\n  - ".join(["an example cannot be in both --ok and --reject:", *abridged(lines)]))
     for side in SIDES:
-        if not any(one.side == side for one in examples):
+        if files[side] and not any(one.side == side for one in examples):
             raise DataError(
                 f"{files[side][0].parent}: none of the --{side} examples can be used; see the warnings above"
             )

@@ -7,27 +7,32 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ccicl.inspection.asking import decide
-from ccicl.inspection.decisions import Attempt, Decision, NoVerdict, by_nearest
-from ccicl.inspection.examples import Case, Example, case_of, find_examples, read_examples
+from ccicl.inspection.by_defects import sort_by_defects
+from ccicl.inspection.by_likeness import sort_by_likeness
+from ccicl.inspection.decisions import Decision, Sorting
+from ccicl.inspection.examples import Example, find_examples, read_examples
 from ccicl.inspection.pictures import Reader, find_files
 from ccicl.inspection.presentation import PresentationFlags
-from ccicl.inspection.self_check import accuracy_of, in_words, mistakes_of, to_leave_out, unfamiliar
+from ccicl.inspection.self_check import accuracy_of, in_words, mistakes_of, to_leave_out
 from ccicl.inspection.sheet import check_sheet, write_sheet
 from ccicl.inspection.verdicts import Judgement, Verdict, check_out, write_verdicts
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
+from ccicl_core.vision.defects.encoder import DefectEncoder
 from ccicl_core.vision.embedder import Embedder
+from ccicl_core.vision.patches import PatchEncoder
 from data_prep.building.folder import MEDIA
 from data_prep.building.summary import print_warnings
 from data_prep.media.video import mostly_videos
 from data_prep.problems import likewise
 from eval_client.api import AnyPath, Names, Paths, as_names, as_paths, wait_for
-from eval_client.backends import BASELINE, open_backend
+from eval_client.backends import BASELINE, DEFECT_MATCH, open_backend
 from eval_client.backends.one_model import OneModel
 from eval_client.backends.protocol import Backend, BackendOptions
 
 __all__ = ["Judgement", "Verdict", "judge"]
 
+OWN_METHODS = (DEFECT_MATCH, BASELINE)  # These use all the examples at once, and are not asked prompts.
 MAX_FILES, MAX_SHOTS = 50_000, 16
 IMAGE_SHOTS, CLIP_SHOTS = 4, 3  # The shipped servers take 64 images a request, which is four clips.
 PAPERS_SHOTS = 3  # Just three examples are all shown, as in training.
@@ -37,7 +42,8 @@ def judge(
     files: Paths,
     *,
     ok: Paths,
-    reject: Paths,
+    reject: Paths = (),
+    method: str | None = None,
     out: AnyPath | None = None,
     crop: str | None = None,
     group: str | None = None,
@@ -71,31 +77,33 @@ def judge(
         shown = (
             PresentationFlags(question, image_size, crop).over(Path(like) if like else None).settled(of_clips=of_clips)
         )
-        if backend:
+        method = _method(method, backend, of_clips=of_clips, has_rejects=bool(sides["reject"]))
+        asked = None
+        if backend and method not in OWN_METHODS:
             backend.check_key()
-        asked = wait_for(OneModel.reach(backend, log)) if backend else None
-        count = (shots or (CLIP_SHOTS if of_clips else IMAGE_SHOTS)) if asked else 1
+            asked = wait_for(OneModel.reach(backend, log))
 
-        reader = Reader(shown.rendering, Embedder(), of_clips, log / MEDIA if asked else None)
+        encoder = DefectEncoder() if method == DEFECT_MATCH else PatchEncoder()
+        reader = Reader(shown.rendering, Embedder(encoder), of_clips, log / MEDIA if asked else None)
         examples = read_examples(sides, reader, pattern)
-        how = _how(examples, f"{asked.name}, which is asked {shown}" if asked else BASELINE)
+        how = _how(examples, f"{asked.name}, which is asked {shown}" if asked else method)
         say(f"Judging {len(paths):,} file(s) {how}")
-        cases, unjudged = _cases(paths, reader, examples, count)
-        left_out = to_leave_out(examples) if self_check and cases else []
-        checks = _checks(left_out, reader, examples, count)
-        if asked and cases:
-            are_all_shown = len(examples) == PAPERS_SHOTS <= count
-            outcomes = wait_for(decide(asked, checks + cases, shown.question, None if are_all_shown else count))
+        work = paths, reader, examples, to_leave_out(examples) if self_check else []
+        if asked:
+            count = shots or (CLIP_SHOTS if of_clips else IMAGE_SHOTS)
+            most = None if len(examples) == PAPERS_SHOTS <= count else count
+            sorting = sort_by_likeness(*work, count, lambda cases: wait_for(decide(asked, cases, shown.question, most)))
         else:
-            outcomes = list(map(by_nearest, checks + cases))
+            sorting = sort_by_defects(*work) if method == DEFECT_MATCH else sort_by_likeness(*work)
+    return _concluded(sorting, table, how, self_check=self_check)
 
-    checked = list(zip(left_out, outcomes, strict=False))
-    decisions, undecided = _parted(cases, outcomes[len(checks) :])
-    unjudged |= undecided
-    far = [one.picture.path for one in unfamiliar([one.case for one in decisions], checks)]
-    judgement = Judgement(list(map(_verdict, decisions)), unjudged, far, accuracy_of(checked))
-    notes = [*(in_words(checked) if self_check and cases else []), *_cautions(far, cases)]
-    print_warnings(list(unjudged.values()), "Not judged:")
+
+def _concluded(sorting: Sorting, table: Path | None, how: str, *, self_check: bool) -> Judgement:
+    """Tells the user, and writes the files."""
+    decisions, checked = sorting.decisions, sorting.checked
+    judgement = Judgement(list(map(_verdict, decisions)), sorting.unjudged, sorting.unfamiliar, accuracy_of(checked))
+    notes = [*(in_words(checked) if self_check and decisions else []), *_cautions(sorting)]
+    print_warnings(list(sorting.unjudged.values()), "Not judged:")
     for note in notes:
         say(note)
     if table and decisions:
@@ -109,17 +117,10 @@ def _how(examples: Sequence[Example], method: str) -> str:
     return f"by {sizes['ok']:,} OK and {sizes['reject']:,} reject examples, with {method}"
 
 
-def _parted(cases: Sequence[Case], outcomes: Sequence[Attempt]) -> tuple[list[Decision], dict[Path, str]]:
-    """The decisions, and why the other cases have none."""
-    by_path = zip((case.picture.path for case in cases), outcomes, strict=True)
-    causes = {path: f"{path}: {one.cause}" for path, one in by_path if isinstance(one, NoVerdict)}
-    return [one for one in outcomes if isinstance(one, Decision)], causes
-
-
-def _cautions(far: Sequence[Path], cases: Sequence[Case]) -> Iterator[str]:
-    if far:
+def _cautions(sorting: Sorting) -> Iterator[str]:
+    if far := sorting.unfamiliar:
         yield f"Warning: {far[0]} is unlike every example, so its verdict may mean nothing{likewise(len(far))}."
-    if own := [one.picture.path for one in cases if one.picture.digest == one.closest.picture.digest]:
+    if own := [one.picture.path for one in sorting.decisions if one.picture.digest == one.closest.picture.digest]:
         yield f"{own[0]} is one of the examples, and is judged by itself{likewise(len(own))}."
 
 
@@ -138,7 +139,6 @@ def _backend(
     concurrency: int | None,
     max_tokens: int | None,
 ) -> Backend | None:
-    """None for the baseline, whose verdict is the nearest example's side. That is found for every picture anyway."""
     if shots is not None and not 2 <= shots <= MAX_SHOTS:
         raise DataError(f"--shots must be from 2 to {MAX_SHOTS}")
     try:
@@ -146,32 +146,29 @@ def _backend(
         backend = open_backend(options) if endpoint else None
     except ValueError as error:
         raise DataError(str(error)) from error
-    if backend and backend.address != BASELINE:
+    if backend and backend.address not in OWN_METHODS:
         return backend
     flags = {"model": model, "question": question, "shots": shots, "concurrency": concurrency, "max-tokens": max_tokens}
     if unused := [flag for flag, value in flags.items() if value is not None]:
-        raise DataError(f"--{unused[0]} is for a model behind an --endpoint; {BASELINE} would ignore it")
-    return None
+        raise DataError(f"--{unused[0]} is for a model behind an --endpoint, and would be ignored")
+    return backend
 
 
-def _cases(
-    paths: Sequence[Path], reader: Reader, examples: Sequence[Example], count: int
-) -> tuple[list[Case], dict[Path, str]]:
-    """Those that can be read, and why the others cannot."""
-    found = dict(reader.embedder.each(paths, lambda path: case_of(*reader.read(path), examples, count), "Judging"))
-    cases = [one for one in found.values() if isinstance(one, Case)]
-    return cases, {path: str(one) for path, one in found.items() if isinstance(one, DataError)}
-
-
-def _checks(left_out: Sequence[Example], reader: Reader, examples: Sequence[Example], count: int) -> list[Case]:
-    def without_its_group(example: Example) -> Case:
-        others = [one for one in examples if one.group != example.group]
-        return case_of(example.picture, example.patches, others, count)
-
-    found = reader.embedder.each(left_out, without_its_group, "Checking the examples")
-    return [case for _, case in found if isinstance(case, Case)]
+def _method(named: str | None, backend: Backend | None, *, of_clips: bool, has_rejects: bool) -> str:
+    """The name of one of OWN_METHODS, or the backend's address."""
+    if named not in (None, *OWN_METHODS):
+        raise DataError(f"--method {named}: choose {' or '.join(OWN_METHODS)}")
+    if named and backend and named != backend.address:
+        raise DataError(f"--method {named} runs here, so it takes no --endpoint")
+    method = backend.address if backend else named or (BASELINE if of_clips else DEFECT_MATCH)
+    if method == DEFECT_MATCH and of_clips:
+        raise DataError(f"{DEFECT_MATCH} judges images only, and most examples are videos; use --method {BASELINE}")
+    if method != DEFECT_MATCH and not has_rejects:
+        raise DataError(f"--reject needs a folder of examples; only {DEFECT_MATCH}, on images, can do without")
+    return method
 
 
 def _verdict(decision: Decision) -> Verdict:
-    case = decision.case
-    return Verdict(case.picture.path, decision.verdict, round(decision.score, 4), case.closest.picture.path)
+    picture, found = decision.picture, decision.finding
+    place = (picture.in_pixels(found.box), picture.unpadded(found.map)) if found else ()
+    return Verdict(picture.path, decision.verdict, round(decision.score, 4), decision.closest.picture.path, *place)

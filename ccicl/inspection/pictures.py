@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 from ccicl_core import images
 from ccicl_core.errors import DataError
 from ccicl_core.files import write_whole
 from ccicl_core.terminal import say
-from ccicl_core.vision.embedder import Embedder
-from ccicl_core.vision.patches import Patches
+from ccicl_core.vision.dinov2 import Floats
+from ccicl_core.vision.embedder import Codes, Embedder
 from data_prep.building.folder import MEDIA
 from data_prep.files.finder import MEDIA_SUFFIXES, walk
 from data_prep.media import video
@@ -24,6 +25,7 @@ from data_prep.problems import likewise
 from eval_client.log.answer_log import LOG_NAME
 
 THUMBNAIL = 192
+Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,22 @@ class Picture:
     digest: str  # is shared by its copies, in whatever format
     thumbnail: bytes
     frames: tuple[tuple[Path, str], ...]  # each one's file and SHA-256, if they are kept for an endpoint
+    region: Box  # the part of the upright image that is shown, in the middle of a black square
+
+    def in_pixels(self, shares: Sequence[float]) -> Box:
+        """A box in the square, as pixels of the upright image. None of it is outside the region, nor is it empty."""
+        start, end = np.array(self.region).reshape(2, 2)
+        corners = (start + end) / 2 + (np.reshape(shares, (2, 2)) - 0.5) * max(end - start)
+        left, top = np.clip(corners[0].round(), start, end - 1).astype(int).tolist()
+        right, bottom = np.clip(corners[1].round(), (left + 1, top + 1), end).astype(int).tolist()
+        return left, top, right, bottom
+
+    def unpadded(self, grid: Floats) -> Floats:
+        """A grid over the square, without the rows or columns that are mostly padding."""
+        left, top, right, bottom = self.region
+        size = np.array([bottom - top, right - left])
+        rows, columns = np.minimum(np.round(len(grid) * (1 - size / size.max()) / 2), len(grid) // 2 - 1).astype(int)
+        return grid[rows : len(grid) - rows, columns : len(grid) - columns]
 
 
 def find_files(paths: Sequence[Path], limit: int, what: str) -> list[Path]:
@@ -76,16 +94,16 @@ class Reader:
     of_clips: bool
     media: Path | None  # where to keep the frames
 
-    def read(self, path: Path) -> tuple[Picture, Patches]:
-        frames = [self._rendered(image, path) for image in self._decoded(path)]
+    def read(self, path: Path) -> tuple[Picture, Codes]:
+        frames, regions = zip(*(self._rendered(image, path) for image in self._decoded(path)), strict=True)
         hashes = [hashlib.sha256(frame).hexdigest() for frame in frames]
         kept = [(self.media / f"{one[:16]}.jpg", one) for one in hashes] if self.media else []
         for (file, _), frame in zip(kept, frames, strict=False):
             if not file.exists():
                 write_whole(file, frame)
         digest = hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
-        picture = Picture(path, digest, _thumbnail(frames[len(frames) // 2]), tuple(kept))
-        return picture, self.embedder.patches(frames, str(path))
+        picture = Picture(path, digest, _thumbnail(frames[len(frames) // 2]), tuple(kept), regions[0])
+        return picture, self.embedder.codes(frames, str(path))
 
     def _decoded(self, path: Path) -> Iterator[Image.Image]:
         if not path.is_file():
@@ -98,10 +116,10 @@ class Reader:
             return video.read_frames(path, video.frame_times((0, video.probe(path).seconds)))
         return iter([images.decode_file(path).image])
 
-    def _rendered(self, image: Image.Image, path: Path) -> bytes:
+    def _rendered(self, image: Image.Image, path: Path) -> tuple[bytes, Box]:
         if (crop := self.rendering.crop) and not crop.fits(*image.size):
             raise DataError(f"{path}: --crop {crop} reaches outside its {image.width} x {image.height} px")
-        return self.rendering.square(image)
+        return self.rendering.square(image), crop.box(*image.size) if crop else (0, 0, *image.size)
 
 
 def _thumbnail(frame: bytes) -> bytes:

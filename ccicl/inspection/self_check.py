@@ -4,20 +4,18 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ccicl.inspection.decisions import Attempt, Decision
-from ccicl.inspection.examples import SIDES, Case, Example
-from ccicl_core.grouping import seeded
+from ccicl.inspection.decisions import Checked, Decision
+from ccicl.inspection.examples import SIDES, Example
+from ccicl_core.grouping import grouped, seeded
 from eval_client.scoring.intervals import Share
 
 MOST_CHECKED = 100  # of each side
 GUESSING = 50
-FAR, ENOUGH_TO_TELL_FAR = 1.1, 8
-Checked = Sequence[tuple[Example, Attempt]]
 
 
 def to_leave_out(examples: Sequence[Example]) -> list[Example]:
     """No example, unless each side still has an example when any one group is gone."""
-    sides = [[one for one in examples if one.side == side] for side in SIDES]
+    sides = grouped(examples, lambda one: one.side).values()
     if any(len({one.group for one in some}) < 2 for some in sides):
         return []
     return [one for some in sides for one in seeded(0, "check").sample(some, min(len(some), MOST_CHECKED))]
@@ -64,15 +62,12 @@ def mistakes_of(checked: Checked) -> list[Decision]:
     return [outcome for one, outcome in checked if isinstance(outcome, Decision) and outcome.verdict != one.side]
 
 
-def unfamiliar(cases: Sequence[Case], checks: Sequence[Case]) -> list[Case]:
-    """Those that are further from every example than any example is from the others."""
-    if len(checks) < ENOUGH_TO_TELL_FAR:
-        return []
-    limit = FAR * max(one.distance for one in checks)
-    return [one for one in cases if one.distance > limit]
-
-
 def in_words(checked: Checked) -> list[str]:
+    if checked and all(one.side == "ok" for one, _ in checked):
+        return [
+            f"Each judged by the others, {len(checked) - len(mistakes_of(checked)):,} of {len(checked):,} OK examples "
+            "pass. Without reject examples, nothing shows how many defects would be missed."
+        ]
     if not (accuracy := accuracy_of(checked)):
         if checked:
             return ["Warning: the accuracy is unknown, as the endpoint gave too few replies about the examples."]

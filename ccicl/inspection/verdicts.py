@@ -3,13 +3,15 @@
 import json
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ccicl.inspection.examples import Side
+from ccicl.inspection.pictures import Box
 from ccicl.inspection.self_check import Accuracy
 from ccicl_core.errors import DataError
 from ccicl_core.files import as_csv, as_jsonl, write_whole
+from ccicl_core.vision.dinov2 import Floats
 
 
 @dataclass(frozen=True)
@@ -18,6 +20,9 @@ class Verdict:
     verdict: Side
     score: float  # from 0 for OK to 1 for reject
     closest: Path  # the example that it is most like
+    # These two come from defect-match only.
+    box: Box | None = None  # around the most suspect place
+    map: Floats | None = field(default=None, compare=False, repr=False)  # how unusual each part of the picture is
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Judgement:
     accuracy: Accuracy | None  # None if there were too few examples, or no check
 
 
-COLUMNS = [field.name for field in fields(Verdict)]
+COLUMNS = ["path", "verdict", "score", "closest"]  # `box` follows, where the method gives one.
 
 
 def check_out(out: Path) -> None:
@@ -38,7 +43,7 @@ def check_out(out: Path) -> None:
     folder = next(one for one in out.absolute().parents if one.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise DataError(f"{out}: {folder} is not a folder that you can write to; choose another --out")
-    if out.exists() and not (out.is_file() and _columns_of(out) in ([], COLUMNS)):
+    if out.exists() and not (out.is_file() and _columns_of(out) in ([], COLUMNS, [*COLUMNS, "box"])):
         raise DataError(f"{out}: not earlier verdicts, so it stays; choose another --out")
 
 
@@ -52,12 +57,15 @@ def _columns_of(file: Path) -> list[str] | None:
 
 
 def write_verdicts(verdicts: Sequence[Verdict], out: Path) -> None:
+    columns = [*COLUMNS, "box"] if verdicts[0].box else COLUMNS
     if out.suffix.lower() == ".jsonl":
-        return write_whole(
-            out, as_jsonl({**vars(one), "path": str(one.path), "closest": str(one.closest)} for one in verdicts)
-        )
-    rows = [(_as_cell(one.path), one.verdict, f"{one.score:.4f}", _as_cell(one.closest)) for one in verdicts]
-    write_whole(out, as_csv([COLUMNS, *rows]).encode(errors="surrogateescape"))
+        lines = ((str(one.path), one.verdict, one.score, str(one.closest), one.box) for one in verdicts)
+        return write_whole(out, as_jsonl(dict(zip(columns, line, strict=False)) for line in lines))
+    rows = (
+        (_as_cell(one.path), one.verdict, f"{one.score:.4f}", _as_cell(one.closest), " ".join(map(str, one.box or ())))
+        for one in verdicts
+    )
+    write_whole(out, as_csv([columns, *(row[: len(columns)] for row in rows)]).encode(errors="surrogateescape"))
 
 
 def _as_cell(path: Path) -> str:

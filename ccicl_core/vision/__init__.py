@@ -1,1 +1,1 @@
-"""Finds the example that a picture is most like, by DINOv2-small's patch features. Nothing is trained."""
+"""Compares pictures by DINOv2-small's patch features: as a whole for nearest-shot, and by their `defects`."""

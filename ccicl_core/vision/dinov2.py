@@ -1,11 +1,9 @@
-"""DINOv2-small (Oquab et al. 2023), run with numpy.
-
-On a CPU that is about as quick as torch, whose wheel is several gigabytes. A test holds it to transformers' outputs.
-"""
+"""DINOv2-small (Oquab et al. 2023), as an OpenVINO graph of its makers' weights. A test holds it to transformers."""
 
 import hashlib
-from collections.abc import Iterator
-from pathlib import Path
+import threading
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
 
 import numpy as np
 import safetensors.numpy
@@ -13,62 +11,79 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ccicl_core.errors import DataError
-from ccicl_core.vision.weights import HUB_NAME
+from ccicl_core.vision.runtime import Node, compile_graph, ops
+from ccicl_core.vision.weights import HUB_NAME, find_weights
 
 Floats = NDArray[np.float32]
-SIDE, PATCH = 224, 14  # in pixels
-GRID, TRAINED_GRID = SIDE // PATCH, 37
+Gelu = Literal["erf", "tanh"]
+PATCH, TRAINED_GRID = 14, 37  # pixels; patches
 WIDTH, HEADS, DEPTH = 384, 6, 12
 _MEAN, _SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
 
 
 class Dinov2:
-    def __init__(self, file: Path) -> None:
-        content = file.read_bytes()
-        self.digest = hashlib.sha256(content).hexdigest()[:16]
-        try:
-            self._weights = {name: one.astype(np.float32) for name, one in safetensors.numpy.load(content).items()}
-            places = self._weights["embeddings.position_embeddings"].reshape(1 + TRAINED_GRID**2, WIDTH)
-            self._class_token = self._weights["embeddings.cls_token"][0] + places[:1]
-        except (safetensors.SafetensorError, KeyError, ValueError, TypeError) as error:
-            raise DataError(f"{file}: not the weights of {HUB_NAME}, or cut off; fetch it again") from error
-        scale = _bicubic(TRAINED_GRID, GRID)
-        self._places = np.kron(scale, scale) @ places[1:]
+    """Layers count from 1, and those after the last one named are not run."""
 
-    def layers(self, image: Image.Image) -> Iterator[Floats]:
-        """The patches' features after each layer, row by row. The last are normalised, as the model's output is."""
-        pixels = np.asarray(image.convert("RGB").resize((SIDE, SIDE), Image.Resampling.BICUBIC), np.float32)
-        patches = ((pixels / 255 - _MEAN) / _SPREAD).reshape(GRID, PATCH, GRID, PATCH, 3).transpose(0, 2, 4, 1, 3)
-        embedded = self._linear("embeddings.patch_embeddings.projection", patches.reshape(GRID**2, -1))
-        tokens = np.vstack([self._class_token, embedded + self._places])
-        for number in range(DEPTH):
-            layer = f"encoder.layer.{number}"
+    def __init__(self, side: int, layers: Sequence[int], precision: str = "f32", gelu: Gelu = "erf") -> None:
+        file = find_weights()
+        content = file.read_bytes()
+        self.digest, self._side = hashlib.sha256(content).hexdigest()[:16], side
+        try:
+            ends = _Graph(safetensors.numpy.load(content), gelu).ends(side // PATCH, layers)
+        except (safetensors.SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
+            raise DataError(f"{file}: not the weights of {HUB_NAME}, or cut off; fetch it again") from error
+        self._compiled = compile_graph(*ends, precision)
+        self._thread = threading.local()
+
+    def features(self, image: Image.Image) -> Floats:
+        """By layer, patch and feature. The twelfth layer's are normalised, as the model's output is."""
+        grid = self._side // PATCH
+        pixels = np.asarray(image.convert("RGB").resize((self._side,) * 2, Image.Resampling.BICUBIC), np.float32)
+        patches = ((pixels / 255 - _MEAN) / _SPREAD).reshape(grid, PATCH, grid, PATCH, 3).transpose(0, 2, 4, 1, 3)
+        if not hasattr(self._thread, "request"):
+            self._thread.request = self._compiled.create_infer_request()
+        tokens: Floats = self._thread.request.infer([patches.reshape(1, grid**2, -1)])[0]
+        return tokens[:, 1:]
+
+
+class _Graph:
+    def __init__(self, weights: Mapping[str, NDArray[Any]], gelu: Gelu) -> None:
+        self._weights, self._gelu = {name: one.astype(np.float32, copy=False) for name, one in weights.items()}, gelu
+
+    def ends(self, grid: int, layers: Sequence[int]) -> tuple[Node, Node]:
+        """The input and the output."""
+        patches = ops.parameter([1, grid**2, 3 * PATCH**2], np.float32)
+        tokens, kept = self._embedded(patches, grid), []
+        for number in range(1, max(layers) + 1):
+            layer = f"encoder.layer.{number - 1}"
             for step, branch in enumerate((self._attention, self._mlp), 1):
                 change = branch(layer, self._norm(f"{layer}.norm{step}", tokens))
                 tokens = tokens + change * self._weights[f"{layer}.layer_scale{step}.lambda1"]
-            yield (self._norm("layernorm", tokens) if number == DEPTH - 1 else tokens)[1:]
+            if number in layers:
+                kept.append(self._norm("layernorm", tokens) if number == DEPTH else tokens)
+        return patches, ops.concat(kept, 0)
 
-    def _attention(self, layer: str, tokens: Floats) -> Floats:
+    def _embedded(self, patches: Node, grid: int) -> Node:
+        trained, scale = self._weights["embeddings.position_embeddings"][0], _bicubic(TRAINED_GRID, grid)
+        places = scale @ np.tensordot(scale, trained[1:].reshape(TRAINED_GRID, TRAINED_GRID, WIDTH), 1)
+        embedded = self._linear("embeddings.patch_embeddings.projection", patches) + places.reshape(1, -1, WIDTH)
+        return ops.concat([self._weights["embeddings.cls_token"] + trained[0], embedded], 1)
+
+    def _attention(self, layer: str, tokens: Node) -> Node:
         parts = (self._linear(f"{layer}.attention.attention.{name}", tokens) for name in ("query", "key", "value"))
-        heads = []
-        for query, key, value in zip(*(np.hsplit(part, HEADS) for part in parts), strict=True):
-            scores = query / (WIDTH // HEADS) ** 0.5 @ key.T
-            scores = np.exp(scores - scores.max(axis=1, keepdims=True))
-            heads.append(scores @ value / scores.sum(axis=1, keepdims=True))
-        return self._linear(f"{layer}.attention.output.dense", np.hstack(heads))
+        heads = (ops.transpose(ops.reshape(part, [0, 0, HEADS, -1], True), [0, 2, 1, 3]) for part in parts)
+        mixed = ops.transpose(ops.scaled_dot_product_attention(*heads), [0, 2, 1, 3])
+        return self._linear(f"{layer}.attention.output.dense", ops.reshape(mixed, [0, 0, -1], True))
 
-    def _mlp(self, layer: str, tokens: Floats) -> Floats:
-        wide = self._linear(f"{layer}.mlp.fc1", tokens)
-        wide *= 0.5 + 0.5 * np.tanh(wide * (0.7978846 + 0.0356774 * wide * wide))  # GELU; numpy has no erf.
-        return self._linear(f"{layer}.mlp.fc2", wide)
+    def _mlp(self, layer: str, tokens: Node) -> Node:
+        return self._linear(f"{layer}.mlp.fc2", ops.gelu(self._linear(f"{layer}.mlp.fc1", tokens), self._gelu))
 
-    def _linear(self, name: str, tokens: Floats) -> Floats:
+    def _linear(self, name: str, tokens: Node) -> Node:
         matrix = self._weights[f"{name}.weight"]
-        return tokens @ matrix.reshape(len(matrix), -1).T + self._weights[f"{name}.bias"]
+        return ops.matmul(tokens, matrix.reshape(len(matrix), -1), False, True) + self._weights[f"{name}.bias"]
 
-    def _norm(self, name: str, tokens: Floats) -> Floats:
-        centred = tokens - tokens.mean(axis=1, keepdims=True)
-        scaled: Floats = centred / np.sqrt((centred * centred).mean(axis=1, keepdims=True) + 1e-6)
+    def _norm(self, name: str, tokens: Node) -> Node:
+        scaled = ops.mvn(tokens, np.array([-1]), True, 1e-6, "inside_sqrt")
         return scaled * self._weights[f"{name}.weight"] + self._weights[f"{name}.bias"]
 
 

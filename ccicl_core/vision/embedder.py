@@ -1,13 +1,15 @@
-"""Turns image files' contents into patches, once: they are kept in the user's cache."""
+"""Turns image files' contents into features, once: they are kept in the user's cache."""
 
 import hashlib
 import io
 import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from typing import Protocol, TypeVar, cast
 
 import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from ccicl_core import images
@@ -15,29 +17,32 @@ from ccicl_core.cache import cache_folder, short_hash
 from ccicl_core.errors import DataError
 from ccicl_core.files import write_whole
 from ccicl_core.parallel import for_each
-from ccicl_core.vision.dinov2 import Dinov2
-from ccicl_core.vision.patches import FEATURES, Patches
-from ccicl_core.vision.weights import find_weights
 
 T = TypeVar("T")
 R = TypeVar("R")
-CACHE_BYTES = 4_000_000_000  # about 13,000 images
+Codes = NDArray[np.int8]
+CACHE_BYTES = 4_000_000_000
+
+
+class Encoder(Protocol):
+    version: str  # Part of each cached file's name, so it must change whenever the codes may.
+
+    def encode(self, frames: Sequence[Image.Image]) -> Codes: ...
 
 
 class Embedder:
-    def __init__(self) -> None:
-        self.model = Dinov2(find_weights())
-        self._folder = cache_folder("patches")
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder, self._folder = encoder, cache_folder("patches")
 
-    def patches(self, frames: Sequence[bytes], name: str) -> Patches:
+    def codes(self, frames: Sequence[bytes], name: str) -> Codes:
         """Of one image, or of a clip's frames. `name` is for errors. A cache that fails only costs time."""
-        key = short_hash(FEATURES, self.model.digest, *(hashlib.sha256(frame).hexdigest() for frame in frames))
+        key = short_hash(self._encoder.version, *(hashlib.sha256(frame).hexdigest() for frame in frames))
         file = self._folder / f"{key}.npy"
         with suppress(OSError, ValueError, EOFError):
             os.utime(file)
-            return Patches(np.load(file))
-        made = Patches.of(self.model, [images.decode(io.BytesIO(frame), name).image for frame in frames])
-        np.save(content := io.BytesIO(), made.codes)
+            return np.asarray(np.load(file))
+        made = self._encoder.encode([images.decode(io.BytesIO(frame), name).image for frame in frames])
+        np.save(content := io.BytesIO(), made)
         with suppress(OSError):
             write_whole(file, content.getvalue())
         return made
@@ -45,12 +50,17 @@ class Embedder:
     def each(
         self, things: Sequence[T], work: Callable[[T], R], description: str
     ) -> Generator[tuple[T, R | DataError], None, None]:
-        """As `for_each`. A core for each picture is quicker than all cores on one."""
+        """As `for_each`, with one core for each thing."""
         try:
             with threadpool_limits(1):
                 yield from for_each(things, work, description)
         finally:
             self._prune()
+
+    def all(self, things: Sequence[T], work: Callable[[T], R], description: str) -> list[R]:
+        """For work that reads no file, and so cannot fail on one."""
+        with threadpool_limits(1):
+            return [cast(R, result) for _, result in for_each(things, work, description)]
 
     def _prune(self) -> None:
         """Those that were used longest ago go first."""

@@ -4,33 +4,40 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
-from ccicl_core.vision.dinov2 import GRID, WIDTH, Dinov2, Floats
+from ccicl_core.vision.dinov2 import PATCH, WIDTH, Dinov2, Floats
+from ccicl_core.vision.embedder import Codes
+
+SIDE = 224
+GRID = SIDE // PATCH
 
 # These were chosen on training categories; see docs/results.md.
 LAYERS = (6, 8, 12)  # The middle layers tell textures apart, and the last one things.
 WORST_SHARE = 0.1
 SHOT_WEIGHT = 0.5
 
-FEATURES = 1  # Part of each cached file's name. Raise it when `Patches.of` changes.
+FEATURES = 1  # Raise it when `PatchEncoder` changes.
 METHOD = f"features {FEATURES}, worst {WORST_SHARE}, shot {SHOT_WEIGHT}"  # Logged answers count for the same one only.
 
 
-class Patches:
-    def __init__(self, codes: NDArray[np.int8]) -> None:
-        self.codes = codes  # by layer, patch and feature. Only directions matter, and a byte holds those well enough.
+class PatchEncoder:
+    def __init__(self) -> None:
+        self.model = Dinov2(SIDE, LAYERS, gelu="tanh")  # Stored answers come from this form of GELU, in float32.
+        self.version = f"{FEATURES}/{self.model.digest}"
 
-    @classmethod
-    def of(cls, model: Dinov2, frames: Sequence[Image.Image]) -> "Patches":
+    def encode(self, frames: Sequence[Image.Image]) -> Codes:
         """A clip is the patches of all its frames, each four averaged into one. Their order in time is lost."""
-        each = [[one for depth, one in enumerate(model.layers(frame), 1) if depth in LAYERS] for frame in frames]
-        features = np.stack(each, axis=1)
+        features = np.stack([self.model.features(frame) for frame in frames], axis=1)
         if len(frames) > 1:
             features = features.reshape(len(LAYERS), -1, 2, GRID // 2, 2, WIDTH).mean(axis=(2, 4)).astype(np.float32)
         features = features.reshape(len(LAYERS), -1, WIDTH)
-        return cls(np.round(features * (127 / np.abs(features).max(axis=2, keepdims=True))).astype(np.int8))
+        return np.asarray(np.round(features * (127 / np.abs(features).max(axis=2, keepdims=True))), np.int8)
+
+
+class Patches:
+    def __init__(self, codes: Codes) -> None:
+        self.codes = codes  # by layer, patch and feature. Only directions matter, and a byte holds those well enough.
 
     @cached_property
     def _scales(self) -> Floats:

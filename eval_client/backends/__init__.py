@@ -13,8 +13,10 @@ if TYPE_CHECKING:
 # By the name that --endpoint takes in place of a URL
 METHODS = {
     "nearest-shot": "eval_client.backends.nearest_shot:NearestShot",
+    "defect-match": "eval_client.backends.defect_match:DefectMatch",
 }
-BASELINE = "nearest-shot"  # It is scored beside every plan, and gives the verdicts when no model is named.
+BASELINE = "nearest-shot"  # It is scored beside every plan, and judges clips when no model is named.
+DEFECT_MATCH = "defect-match"  # It judges images.
 _CHAT, _BATCH = "eval_client.backends.chat:ChatBackend", "eval_client.backends.batch:BatchBackend"
 
 

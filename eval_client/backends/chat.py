@@ -18,7 +18,7 @@ from eval_client.running.scheduler import ask_all
 
 
 class ChatBackend:
-    reads_text = True
+    reads_text = reads_clips = True
 
     def __init__(self, options: BackendOptions) -> None:
         self.options = options

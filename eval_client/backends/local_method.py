@@ -4,6 +4,7 @@ import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from contextlib import closing
+from itertools import groupby
 
 from eval_client.backends.protocol import BackendOptions
 from eval_client.cost.forecasts import Forecast
@@ -12,9 +13,14 @@ from eval_client.questions.question import Question, QuestionSet
 from eval_client.questions.reply import Reply
 
 
+def by_images(questions: Sequence[Question]) -> list[list[Question]]:
+    """An episode's questions share their images, which need then be read only once."""
+    return [list(some) for _, some in groupby(questions, lambda question: question.images)]
+
+
 class LocalMethod(ABC):
     address: str  # its name in METHODS
-    reads_text = False
+    reads_text, reads_clips = False, True
     is_hosted = False
 
     @abstractmethod

@@ -3,12 +3,11 @@
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import cached_property
-from itertools import groupby
 
 from ccicl_core.errors import DataError
 from ccicl_core.vision.embedder import Embedder
-from ccicl_core.vision.patches import METHOD, distances
-from eval_client.backends.local_method import LocalMethod
+from ccicl_core.vision.patches import METHOD, PatchEncoder, Patches, distances
+from eval_client.backends.local_method import LocalMethod, by_images
 from eval_client.questions.question import Question
 from eval_client.questions.reply import Reply
 
@@ -17,14 +16,18 @@ class NearestShot(LocalMethod):
     address = "nearest-shot"
 
     @cached_property
+    def _encoder(self) -> PatchEncoder:
+        return PatchEncoder()
+
+    @cached_property
     def _embedder(self) -> Embedder:
-        return Embedder()
+        return Embedder(self._encoder)
 
     def version(self) -> str:
-        return f"{self._embedder.model.digest} {METHOD}"
+        return f"{self._encoder.model.digest} {METHOD}"
 
     def replies(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply], None, None]:
-        same_images = [list(some) for _, some in groupby(questions, lambda question: question.images)]
+        same_images = by_images(questions)
         with closing(self._embedder.each(same_images, lambda some: self._distances(some[0]), "Comparing")) as outcomes:
             for some, found in outcomes:
                 if isinstance(found, DataError):
@@ -35,7 +38,7 @@ class NearestShot(LocalMethod):
         """From the query to each shot."""
         contents = question.read_images()
         *shots, query = (
-            self._embedder.patches(contents[start : start + question.frames], question.images[start])
+            Patches(self._embedder.codes(contents[start : start + question.frames], question.images[start]))
             for start in range(0, len(contents), question.frames)
         )
         return distances(query, shots)

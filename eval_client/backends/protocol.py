@@ -52,6 +52,7 @@ class Backend(Protocol):
     """A run calls `check_key`, `models`, `identify` and `answer`, in that order."""
 
     reads_text: bool  # If not, it can only compare the query's picture with the shots' pictures.
+    reads_clips: bool
 
     @property
     def address(self) -> str:

@@ -140,9 +140,10 @@ def test_a_training_folder_is_finished_and_its_plugins_are_where_it_says(engines
 @pytest.mark.slow
 def test_verdicts_are_the_same_and_may_be_replaced():
     before = [line.split(",") for line in Path("verdicts.csv").read_text().splitlines()[1:]]
-    verdicts = judge(TO_JUDGE, **EXAMPLES, out="verdicts.csv").verdicts
+    verdicts = judge(TO_JUDGE, **EXAMPLES, out="verdicts.csv", method="nearest-shot").verdicts
     assert [[str(one.path), one.verdict] for one in verdicts] == [line[:2] for line in before]
     assert [one.score for one in verdicts] == pytest.approx([float(line[2]) for line in before], abs=2e-3)
+    assert judge(TO_JUDGE, **EXAMPLES, out="verdicts.csv").verdicts[0].box
 
 
 @pytest.mark.slow

@@ -54,6 +54,7 @@ def test_the_wheel_carries_the_configs_templates_specs_and_requirements(tmp_path
         "data_prep/specs/*.yaml",
         "ccicl_core/engines/*/*.txt",
         "ccicl_core/engines/cards/*.yaml",
+        "ccicl_core/vision/defects/*.*[nz]",
         *(f"ccicl/**/*.{kind}" for kind in ("html", "css", "js", "yaml")),
     ]
     needed = {str(path.relative_to(PACKAGES)) for pattern in patterns for path in PACKAGES.glob(pattern)}

@@ -91,6 +91,22 @@ def test_real_mmbench_questions_keep_their_text_and_their_right_option_in_every_
     assert len(rows_of("out")) == sum(bool(question.get(letter)) for question in questions for letter in "ABCD")
 
 
+def test_bottles_pass_or_fail_as_the_customer_says_and_an_unknown_defect_fails():
+    bottles = {folder.name: sorted(folder.iterdir()) for folder in (SAMPLES / "mvtec/bottle/test").iterdir()}
+
+    def rejected(tolerated, rejects):
+        ok, reject = ([path for kind in kinds for path in bottles[kind][:3]] for kinds in (tolerated, rejects))
+        new = [path for paths in bottles.values() for path in paths[-6:]]
+        verdicts = judge(new, ok=[*bottles["good"][:10], *ok], reject=reject, self_check=False).verdicts
+        counts = Counter(one.path.parent.name for one in verdicts if one.verdict == "reject")
+        assert all(counts[kind] in (0, 1, 5, 6) for kind in bottles)
+        return {kind for kind in bottles if counts[kind] >= 5}
+
+    broken = {"broken_large", "broken_small"}
+    assert rejected([], []) == rejected([], ["broken_large"]) == {*broken, "contamination"}
+    assert rejected(["contamination"], broken) == broken
+
+
 @pytest.mark.parametrize("limit", [pytest.param(24, id="some"), pytest.param(64, id="all", marks=pytest.mark.matrix)])
 def test_moving_a_diseases_examples_to_ok_flips_its_verdicts_and_no_others(limit):
     leaves = {folder.name: sorted(folder.iterdir())[:limit] for folder in sorted((SAMPLES / "leaves/grape").iterdir())}

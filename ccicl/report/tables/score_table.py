@@ -49,10 +49,10 @@ class _TableBuilder:
         for label, lines in gains.items():
             self._add_means(label, list(filter(None, lines)))
         self._heading("Baselines")
-        for label, some in grouped([one for one in self.study.entries if one.is_method], self._setting).items():
-            self._add(
-                "ours", "Nearest-shot" + f", {label.removeprefix('Base, ')}" * self.has_variants, list(map(ours, some))
-            )
+        methods = [one for one in self.study.entries if one.is_method]
+        for (name, label), some in grouped(methods, lambda one: (one.model.title, self._setting(one))).items():
+            words = name.capitalize() + f", {label.removeprefix('Base, ')}" * self.has_variants
+            self._add("ours", words, list(map(ours, some)))
         for label, line in grouped((one for some in self.columns.values() for one in blind(some)), _policy).items():
             self._add("blind", label, line)
         return Table(self.study.title, self._header(), self.lines, self.records, self._notes())

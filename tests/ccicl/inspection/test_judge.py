@@ -8,6 +8,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
@@ -62,23 +63,25 @@ def sent(body):
 
 
 @slow
-def test_moving_examples_changes_the_criterion(run):
-    status, said = run()
+@pytest.mark.parametrize(("flags", "more"), [([], ["box"]), (["--method", "nearest-shot"], [])])
+def test_moving_examples_changes_the_criterion(run, flags, more):
+    status, said = run(*flags)
     assert status == 0
     assert rejected() == {"stain", "scratch", "crack"}
     assert len(table()) == 8
     assert "3 of 3 OK examples and 9 of 9 reject examples come out right" in said
     assert "Warning" not in said
     for row in table():
-        assert list(row) == ["path", "verdict", "score", "closest"]
+        assert list(row) == ["path", "verdict", "score", "closest", *more]
         assert Path(row["closest"]).parts[:2] == (row["verdict"], Path(row["path"]).parent.name)
         assert (float(row["score"]) > 0.5) == (row["verdict"] == "reject")
     page = Path("verdicts.html").read_text()
-    by_certainty = sorted(table(), key=lambda row: abs(float(row["score"]) - 0.5))
-    assert by_certainty == sorted(table(), key=lambda row: page.index(f"<br>{row['path']}"))
+    in_order = sorted(table(), key=lambda row: page.index(f"<br>{row['path']}"))
+    certainties = [abs(float(row["score"]) - 0.5) for row in in_order]
+    assert certainties == sorted(certainties)
 
     shutil.move("reject/stain", "ok")
-    assert run()[0] == 0
+    assert run(*flags)[0] == 0
     assert rejected() == {"scratch", "crack"}
 
 
@@ -89,9 +92,29 @@ def test_the_function_gives_what_the_command_writes_and_writes_nothing_unasked(r
     assert set(Path().iterdir()) == before
     assert run("--out", "deep/verdicts.jsonl")[0] == 0
     lines = list(map(json.loads, Path("deep/verdicts.jsonl").read_text().splitlines()))
-    assert lines == [{**vars(one), "path": str(one.path), "closest": str(one.closest)} for one in judgement.verdicts]
+    assert [list(line.values()) for line in lines] == [
+        [str(one.path), one.verdict, one.score, str(one.closest), list(one.box)] for one in judgement.verdicts
+    ]
     assert judgement.accuracy.percent == 100
     assert judgement.unjudged == {}
+
+
+@slow
+def test_ok_examples_alone_are_enough_and_the_box_is_in_the_pictures_own_pixels(run):
+    for path in Path().rglob("*.png"):
+        wide = Image.new("RGB", (700, 300), "#203040")
+        wide.paste(Image.open(path), (400, 20))
+        wide.save(path)
+    marked = Image.open("new/good/good3.png")
+    marked.paste("red", (540, 110, 556, 126))
+    marked.save("marked.png")
+    judgement = judge(["marked.png", "new/good/good4.png"], ok="ok", crop="350,0,700,300")
+    assert [one.verdict for one in judgement.verdicts] == ["reject", "ok"]
+    assert judgement.accuracy is None
+    found = judgement.verdicts[0]
+    assert found.box == pytest.approx((540, 110, 556, 126), abs=14)
+    row, column = np.unravel_index(found.map.argmax(), found.map.shape)
+    assert (column / found.map.shape[1], row / found.map.shape[0]) == pytest.approx((198 / 350, 118 / 300), abs=0.06)
 
 
 @slow
@@ -241,6 +264,8 @@ def test_clips_are_judged_by_clips(cwd, server):
     (verdict,) = judge("new", ok="ok", reject="reject").verdicts
     assert verdict.verdict == "reject"
     assert verdict.closest == Path("reject/b.mp4")
+    with pytest.raises(DataError, match="defect-match judges images only"):
+        judge("new", ok="ok", reject="reject", method="defect-match")
     judge("new", ok="ok", reject="reject", endpoint=server.url)
     prompt, images = sent(server.requests[0])
     assert len(images) == 48
@@ -275,6 +300,7 @@ def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
         (["--crop", "1,2"], "--crop 1,2: expected"),
         (["--image-size", "3"], "image_size: "),
         (["--like", "ok"], "ok: not built data"),
+        (["--method", "nearest-shot", "--endpoint", "SERVER"], "runs here, so it takes no --endpoint"),
         (["--model", "mct"], "--model is for a model behind an --endpoint"),
         (["--endpoint", "openai"], "needs a key; set OPENAI_API_KEY"),
         (["--endpoint", "SERVER", "--shots", "1"], "--shots must be from 2 to 16"),

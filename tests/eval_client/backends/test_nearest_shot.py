@@ -1,6 +1,5 @@
 """Nearest-shot, with the real DINOv2-small."""
 
-import contextlib
 import json
 from pathlib import Path
 
@@ -9,39 +8,18 @@ import pytest
 
 import eval_client
 from ccicl_core.cache import cache_folder
-from ccicl_core.vision.dinov2 import Dinov2
 from ccicl_core.vision.embedder import Embedder
-from ccicl_core.vision.patches import distances
-from data_prep import DataError, build
+from ccicl_core.vision.patches import PatchEncoder, Patches, distances
+from data_prep import DataError
 from data_prep.media.rendering import as_jpeg
 from tests.support import plates
 from tests.support.trees import build_parts
 
 pytestmark = pytest.mark.slow
-FILES = ["plain", "crossed", "blank-shots"]
 
 
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("plates")
-    with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
-        patch.setenv("CCICL_CACHE", "cache")
-        plates.write_plates("images", range(10))
-        Path("plates.yaml").write_text(plates.SPEC)
-        for name in FILES:
-            build("plates.yaml", root="images", out=folder / name, control=None if name == "plain" else name)
-    return [folder / name for name in FILES]
-
-
-@pytest.fixture
-def passes(monkeypatch):
-    """Counts the images that go through the model."""
-    seen, layers = [], Dinov2.layers
-    monkeypatch.setattr(Dinov2, "layers", lambda model, image: (seen.append(image), layers(model, image))[1])
-    return seen
-
-
-def test_it_reads_small_defects_on_a_constant_part_and_is_logged_like_any_model(data, cwd, evaluate, passes):
+def test_it_reads_small_defects_on_a_constant_part_and_is_logged_like_any_model(plate_rows, cwd, evaluate, passes):
+    data = plate_rows
     status, results, said = evaluate("--data", *data, endpoint="nearest-shot")
     plain, crossed, blank = (one["overall"] for one in results)
     assert status == 0
@@ -64,23 +42,23 @@ def test_it_tells_clips_apart_by_a_defect_in_a_few_frames(cwd):
     def clip(name):
         kind, number = name
         frames = [plates.draw_plate(kind if place in (5, 6) else "good", 20 * number + place) for place in range(16)]
-        return embedder.patches([as_jpeg(frame) for frame in frames], kind)
+        return Patches(embedder.codes([as_jpeg(frame) for frame in frames], kind))
 
-    embedder = Embedder()
+    embedder = Embedder(PatchEncoder())
     names = [("good", 0), ("crack", 0), ("good", 1), ("crack", 1)]
     *shots, good, cracked = (patches for _, patches in embedder.each(names, clip, "Reading"))
     assert [np.argmin(distances(query, shots)) for query in (good, cracked)] == [0, 1]
 
 
 def test_the_cache_is_mended_and_kept_within_its_size(cwd, passes, monkeypatch):
-    embedder, frames = Embedder(), [[as_jpeg(plates.draw_plate("good", number))] for number in range(3)]
-    first = embedder.patches(frames[0], "first")
+    embedder, frames = Embedder(PatchEncoder()), [[as_jpeg(plates.draw_plate("good", number))] for number in range(3)]
+    first = embedder.codes(frames[0], "first")
     (file,) = cache_folder("patches").iterdir()
     file.write_bytes(file.read_bytes()[:1000])
-    assert distances(first, [embedder.patches(frames[0], "first")]) == [0]
+    assert np.array_equal(first, embedder.codes(frames[0], "first"))
     assert len(passes) == 2
     monkeypatch.setattr("ccicl_core.vision.embedder.CACHE_BYTES", 2 * file.stat().st_size)
-    list(embedder.each(frames[1:], lambda one: embedder.patches(one, "later"), "Reading"))
+    list(embedder.each(frames[1:], lambda one: embedder.codes(one, "later"), "Reading"))
     assert len(list(file.parent.iterdir())) == 2
     assert not file.exists()
 
@@ -99,8 +77,8 @@ def test_rows_without_pictured_shots_are_refused_if_named_and_else_passed_over(s
 def test_a_folder_without_the_weights_is_named(cwd, monkeypatch):
     monkeypatch.setenv("CCICL_DINOV2", "mine")
     with pytest.raises(DataError, match=r"mine/model\.safetensors: is missing"):
-        Embedder()
+        PatchEncoder()
     Path("mine").mkdir()
     Path("mine/model.safetensors").write_text("version https://git-lfs")
     with pytest.raises(DataError, match=r"mine/model\.safetensors: not the weights"):
-        Embedder()
+        PatchEncoder()

@@ -1,0 +1,1 @@
+"""Fits defect-match's numbers, and measures its accuracy and speed."""

@@ -1,0 +1,68 @@
+"""Works out which OK examples are clean, and compares pictures with those."""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from ccicl_core.vision.defects.suspects import Shot, Suspect, gaps, levels_of, smoothed
+from ccicl_core.vision.dinov2 import Floats
+
+Each = Callable[[Callable[[Shot], Any], Sequence[Shot]], Iterable[Any]]  # like `map`
+NEAREST = 8  # A picture is compared with this many clean examples, so more examples cost no more time.
+PEERS, AGREEING = 10, 0.3
+PLAINEST, MARGIN = 0.25, 0.2
+ADMITTED = 3.0  # spreads above the plainest examples' level
+USUAL_SPREAD, DOUBT = 0.15, 2  # of a level, and for how many examples that guess counts
+MIX = 0.3
+
+
+class Bank:
+    def __init__(self, shots: Sequence[Shot]) -> None:
+        self.shots, self._means = shots, np.array([shot.mean for shot in shots])
+
+    def nearest(self, picture: Shot) -> list[Shot]:
+        """As a whole, which mostly means in pose. None is of the picture's group."""
+        order = np.argsort(np.linalg.norm(self._means - picture.mean, axis=1), kind="stable")
+        return outside(picture.group, (self.shots[place] for place in order), NEAREST)
+
+    def study(self, shot: Shot, everyone: Sequence[Shot]) -> Suspect:
+        """The only clean example can be compared only with the defective ones."""
+        return Suspect.of(shot.codes, [one.codes for one in self.nearest(shot) or _peers(shot, everyone)])
+
+
+def find_clean(shots: Sequence[Shot], each: Each) -> Bank:
+    """The plainest quarter of the OK examples, and those in which a comparison with that quarter finds nothing."""
+    ok = [shot for shot in shots if not shot.is_reject]
+    if len(ok) == 1:
+        return Bank(ok)
+    odd = np.array(list(each(lambda shot: _oddness(shot, _peers(shot, shots)), ok)))
+    is_plain = odd <= np.quantile(odd, PLAINEST, method="lower") + (MARGIN if len(ok) > 2 else 0)
+    plain = Bank([shot for shot, kept in zip(ok, is_plain, strict=True) if kept])
+    if len(ok) == 2:
+        return plain
+    levels = np.array(list(each(lambda shot: plain.study(shot, shots).levels, ok)))
+    limit = levels[is_plain].mean(axis=0) + ADMITTED * spread_of(levels[is_plain])
+    return Bank([shot for shot, kept in zip(ok, is_plain | (levels <= limit).all(axis=1), strict=True) if kept])
+
+
+def spread_of(levels: Floats) -> Floats:
+    """Their standard deviation, drawn towards the usual one where they are few."""
+    squares = ((levels - levels.mean(axis=0)) ** 2).sum(axis=0)
+    return np.asarray(np.sqrt((squares + DOUBT * USUAL_SPREAD**2) / (len(levels) - 1 + DOUBT)), np.float32)
+
+
+def outside(group: Hashable, shots: Iterable[Shot], most: int) -> list[Shot]:
+    return list(islice((shot for shot in shots if shot.group != group), most))
+
+
+def _peers(shot: Shot, everyone: Sequence[Shot]) -> list[Shot]:
+    return outside(shot.group, everyone, PEERS) or [one for one in everyone if one is not shot][:PEERS] or [shot]
+
+
+def _oddness(shot: Shot, peers: Sequence[Shot]) -> float:
+    """A patch is ordinary if several other pictures have one like it, even where they are defective elsewhere."""
+    distances = np.sort([gaps(shot.codes, peer.codes) for peer in peers], axis=0)
+    levels = levels_of(smoothed(distances[: max(1, int(AGREEING * len(peers)))].mean(axis=0)))
+    return float(levels @ [1 - MIX, MIX])

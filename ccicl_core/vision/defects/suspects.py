@@ -1,0 +1,82 @@
+"""Finds the most suspect place in a picture: where its patches are furthest from those of clean pictures."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from ccicl_core.vision.defects.encoder import GRID
+from ccicl_core.vision.dinov2 import Floats
+from ccicl_core.vision.embedder import Codes
+
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the side
+BLUR = 0.5  # in patches
+PEAK, BROAD = 3, 200  # how many of the worst patches make each level
+EDGE, MOST_PATCHES = 0.55, 64  # The suspect place ends this far up from the map's median to its peak.
+FLOOR = 50  # is added to each distance, so that a copy of a picture is not infinitely near. Rounding makes about 20.
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    codes: Codes
+    is_reject: bool
+    group: Hashable  # Pictures of the same part are not compared with each other.
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.codes.mean(axis=0), np.float32)
+
+
+def gaps(patches: Codes, others: Codes) -> Floats:
+    """The squared distance from each of `patches` to the nearest of `others`."""
+    ours, theirs = patches.astype(np.float32), others.astype(np.float32)
+    nearness = ours @ theirs.T
+    nearness -= np.einsum("ij,ij->i", theirs, theirs) / 2
+    return np.asarray(np.einsum("ij,ij->i", ours, ours) - 2 * nearness.max(axis=1) + FLOOR, np.float32)
+
+
+def smoothed(distances: Floats) -> Floats:
+    return np.asarray(ndimage.gaussian_filter(distances.reshape(GRID, GRID), BLUR)).ravel()
+
+
+def levels_of(distances: Floats) -> Floats:
+    """The logarithms of the worst few, for small defects, and of the worst fifth, for large ones."""
+    ordered = np.sort(distances)
+    return np.log(np.array([ordered[-PEAK:].mean(), ordered[-BROAD:].mean()], np.float32))
+
+
+@dataclass(frozen=True, eq=False)
+class Suspect:
+    codes: Codes
+    distances: Floats  # of each patch, row by row
+    levels: Floats
+    places: np.ndarray[tuple[int, ...], np.dtype[np.intp]]  # the suspect patches, the worst first
+    shares: Floats  # their weights, which sum to 1
+    look: Floats  # their mean
+    strangeness: float  # how much of it is unlike the first clean picture, or of that one is missing. A logarithm.
+
+    @classmethod
+    def of(cls, codes: Codes, clean: Sequence[Codes]) -> "Suspect":
+        distances = smoothed(np.min([gaps(codes, one) for one in clean], axis=0))
+        excess = distances - (1 - EDGE) * np.median(distances) - EDGE * distances.max()
+        places = np.argsort(-excess, kind="stable")[: np.clip(np.sum(excess > 0), 1, MOST_PATCHES)]
+        shares = (excess[places] + 1) / np.sum(excess[places] + 1)
+        levels = levels_of(distances)
+        strangeness = max(levels[1], levels_of(gaps(clean[0], codes))[1])
+        return cls(codes, distances, levels, places, shares, shares @ codes[places], float(strangeness))
+
+    def left_by(self, other: Codes) -> float:
+        """How far another picture is from the suspect place, against how far the clean ones are. A logarithm."""
+        theirs, cleans = gaps(self.codes[self.places], other), self.distances[self.places]
+        return float(np.log((self.shares @ theirs) / (self.shares @ cleans)))
+
+    @property
+    def box(self) -> Box:
+        """Around the suspect patches that touch the worst one."""
+        marked = np.zeros(GRID**2, bool)
+        marked[self.places] = True
+        regions, _ = ndimage.label(marked.reshape(GRID, GRID), np.ones((3, 3)))
+        rows, columns = ndimage.find_objects(regions)[regions.flat[self.places[0]] - 1]
+        return columns.start / GRID, rows.start / GRID, columns.stop / GRID, rows.stop / GRID
