@@ -36,7 +36,7 @@ def test_clips_are_refused(cwd, evaluate):
         for number in range(2):
             write_video(f"clips/{kind}/{number}.mp4", frames=20 + number + 2 * len(kind) + 9 * (kind == "fall"))
     Path("clips.yaml").write_text(
-        "{question: Odd?, categories: {hall: {split: test, normal: [good], minor: [fall], severe: [fight]}}}"
+        "{question: Is it odd, categories: {hall: {split: test, normal: [good], minor: [fall], severe: [fight]}}}"
     )
     build("clips.yaml", root="clips", out="rows", image_size=32)
     status, _, said = evaluate("--data", "rows", endpoint="defect-match")
