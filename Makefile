@@ -24,7 +24,7 @@ setup-serve: setup ## Build the serving environment (for a GPU) and put `vllm` i
 data: setup ## Build solar and every source under data/raw/; DOMAIN=NAME builds that one and trains on it
 	@$(BIN)/python -m data_prep domains $(if $(DOMAIN),--domain "$$DOMAIN")
 
-demo: setup ## Build data, train, serve and score a small model; needs no GPU
+demo: setup ## Judge solar cells for two customers, then train, serve and score a small model; needs no GPU
 	@$(BIN)/ccicl demo
 
 lint: $(VENV)/.dev ## Check style, types and the direction of imports

@@ -6,7 +6,7 @@ from importlib import import_module
 
 from ccicl_core.commands import interrupt_on_termination, prefer_our_packages
 
-WITH_ENGINES = ("run", "train", "reproduce")
+WITH_ENGINES = ("demo", "run", "train", "reproduce")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -20,11 +20,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     from ccicl_core.errors import FAILURES
     from ccicl_core.terminal import say
 
-    name = "run" if options.command == "demo" else options.command
     try:
-        if name in WITH_ENGINES:
+        if options.command in WITH_ENGINES:
             warn_of_image_variables()
-        return import_module(f"ccicl.cli.{name}").run(options) or 0
+        return import_module(f"ccicl.cli.{options.command}").run(options) or 0
     except FAILURES as error:
         say(f"error: {error}")
         return 1

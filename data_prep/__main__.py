@@ -77,7 +77,7 @@ def _parser() -> argparse.ArgumentParser:
 def _add_build_options(parser: argparse.ArgumentParser) -> None:
     """Those that are not given are left out, so that `build` alone holds the defaults."""
     add = parser.add_argument_group("source", argument_default=argparse.SUPPRESS).add_argument
-    add("--root", metavar="SOURCE", help=f"{_SOURCE} (solar downloads its own)")
+    add("--root", metavar="SOURCE", help=f"{_SOURCE} (solar and cells download their own)")
     add("--views", metavar="TABLE", help="with the columns path and view; default: views.csv in the root")
     add("--clips", metavar="TABLE", help="with the columns path, subcategory, start and end; default: clips.csv there")
     add("--skip-unreadable", action="store_true", help="warn of damaged and missing files, and build without them")

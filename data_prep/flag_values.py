@@ -22,6 +22,7 @@ Split = Literal["train", "test"]
 SPLITS: tuple[Split, Split] = ("train", "test")
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.yaml"))}
+FETCHED = ("solar", "cells")  # These download their own source.
 BENCHMARKS = {
     "mmbench": "MMBench, labelled by its authors (Liu et al. 2024)",
     "mmstar": "MMStar, labelled by its authors (Chen et al. 2024)",

@@ -19,7 +19,7 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=version("ccicl"))
     commands = parser.add_subparsers(dest="command", required=True)
     for name, purpose, add_flags in (
-        ("demo", "the whole loop on solar cells, with a small model", _demo),
+        ("demo", "judge solar cells for two customers, then train and score a small model", _demo),
         ("run", "the whole loop on your own images", _run),
         ("train", "train a model on built data", _train),
         ("judge", "sort new images by OK and reject examples", _judge),
@@ -46,13 +46,14 @@ def _gigabytes(text: str) -> float:
 
 def _demo(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default=Path("runs/demo"), metavar="DIR", help="default: %(default)s")
+    parser.add_argument("--quick", action="store_true", help="only judge the cells: a minute, and nothing is trained")
     _loop(parser)
 
 
 def _run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("spec", metavar="SPEC", help=f"a YAML file, or one of {', '.join(BUILT_IN)}")
-    add("--root", metavar="SOURCE", help="as for python -m data_prep build (solar downloads its own)")
+    add("--root", metavar="SOURCE", help="as for python -m data_prep build (solar and cells download their own)")
     add("--out", type=Path, metavar="DIR", help="default: runs/ and the spec's file name")
     add("--model", choices=MODEL_NAMES, help="default: qwen25 with a GPU, smolvlm without")
     add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")

@@ -1,42 +1,20 @@
-"""`ccicl run` and `ccicl demo`: their plans, and what they print."""
+"""`ccicl run`: its plan, and what it prints."""
 
 import argparse
 import time
 from pathlib import Path
-from typing import get_args
 
 from ccicl.cli import report
 from ccicl.cli.train import how_to_serve, warn_of_hardware
 from ccicl.experiments.plans.parts import DataSet, Runner
 from ccicl.experiments.single_run import SingleRun
-from ccicl_core.engines.environments import TRAIN, has_gpu
+from ccicl_core.engines.environments import has_gpu
 from ccicl_core.terminal import say
-from data_prep.flag_values import RecipeName
 from eval_client.log.answer_log import LOG_NAME
 from eval_client.output.tables import print_results
 
-DEMO_EPISODES = 48
 
-
-def _demo(options: argparse.Namespace) -> SingleRun:
-    say(
-        f"The demo makes two adapters for SmolVLM-256M from {DEMO_EPISODES} episodes of solar cells: by the paper's "
-        f"recipe, mct, and by ours, wired. It then scores them and the base model on {DEMO_EPISODES} others.\n"
-        "The first run takes 15 to 30 minutes on 2 cores, and needs about "
-        f"{TRAIN.gigabytes + 1} GB of disk. Later runs skip the steps that are finished."
-    )
-    return SingleRun.of(
-        Runner(model="smolvlm"),
-        DataSet(spec="solar"),
-        options.out,
-        recipes=get_args(RecipeName),
-        episodes=DEMO_EPISODES,
-        engine=options.engine,
-        controls=options.controls,
-    )
-
-
-def _run(options: argparse.Namespace) -> SingleRun:
+def _plan(options: argparse.Namespace) -> SingleRun:
     # Validating would make the weights' path absolute, and a stored adapter's folder is named after it as typed.
     name = options.model or ("qwen25" if has_gpu() else "smolvlm")
     model = Runner.model_construct(model=name, weights=options.weights, max_length=options.max_length)
@@ -57,7 +35,7 @@ def _run(options: argparse.Namespace) -> SingleRun:
 
 def run(options: argparse.Namespace) -> int:
     start = time.monotonic()
-    work = (_demo if options.command == "demo" else _run)(options)
+    work = _plan(options)
     work.run()
     out, results = work.layout.out, work.results
     say("")

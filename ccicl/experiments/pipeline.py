@@ -30,6 +30,7 @@ from eval_client.cost.forecasts import sums
 from eval_client.job import Job
 from eval_client.log.answer_log import AnswerLog, unanswered
 from eval_client.questions.row_file import RowFile, load_rows
+from eval_client.scoring.results import Result
 from serve.adapters import check_path
 
 
@@ -99,7 +100,7 @@ class Pipeline:
             try:
                 for number, tasks in enumerate(groups, 2):
                     self._record()
-                    say(f"\n[{number}/{len(groups) + 1}] {tasks[0].runner.title}")
+                    self._announce(number, tasks)
                     self._answer([task for task in tasks if not task.cell.error])
             finally:
                 self._settle()
@@ -110,8 +111,13 @@ class Pipeline:
         if problems := self.problems():
             say("\n  - ".join(["These will stop some cells; the others go on:", *problems]))
 
+    def _announce(self, number: int, tasks: Sequence[Task]) -> None:
+        """The step that answers these, or with none the one that builds the data."""
+        steps = len({task.server for task in self.tasks}) + 1
+        say(f"\n[{number}/{steps}] {tasks[0].runner.title if tasks else 'Data'}")
+
     def _build(self) -> None:
-        say(f"\n[1/{len({task.server for task in self.tasks}) + 1}] Data")
+        self._announce(1, [])
         for build in self.builds:
             needing = [one for one in self.tasks if build.name in (one.test.name, one.train and one.train.name)]
             tested = [task for task in needing if task.test.name == build.name]
@@ -158,18 +164,22 @@ class Pipeline:
     def _train_and_serve(self, tasks: list[Task]) -> None:
         model = LocalModel(tasks, self._files, self.layout, self.engine, self._fail, self.training_of)
         model.train()
+        self._score(model)
+
+    def _score(self, model: LocalModel) -> None:
         model.score(on_start=self._record)
 
-    async def _ask_backend(self, tasks: Sequence[Task]) -> None:
+    async def _ask_backend(self, tasks: Sequence[Task]) -> list[Result]:
         runner = tasks[0].runner
         files = list(dict.fromkeys(rows.path for task in tasks for rows in self._files[task.test.name]))
         options = runner.backend_options(self._left_for(tasks[0]) if runner.is_paid else None)
         job = Job(options, files, self.layout.answers(runner))
         if runner.is_paid:
             say(f"For {runner.model} at {job.backend.address}: {sums(await job.forecast())}")
-        _, ending = await job.run()
+        results, ending = await job.run()
         if ending:
             raise ending
+        return results
 
     def _find_backends_answers(self) -> AnswerLog:
         """Gives each cell the identity under which its backend last answered its rows. That needs no key."""

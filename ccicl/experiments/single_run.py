@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from ccicl.experiments.builds import Build
 from ccicl.experiments.layout import RunLayout
 from ccicl.experiments.pipeline import Pipeline
-from ccicl.experiments.plans.parts import DataSet, Runner
+from ccicl.experiments.plans.parts import DataSet, Runner, runner_fields
 from ccicl.experiments.plans.plan import Plan, Tuning
 from ccicl.experiments.plans.swaps import Swaps
 from ccicl.experiments.tasks import Task
@@ -20,7 +20,7 @@ from ccicl_core.errors import DataError
 from ccicl_core.files import write_whole
 from ccicl_core.terminal import say
 from data_prep.building.summary import print_summary
-from data_prep.flag_values import RecipeName
+from data_prep.flag_values import FETCHED, RecipeName
 from data_prep.manifest import Manifest
 from data_prep.problems import InputReport
 from data_prep.recipes import recipe_named
@@ -37,6 +37,8 @@ START_SECONDS, STEP_SECONDS, COMPUTING_SECONDS, ROW_SECONDS = 30, 6.0, 120, 0.8
 
 
 class SingleRun(Pipeline):
+    method: ClassVar[str] = BASELINE  # is scored beside the model
+
     @classmethod
     def of(
         cls,
@@ -50,11 +52,11 @@ class SingleRun(Pipeline):
         engine: Engine = "auto",
         controls: bool = True,
     ) -> Self:
-        plan = Plan(name="run", models=[model], data=[data], adapters=[Tuning(recipe=name) for name in recipes])
+        models = [model, Runner.model_validate(runner_fields(cls.method))]
+        plan = Plan(name="run", models=models, data=[data], adapters=[Tuning(recipe=name) for name in recipes])
         size = model.load(None).card.cpu_image_size if image_size is None else image_size
-        return cls(
-            [plan], Swaps(episodes, size, without=[] if controls else [BASELINE]), RunLayout(out), engine, controls
-        )
+        without = [] if controls and cls.method == BASELINE else [BASELINE]
+        return cls([plan], Swaps(episodes, size, without=without), RunLayout(out), engine, controls)
 
     @property
     def _served(self) -> list[Task]:
@@ -78,7 +80,7 @@ class SingleRun(Pipeline):
         base, data = self._served[0], self._served[0].test.data
         spec = read_spec(data.spec, InputReport())
         serving_command(base.load_model(), [], ServeOptions(self.engine)).check_hardware()
-        if not data.root and data.spec != "solar":
+        if not data.root and data.spec not in FETCHED:
             raise DataError(f"{data.spec}: give its source with --root. {spec.source}".strip())
 
     def _built(self, build: Build, manifest: Manifest) -> None:
@@ -133,4 +135,4 @@ class SingleRun(Pipeline):
     def _fail(self, tasks: Sequence[Task], error: Exception) -> None:
         if not (tasks and all(task.runner.endpoint for task in tasks)):
             raise error
-        say(f"Warning: the report will lack {BASELINE}: {error}")
+        say(f"Warning: the report will lack {self.method}: {error}")

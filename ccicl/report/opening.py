@@ -1,23 +1,52 @@
-"""The few sentences that a report opens with."""
+"""The picture and the few sentences that a report opens with."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 
+from ccicl.episode_picture import Tile, draw_episode
 from ccicl.report.caveats import stand_ins_of
 from ccicl.report.reading.entries import Scored, Study, plain_ones
+from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
+from ccicl_core.images import decode_file
+from data_prep.rows import Row, locate_image
 from eval_client.scoring.comparison import difference
 from eval_client.scoring.control_findings import Finding
 from eval_client.scoring.intervals import SIGNIFICANCE
 
 MOST_DATA_SETS = 6
 TITLE = "Do the models follow the criterion?"
-MEANING = (
-    "Each query is asked once per criterion, from strict to lenient, and only the labels of a few example pictures "
-    "tell the model which one applies. An episode counts only if all its answers are right. CS is the percentage right "
-    "among queries whose answer depends on the criterion, CI among the others, and Overall among all.",
-    "A high CS alone proves nothing: with two criteria, repeating the examples' commonest label scores CS 100 and "
-    "CI 0 with no look at any picture. So read each score against the blind policies beneath it.",
+TASK = (
+    "Each picture is asked about once per criterion, and only the examples' labels say which one applies. "
+    "Yes means an anomaly. Such an episode counts only if all its answers are right."
 )
+SCORES = (
+    "CS is the percentage right among episodes whose answer depends on the criterion, CI among the others, and Overall "
+    "among all. Read each against the blind policies: repeating the examples' commonest label scores CS 100 and CI 0."
+)
+
+
+def first_episode(scored: Sequence[Scored]) -> bytes | None:
+    """A picture of one whose answer depends on the criterion, with the right answers. A clip is its middle frame."""
+    for entry, result in plain_ones(scored):
+        if not (answers := entry.answers):
+            continue
+        sensitive = (one for one in answers.rows.episodes if len({question.truth for question in one}) > 1)
+        if rows := {question.criterion: question.row for question in next(sensitive, ())}:
+            with suppress(DataError, OSError, ValueError):  # Its pictures are gone, or its shots are text.
+                return _drawn(rows[result.criteria[0]], rows[result.criteria[-1]], answers.folder or Path())
+    return None
+
+
+def _drawn(strict: Row, lenient: Row, folder: Path) -> bytes:
+    frames = strict.meta.frames or 1
+    labels = ([*(shot.label for shot in row.meta.shots), row.answer] for row in (strict, lenient))
+    *shots, query = (
+        Tile(decode_file(locate_image(name, folder / "test.jsonl")).image, (first == "Yes", second == "Yes"))
+        for name, first, second in zip(strict.images[frames // 2 :: frames], *labels, strict=True)
+    )
+    return draw_episode(shots, query, ("No", "Yes"))
 
 
 def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:

@@ -7,7 +7,7 @@ from ccicl.report.charts.canvas import Chart, colours_of
 from ccicl.report.charts.run_charts import run_charts
 from ccicl.report.charts.score_charts import score_charts
 from ccicl.report.folder import PAGE, FileNames, earlier_files, write_files
-from ccicl.report.opening import MEANING, TITLE, findings
+from ccicl.report.opening import SCORES, TASK, TITLE, findings, first_episode
 from ccicl.report.page.page import Contents, Drawn, Section, render_page
 from ccicl.report.reading.entries import Scored, Study, distinct
 from ccicl.report.reading.runs import other_trainings, read_runs
@@ -18,6 +18,7 @@ from ccicl.report.tables.table import Table
 from ccicl_core.grouping import grouped
 from ccicl_core.terminal import say
 
+EPISODE = "figures/episode.png"
 FIGURES = {
     "plane": (
         "The CS\u2013CI plane",
@@ -53,8 +54,10 @@ def write_report(runs: Sequence[Path], out: Path, *, pictures: bool = True) -> P
     sections = [*map(maker.of_study, studies), *maker.of_all(scored, other_trainings(runs))]
     specs = (entry.manifest.spec for entry, _ in scored if entry.manifest)
     credits = list(dict.fromkeys(f"{spec['name']}: {spec['credit']}" for spec in specs if spec.get("credit")))
-    contents = Contents(findings(current, scored), sections, credits, distinct(studies))
+    episode = first_episode(scored) if pictures else None
+    contents = Contents(episode, findings(current, scored), sections, credits, distinct(studies))
     files = {
+        **({EPISODE: [episode]} if episode else {}),
         "report.md": [_as_markdown(contents).encode()],
         "replies.csv": map(str.encode, csv_lines(reply_records(contents.scored))),
         PAGE: [render_page(contents, pictures=pictures).encode()],
@@ -121,7 +124,8 @@ class _Maker:
 
 
 def _as_markdown(contents: Contents) -> str:
-    parts = [f"# {TITLE}", *MEANING, "\n".join(f"- {markdown_text(sentence)}" for sentence in contents.findings)]
+    parts = [f"# {TITLE}", f"![One episode, with the right answers]({EPISODE})" if contents.episode else "", TASK]
+    parts += ["\n".join(f"- {markdown_text(sentence)}" for sentence in contents.findings), SCORES]
     for section in contents.sections:
         parts += [f"## {markdown_text(section.title)}", section.caption]
         parts += [f"![{markdown_text(chart.title)}](figures/{chart.name}.png)" for chart in section.charts]

@@ -16,7 +16,7 @@ from data_prep.episodes.crossed import NEEDS, crossed_episodes
 from data_prep.episodes.episode import Episode, make_episodes
 from data_prep.episodes.samples import Sample
 from data_prep.episodes.splits import divide
-from data_prep.flag_values import SPLITS, Control, Split
+from data_prep.flag_values import FETCHED, SPLITS, Control, Split
 from data_prep.manifest import SplitCount, SubcategoryCount
 from data_prep.media.checks import checked_samples
 from data_prep.media.crop import Crop
@@ -63,7 +63,7 @@ def make_plan(spec_name: str | Path, source: SourcePaths, options: BuildOptions)
     report = InputReport()
     spec = read_spec(spec_name, report)
     try:
-        if source.root is None and str(spec_name) != "solar":
+        if source.root is None and str(spec_name) not in FETCHED:
             raise DataError(f"{spec_name}: give its source with --root. {spec.source}".strip())
         root = os.fspath(elpv.fetch() if source.root is None else source.root)
         views, clips = (None if table is None else Path(table) for table in (source.views, source.clips))

@@ -46,7 +46,7 @@ def build(
 ) -> dict[str, Any]:
     """Build rows from the source at `root`, as `python -m data_prep build` does, and return the manifest.
 
-    `spec` is a built-in name or a YAML file. Only `solar` needs no `root`. The other arguments are the command's flags.
+    `spec` is a built-in name or a YAML file. `solar` and `cells` need no `root`. The rest are the command's flags.
     Raises DataError on bad input; an earlier build in `out` is then as it was.
     """
     options = BuildOptions.checked(

@@ -7,7 +7,7 @@ from ccicl_core.terminal import say
 from data_prep.building.builder import build
 from data_prep.files.archive import SUFFIXES as ARCHIVES
 from data_prep.files.tables import SUFFIXES as TABLES
-from data_prep.flag_values import BENCHMARKS, BUILT_IN
+from data_prep.flag_values import BENCHMARKS, BUILT_IN, FETCHED
 from data_prep.specs.spec_file import load_spec
 
 DATA = Path("data")
@@ -29,13 +29,13 @@ def build_domains(chosen: str | None) -> None:
     hints: list[str] = []
     for name in [chosen] if chosen else specs:
         root = source_of(name)
-        fetched = specs[name] == "solar" and not root.exists()
+        fetched = specs[name] in FETCHED and name == (chosen or "solar") and not root.exists()
         try:
             if chosen or fetched or root.exists():
                 say(f"Building {name}")
                 build(specs[name], root=None if fetched else root, out=DATA / name)
                 built.append(name)
-            elif name not in BENCHMARKS:
+            elif name not in (*BENCHMARKS, *FETCHED):
                 hints.append(f"{name}: not built, as there is no {root}/. {load_spec(specs[name]).source}".strip())
         except DataError as error:
             errors.append(f"{name}: {error}")

@@ -1,5 +1,6 @@
 """The ELPV solar cells: fetches their authors' package, and reads its layout."""
 
+import csv
 import subprocess
 import sys
 import tempfile
@@ -21,6 +22,9 @@ from data_prep.specs.spec import Spec
 
 PACKAGE = "elpv-dataset==1.0.0.post1"
 GRADES = {0: "functional", 1: "possibly_defective", 2: "likely_defective", 3: "defective"}  # by thirds of confidence
+# Model-labelled from contact sheets. It lists the cells from 1 to 60 and 361 to 720 that the authors grade functional
+# or defective, less those that show several kinds or no clear one.
+KINDS = Path(__file__).with_name("elpv_kinds.csv")
 
 
 def fetch() -> Path:
@@ -44,10 +48,18 @@ def recognises(root: Root) -> bool:
 
 
 def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
-    return named_by(spec, _cells(root.path), root.name, report)
+    """By the authors' grades, unless the spec's categories are makes."""
+    kinds = by_kind(root.path)
+    names_makes = spec and any(item.category in spec.categories for item in kinds)
+    return named_by(spec, kinds if names_makes else _by_grade(root.path), root.name, report)
 
 
-def _cells(root: Path) -> Iterator[Item]:
+def by_kind(root: Path) -> list[Item]:
+    lines = csv.DictReader(KINDS.read_text().splitlines())
+    return [Item(root / "images" / f"cell{line['cell']:0>4}.png", line["make"], line["kind"]) for line in lines]
+
+
+def _by_grade(root: Path) -> Iterator[Item]:
     """labels.csv has no header, and each line holds a path, a defect probability and the module's type."""
     labels = root / "labels.csv"
     for number, line in enumerate(read_text(labels, MAX_TABLE_BYTES).splitlines(), 1):

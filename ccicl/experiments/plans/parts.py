@@ -16,7 +16,7 @@ from ccicl_core.errors import EngineError, EvalError
 from ccicl_core.formats import Strict
 from data_prep.building.domains import RAW, source_of
 from data_prep.files.parquet import HUB
-from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED
+from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED, FETCHED
 from data_prep.options import DEFAULT_IMAGE_SIZE
 from data_prep.recipes import recipe_named
 from eval_client.backends import METHODS, open_backend
@@ -187,7 +187,7 @@ class DataSet(_Part):
         if Path(self.spec).suffix and (beside := Path(self.spec).with_suffix("")).is_dir():
             return str(beside)
         path = source_of(self.stem)
-        return None if self.spec == "solar" and not path.exists() else str(path)
+        return None if self.spec in FETCHED and not path.exists() else str(path)
 
 
 @functools.cache

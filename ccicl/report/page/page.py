@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-from ccicl.report.opening import MEANING, TITLE
+from ccicl.report.opening import SCORES, TASK, TITLE
 from ccicl.report.page.episodes import MISTAKES, episode_blocks
 from ccicl.report.page.thumbnails import Gallery
 from ccicl.report.reading.entries import Scored
@@ -35,6 +35,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Contents:
+    episode: bytes | None  # a PNG file
     findings: Sequence[str]
     sections: Sequence[Section]
     credits: Sequence[str]
@@ -49,7 +50,8 @@ def render_page(contents: Contents, *, pictures: bool = True) -> str:
     script = (HERE / "page.js").read_text()
     page = html_template(HERE / "page.html").render(
         contents=contents,
-        meaning=MEANING,
+        task=TASK,
+        scores=SCORES,
         title=TITLE,
         blocks=blocks,
         thumbnails=thumbnails,

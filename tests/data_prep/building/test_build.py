@@ -14,7 +14,10 @@ from PIL import Image
 
 from data_prep import DataError, build
 from data_prep.__main__ import main
+from data_prep.problems import InputReport
 from data_prep.rows import read_rows
+from data_prep.sources import elpv
+from data_prep.sources.root import Root
 from tests.support.trees import SPEC, build_parts, origins, snapshot, what_models_see, write_image, write_source
 
 
@@ -136,6 +139,22 @@ def test_solar_trains_on_poly_and_tests_on_mono_and_gives_credit(cwd, capsys):
     tiers = Counter(row.meta.tier for row in read_rows(Path("solar/test.jsonl")) if row.meta.criterion == "A")
     assert tiers == {"normal": 87, "minor": 117, "moderate": 56, "severe": 86}
     assert "not for commercial use" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+def test_cells_are_tested_on_an_unseen_make_and_their_kinds_agree_with_the_authors_grades(cwd, capsys):
+    counts = build("cells", out="cells", image_size=32)["counts"]
+    makes = [{line["category"] for line in counts[split]["subcategories"]} for split in ("train", "test")]
+    assert makes == [{"make_a", "make_c"}, {"make_b"}]
+    assert "model-labelled" in capsys.readouterr().err
+    root = elpv.fetch()
+    grades = {one.path: one.subcategory for one in elpv.list_items(Root.scan(root), None, InputReport())}
+    cells = elpv.by_kind(root)
+    assert len({one.path for one in cells}) == len(cells)
+    assert Counter((one.subcategory == "functional", grades[one.path]) for one in cells) == {
+        (True, "functional"): 110,
+        (False, "defective"): 173,
+    }
 
 
 def test_a_share_rounds_to_the_nearest_number_of_groups(cwd):

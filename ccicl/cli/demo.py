@@ -1,0 +1,42 @@
+"""`ccicl demo`."""
+
+import argparse
+import time
+from typing import get_args
+
+from ccicl.cli import report
+from ccicl.demo.customers import SPEC, show_customers
+from ccicl.demo.loop import DemoLoop
+from ccicl.demo.steps import begin
+from ccicl.demo.summary import sentences, summary_table
+from ccicl.experiments.plans.parts import DataSet, Runner
+from ccicl_core.terminal import plain_console, printable, say
+from data_prep.flag_values import RecipeName
+
+EPISODES = 48
+
+
+def run(options: argparse.Namespace) -> int:
+    start, out = time.monotonic(), plain_console(stderr=False)
+    begin("judge", is_alone=options.quick)
+    out.print(printable("\n".join(["", *show_customers(options.out / "customers")])), soft_wrap=True)
+    if options.quick:
+        return 0
+    loop = DemoLoop.of(
+        Runner(model="smolvlm"),
+        DataSet(spec=SPEC),
+        options.out,
+        recipes=get_args(RecipeName),
+        episodes=EPISODES,
+        engine=options.engine,
+        controls=options.controls,
+    )
+    loop.run()
+    begin("report")
+    page, results = report.write_beside(options.out), loop.by_title()
+    out.print(summary_table(results))
+    out.print("\n".join(sentences(results)), soft_wrap=True)
+    say("\nTook {} min {} s.".format(*divmod(round(time.monotonic() - start), 60)))
+    if page:
+        say(f"Report: {page}")
+    return 1 if any(result.failed for some in results.values() for result in some) else 0

@@ -1,0 +1,121 @@
+"""The demo's first step: the same cells, judged for a strict customer and for a lenient one."""
+
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from PIL import Image
+
+from ccicl.episode_picture import Tile, draw_episode
+from ccicl.inspection.judging import judge
+from ccicl.inspection.verdicts import Verdict
+from ccicl.templates import html_template
+from ccicl_core.errors import DataError
+from ccicl_core.files import write_whole
+from ccicl_core.grouping import grouped, seeded
+from data_prep.sources import elpv
+from data_prep.specs.criteria import Kind, Tier, label
+from data_prep.specs.spec_file import load_spec
+
+SPEC, MAKE = "cells", "make_b"
+CLEAN_EXAMPLES, DEFECT_EXAMPLES, MOST_NEW = 8, 3, 12  # of each kind
+CRITERIA = "AB"  # strict and lenient
+
+
+@dataclass(frozen=True)
+class Cell:
+    path: Path
+    tier: Tier
+    verdicts: Sequence[Verdict] = ()  # by each criterion. An example has none.
+
+    @property
+    def kind(self) -> str:
+        return self.path.parent.name.replace("_", " ")
+
+    @property
+    def truths(self) -> list[bool]:
+        """Whether each criterion rejects it."""
+        return [label(self.tier, criterion) == "Yes" for criterion in CRITERIA]
+
+    @property
+    def said(self) -> list[bool]:
+        return [one.verdict == "reject" for one in self.verdicts] or self.truths
+
+    @property
+    def box(self) -> tuple[int, int, int, int] | None:
+        """Around the defect that it was rejected for."""
+        return next((one.box for one in self.verdicts if one.verdict == "reject"), None)
+
+    def as_tile(self) -> Tile:
+        return Tile(Image.open(self.path), (self.said[0], self.said[1]), self.box)
+
+
+def show_customers(folder: Path) -> list[str]:
+    """Writes the cells and a page into the folder, and gives the lines to print."""
+    examples, new = _copied_cells(folder)
+    verdicts = zip(*(_judged(new, examples, place) for place in range(len(CRITERIA))), strict=True)
+    judged = [Cell(cell.path, cell.tier, both) for cell, both in zip(new, verdicts, strict=True)]
+    sentences, picture = _in_words(judged), _picture(examples, judged)
+    page = html_template(Path(__file__).with_name("customers.html")).render(
+        sentences=sentences,
+        picture=picture,
+        examples=grouped(examples, lambda one: one.kind),
+        judged=grouped(judged, lambda one: one.kind),
+        cells=[*examples, *judged],
+        side_px=Image.open(new[0].path).width,
+        credit=load_spec(SPEC).credit,
+    )
+    write_whole(folder / "episode.png", picture)
+    write_whole(folder / "customers.html", page.encode())
+    return [*sentences, f"To try a criterion of your own: {_command(folder)}", f"Page: {folder / 'customers.html'}"]
+
+
+def _copied_cells(folder: Path) -> tuple[list[Cell], list[Cell]]:
+    """The examples and the new cells, in folders by kind, as a user would keep them."""
+    items = grouped(elpv.by_kind(elpv.fetch()), lambda item: item.label)
+    examples, new = list[Cell](), list[Cell]()
+    for tier, sub in load_spec(SPEC).categories[MAKE].subcategories():
+        count = CLEAN_EXAMPLES if tier is Tier.NORMAL else DEFECT_EXAMPLES
+        some = items[MAKE, sub.name]
+        for place, item in enumerate(seeded(0, sub.name).sample(some, min(len(some), count + MOST_NEW))):
+            cells, name = (examples, "examples") if place < count else (new, "new")
+            cells.append(cell := Cell(folder / name / sub.name / item.path.name, tier))
+            write_whole(cell.path, item.path.read_bytes())
+    return examples, new
+
+
+def _judged(new: Sequence[Cell], examples: Sequence[Cell], criterion: int) -> list[Verdict]:
+    ok, reject = ([one.path for one in examples if one.truths[criterion] == side] for side in (False, True))
+    judgement = judge([one.path for one in new], ok=ok, reject=reject, self_check=False)
+    if judgement.unjudged:
+        raise DataError("\n".join(judgement.unjudged.values()))
+    return judgement.verdicts
+
+
+def _in_words(cells: Sequence[Cell]) -> list[str]:
+    strict, lenient = (sum(one.said[place] == one.truths[place] for one in cells) for place in range(len(CRITERIA)))
+    changed = [one for one in cells if len(set(one.said)) > 1]
+    should = sum(Kind.of(one.tier) is Kind.SENSITIVE for one in cells)
+    blind = max(Counter(tuple(one.truths) for one in cells).values())
+    return [
+        "A strict customer rejects every defect, and a lenient one tolerates hairline cracks and chipped corners. "
+        "Only the labels of the examples say so.",
+        f"Between them, {len(changed)} of {len(cells)} verdicts changed. {should} should have, and "
+        f"{sum(one.said == one.truths for one in changed)} of those did.",
+        f"{strict} were right for the strict customer, {lenient} for the lenient one, and "
+        f"{sum(one.said == one.truths for one in cells)} for both. The best blind guess gets {blind} right for both.",
+    ]
+
+
+def _picture(examples: Sequence[Cell], judged: Sequence[Cell]) -> bytes:
+    """The cell whose verdict changed most clearly, with the example that it is most like and two others."""
+    query = max(judged, key=lambda one: one.verdicts[0].score - one.verdicts[1].score)
+    likest = next(one for one in examples if one.path == query.verdicts[1].closest)
+    return draw_episode([one.as_tile() for one in (examples[0], likest, examples[-1])], query.as_tile())
+
+
+def _command(folder: Path) -> str:
+    ok, reject = folder / "examples" / "functional", folder / "examples" / "shattered"
+    return shlex.join(["ccicl", "judge", "--ok", str(ok), "--reject", str(reject), str(folder / "new")])
