@@ -303,3 +303,18 @@ def test_the_latex_tables_compile_with_a_hostile_reply_in_them(ccicl, table1, se
     preamble = rf"\documentclass{{article}}{LATEX_PACKAGES}"
     Path("all.tex").write_text(f"{preamble}\\begin{{document}}\n{tables}\\end{{document}}")
     subprocess.run(["pdflatex", "-halt-on-error", "-interaction=batchmode", "all.tex"], check=True)
+
+
+@pytest.mark.slow
+def test_the_report_opens_with_an_episode_only_where_it_may_show_pictures(ccicl, source, server):
+    build_parts()
+    evaluate(server.url)
+    picture = Path("results/report/figures/episode.png")
+    assert ccicl("report", "results")[0] == 0
+    assert Image.open(picture).width > Image.open(picture).height
+    assert "figures/episode.png" in Path("results/report/report.md").read_text()
+    assert ccicl("report", "results", "--no-pictures")[0] == 0
+    assert not picture.exists()
+    shutil.rmtree(Path("data/parts", "images"))
+    assert ccicl("report", "results")[0] == 0
+    assert not picture.exists()
