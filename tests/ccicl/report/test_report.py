@@ -315,6 +315,7 @@ def test_the_report_opens_with_an_episode_only_where_it_may_show_pictures(ccicl,
     assert "figures/episode.png" in Path("results/report/report.md").read_text()
     assert ccicl("report", "results", "--no-pictures")[0] == 0
     assert not picture.exists()
-    shutil.rmtree(Path("data/parts", "images"))
+    for shown in Path("data").rglob("*.jpg"):
+        shown.unlink()
     assert ccicl("report", "results")[0] == 0
     assert not picture.exists()
