@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -16,7 +15,7 @@ from ccicl_core.parallel import for_each
 from ccicl_core.vision.defects.decision import Evidence, Numbers, Weights
 
 Lesson = tuple[Evidence, bool, bool]  # with whether the picture has a defect, and whether it is a reject
-ROUNDS, QUERIES = 20, 24
+ROUNDS, QUERIES = 20, 12
 PRESENCE, SHRINKAGE = 0.2, 3e-4  # The loss is mostly about the verdict.
 
 
@@ -27,11 +26,16 @@ def trials_of(product: Product, name: str) -> Iterator[Trial]:
             first, second, third = rng.sample(kinds, 3)
             yield plain(product, first, second, rng, sets)
             yield crossed(product, second, third, first, rng)
-        yield _thinned(by_folders(product, [rng.sample(kinds, rng.randrange(len(kinds)))], rng), rng)
+        yield _folders(product, rng.sample(kinds, len(kinds)), len(kinds), rng)
+        yield _folders(product, rng.sample(kinds, len(kinds)), rng.randrange(len(kinds)), rng)
 
 
-def _thinned(trial: Trial, rng: random.Random) -> Trial:
-    return replace(trial, queries=rng.sample(trial.queries, min(QUERIES, len(trial.queries))))
+def _folders(product: Product, kinds: Sequence[str], shown: int, rng: random.Random) -> Trial:
+    """Only the first kinds have examples, so the others are unknown defects. Half of the queries are good."""
+    trial = by_folders(product, [kinds[: rng.randint(0, min(shown, len(kinds) - 1))]], rng)
+    examples = [one for one in trial.examples if one.kind not in kinds[shown:]]
+    sides = grouped(trial.queries, lambda one: one.kind == GOOD).values()
+    return Trial(examples, [one for some in sides for one in rng.choices(some, k=QUERIES)], trial.criteria)
 
 
 def lessons_of(trial: Trial) -> list[Lesson]:

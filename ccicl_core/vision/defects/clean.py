@@ -11,11 +11,11 @@ from ccicl_core.vision.dinov2 import Floats
 
 Each = Callable[[Callable[[Shot], Any], Sequence[Shot]], Iterable[Any]]  # like `map`
 NEAREST = 8  # A picture is compared with this many clean examples, so more examples cost no more time.
-PEERS, AGREEING = 10, 0.3
-PLAINEST, MARGIN = 0.25, 0.2
-ADMITTED = 3.0  # spreads above the plainest examples' level
+PEERS, AGREEING = 10, 0.3  # A patch is ordinary if this share of so many other examples has one like it.
+BROAD_SHARE = 0.3  # of an example's oddness is its broad level, and the rest is its peak
+PLAINEST, MARGIN = 0.25, 0.1  # This share of the OK examples is taken for clean, and any that is hardly odder.
+ADMITTED = 2.5  # So is any whose levels are within so many spreads of theirs.
 USUAL_SPREAD, DOUBT = 0.15, 2  # of a level, and for how many examples that guess counts
-MIX = 0.3
 
 
 class Bank:
@@ -65,4 +65,4 @@ def _oddness(shot: Shot, peers: Sequence[Shot]) -> float:
     """A patch is ordinary if several other pictures have one like it, even where they are defective elsewhere."""
     distances = np.sort([gaps(shot.codes, peer.codes) for peer in peers], axis=0)
     levels = levels_of(smoothed(distances[: max(1, int(AGREEING * len(peers)))].mean(axis=0)))
-    return float(levels @ [1 - MIX, MIX])
+    return float(levels @ [1 - BROAD_SHARE, BROAD_SHARE])

@@ -11,8 +11,9 @@ from ccicl_core.vision.dinov2 import Floats
 
 SHORTLIST = 3  # of each side, so that the side with more examples is not favoured, and they cost no more time
 CENTRING = 0.7  # So much of what all the examples' defects share is taken from each one's look.
-MEASURES = 6
-STRIDE = 7
+SAMPLED = 12  # tolerated examples show how alike such defects are, which a new one is measured against
+STRIDE = 7  # Whole pictures are compared on every seventh patch, which takes in each row and column.
+MEASURES = 7
 
 
 class Kinds:
@@ -21,6 +22,8 @@ class Kinds:
         looks = _unit(np.reshape([one.look for one in suspects.values()], (-1, len(self._centre))) - self._centre)
         self._shared = CENTRING * looks.sum(axis=0) / max(1, len(looks))
         self._looks = _unit(looks - self._shared)
+        self._has_rejects = any(shot.is_reject for shot in suspects)
+        self._expected = self._closeness([shot for shot in suspects if not shot.is_reject][:SAMPLED])
 
     def compare(self, picture: Shot, suspect: Suspect) -> tuple[list[Shot], Numbers]:
         """The likest examples from outside the picture's group, and a row of measures for each."""
@@ -32,15 +35,24 @@ class Kinds:
         rows = [
             (
                 1,
+                self._has_rejects,  # Without any, every bad part is of an unknown kind, so that is likelier.
                 cosines[shot],
-                suspect.left_by(shot.codes),
-                self.suspects[shot].left_by(picture.codes),
+                suspect.left_by(shot.codes) - self._expected,
+                self.suspects[shot].left_by(picture.codes) - self._expected,
                 _unit(picture.mean - self._centre) @ _unit(shot.mean - self._centre),
                 np.log(gaps(picture.codes[::STRIDE], shot.codes).mean() / suspect.distances[::STRIDE].mean()),
             )
             for shot in likest
         ]
         return likest, np.array(rows).reshape(-1, MEASURES)
+
+    def _closeness(self, shots: Sequence[Shot]) -> float:
+        """What each one's likest fellow leaves of its defect, as a rule. It is 0 if they have nothing in common."""
+        left = [
+            min((self.suspects[one].left_by(other.codes) for other in outside(one.group, shots, SAMPLED)), default=0)
+            for one in shots
+        ]
+        return min(0, float(np.median(left or [0])))
 
 
 def _unit(vectors: Floats) -> Floats:

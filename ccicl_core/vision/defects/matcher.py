@@ -16,9 +16,9 @@ from ccicl_core.vision.embedder import Codes
 
 METHOD = 1  # Raise it when a change in this folder's code may change a verdict.
 MANY = 4  # clean examples show how much clean pictures vary
-WIDEST = 10.0  # spreads above the clean level, where a defect is expected if no reject example is lower
-FOREIGN = 0.4  # above the strangest OK example
-LONE_LEVELS = (9.4, 8.7)  # of a clean picture against one other, for when there is but one example
+WIDEST = 5.0  # spreads above the clean level, where a defect is expected if no reject example is lower
+FOREIGN = {False: 0.4, True: 0.1}  # above the strangest OK example, and the strangest reject example
+LONE_LEVELS, LONE_LIMIT = (9.8, 9.2), 10.3  # One example shows no variation, so those of typical real parts stand in.
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,7 @@ class Matcher:
         compared = self.compare(codes, without)
         suspect, evidence, closest = compared.suspect, compared.evidence, compared.nearest_clean
         score, has_defect = float(weights.of_reject(evidence)), bool(weights.of_defect(evidence) >= 0.5)
-        is_unfamiliar = suspect.strangeness > self._strangest(without) + FOREIGN
+        is_unfamiliar = suspect.strangeness > self._familiar_up_to(without)
         if has_defect and compared.candidates:
             closest = compared.candidates[int(weights.of_kinds(evidence).argmax())]
         if is_unfamiliar:
@@ -100,11 +100,10 @@ class Matcher:
     def _levels(self, shots: Sequence[Shot]) -> Floats:
         return np.array([self._suspects[shot].levels for shot in shots])
 
-    def _strangest(self, without: Hashable) -> float:
-        if len(self._suspects) == 1:
-            return LONE_LEVELS[1]
-        ok = (one.strangeness for shot, one in self._suspects.items() if not shot.is_reject and shot.group != without)
-        return max(ok, default=np.inf)
+    def _familiar_up_to(self, without: Hashable) -> float:
+        others = {shot: one for shot, one in self._suspects.items() if shot.group != without}
+        limits = (one.strangeness + FOREIGN[shot.is_reject] for shot, one in others.items())
+        return max(limits, default=np.inf) if len(self._suspects) > 1 else LONE_LIMIT
 
 
 def _checksum(codes: Codes) -> int:
