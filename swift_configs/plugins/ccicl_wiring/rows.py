@@ -83,10 +83,16 @@ def picture_features(rows: Sequence[TokenRow], count: int) -> Any:
     ignored = torch.linalg.qr(whiten @ torch.stack([means.mean(0), rows[0].unit[0]], 1)).Q
     whiten -= whiten @ ignored @ ignored.T
     spread += sum(row.unit[row.roles == IMAGE].T.cov() for row in rows) / len(rows)
-    return (whiten @ torch.linalg.eigh(whiten.T @ spread @ whiten).eigenvectors.flip(1)[:, :count]).T
+    return (whiten @ _axes(whiten.T @ spread @ whiten).flip(1)[:, :count]).T
 
 
 def quiet_directions(rows: Sequence[TokenRow], count: int, taken: Any) -> Any:
     """As columns: those that the tokens use least, at right angles to the columns of `taken`."""
     use = sum(row.unit.T @ row.unit / len(row.roles) for row in rows) / len(rows)
-    return torch.linalg.eigh(use + 100 * len(taken) * taken @ taken.T).eigenvectors[:, :count]
+    return _axes(use + 100 * len(taken) * taken @ taken.T)[:, :count]
+
+
+def _axes(matrix: Any) -> Any:
+    """Its eigenvectors, with fixed signs. Rounding picks those of eigh, so each machine would get another adapter."""
+    vectors = torch.linalg.eigh(matrix).eigenvectors
+    return vectors * vectors.pow(3).sum(0).sign()
