@@ -21,6 +21,7 @@ GRAPE = {
 }
 CONTROLS = ["crossed", "blank-shots", "blank-query", "shuffled-labels", "flipped-labels"]
 VARIANTS: dict[str, dict[str, Any]] = {
+    **{f"seed {seed}": {"seed": seed} for seed in range(1, 6)},
     "6 shots": {"shots": 6},
     "9 shots": {"shots": 9},
     "three criteria": {"criteria": 3},

@@ -17,8 +17,9 @@ from ccicl_core.vision.embedder import Codes
 METHOD = 1  # Raise it when a change in this folder's code may change a verdict.
 MANY = 4  # clean examples show how much clean pictures vary
 WIDEST = 5.0  # spreads above the clean level, where a defect is expected if no reject example is lower
-FOREIGN = {False: 0.4, True: 0.1}  # above the strangest OK example, and the strangest reject example
-LONE_LEVELS, LONE_LIMIT = (9.8, 9.2), 10.3  # One example shows no variation, so those of typical real parts stand in.
+FAMILIAR = 10.3  # No less strange picture is foreign. Blank ones reach 10.4 or more, against any product tried.
+LEEWAY = {False: 0.4, True: 0.1}  # Nor is one that is only so much stranger than an OK example, or than a reject.
+LONE_LEVELS = (9.8, 9.2)  # One example shows no variation, so the levels of typical clean parts stand in.
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,9 +102,8 @@ class Matcher:
         return np.array([self._suspects[shot].levels for shot in shots])
 
     def _familiar_up_to(self, without: Hashable) -> float:
-        others = {shot: one for shot, one in self._suspects.items() if shot.group != without}
-        limits = (one.strangeness + FOREIGN[shot.is_reject] for shot, one in others.items())
-        return max(limits, default=np.inf) if len(self._suspects) > 1 else LONE_LIMIT
+        others = [shot for shot in self._suspects if shot.group != without]
+        return max([FAMILIAR, *(self._suspects[shot].strangeness + LEEWAY[shot.is_reject] for shot in others)])
 
 
 def _checksum(codes: Codes) -> int:
