@@ -24,20 +24,18 @@ def demo_findings(folder: Path) -> Iterator[Measurement]:
     """Of what is committed. Packages, weights and images are all downloaded again."""
     subprocess.run(["git", "clone", "--quiet", PACKAGES, folder / "clone"], check=True)
     caches = {name: str(folder / name) for name in ("CCICL_CACHE", "HF_HUB_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR")}
-    setting_up = run(["make", "setup", "setup-train"], caches, folder / "clone").seconds / 60
     start = time.time()
-    running = run(["make", "demo"], caches, folder / "clone").seconds / 60
-    yield Measurement("make demo in a fresh clone: minutes", [setting_up + running], at_most=20)
-    yield Measurement("  of those, for installing", [setting_up])
+    minutes = run(["make", "demo"], caches, folder / "clone").seconds / 60
+    yield Measurement("make demo in a fresh clone: minutes", [minutes], at_most=12)
     out = folder / "clone" / "runs" / "demo"
     mct, wired = sorted(out.glob("*/adapter/ccicl.json"), key=lambda path: path.stat().st_mtime)
     ends = {
-        "the data": out / "data-wired" / "manifest.json",
-        "MCT": mct,
-        "wiring": wired,
-        "serving and scoring": out / "run.json",
-        "nearest-shot and the report": out / "report" / "report.html",
+        "set-up and the two customers": (out / "customers" / "customers.html", 2),
+        "the data, defect-match, installing swift, and MCT": (mct, None),
+        "wiring": (wired, None),
+        "serving and scoring": (out / "run.json", None),
+        "the report": (out / "report" / "report.html", None),
     }
-    for step, last_file in ends.items():
-        yield Measurement(f"  for {step}", [(last_file.stat().st_mtime - start) / 60])
+    for step, (last_file, most) in ends.items():
+        yield Measurement(f"  for {step}", [(last_file.stat().st_mtime - start) / 60], at_most=most)
         start = last_file.stat().st_mtime

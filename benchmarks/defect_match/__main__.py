@@ -16,7 +16,12 @@ from benchmarks.defect_match.samples import read_product
 from ccicl_core.vision.defects.decision import WEIGHTS, Weights
 from ccicl_core.vision.defects.encoder import PROJECTION
 
-LINES = {"criteria": draws.criteria_line, "errors": draws.errors_line, "detection": draws.detection_line}
+LINES = {
+    "criteria": draws.criteria_line,
+    "errors": draws.errors_line,
+    "unknown": draws.unknown_line,
+    "detection": draws.detection_line,
+}
 
 
 def main() -> None:

@@ -14,8 +14,11 @@ from benchmarks.defect_match.peer import ask_peer
 from benchmarks.defect_match.products import Score, Table
 from benchmarks.defect_match.samples import GOOD, Product, Sample
 from benchmarks.defect_match.trials import Trial, crossed_trials, folder_trials, is_reject
+from ccicl_core.terminal import say
 from ccicl_core.vision.defects.decision import Weights
 from ccicl_core.vision.defects.matcher import Finding
+
+Line = Callable[["Subject"], dict[str, Score | float]]
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,16 @@ def errors_line(subject: Subject) -> dict[str, Score | float]:
     }
 
 
+def unknown_line(subject: Subject) -> dict[str, Score | float]:
+    """Under the lenient criterion with no reject example, so each bad part is of a kind that no example shows."""
+    trials = [replace(one, criteria=[subject.tolerated]) for one in subject.only(*subject.tolerated)]
+    wrongs = [(query, not right) for query, right in subject.rights(trials)]
+    return {
+        "Unknown defects passed": Score.of(one for one in wrongs if is_reject(one[0], subject.tolerated)),
+        "Tolerated ones rejected": Score.of(one for one in wrongs if one[0].kind in subject.tolerated),
+    }
+
+
 def detection_line(subject: Subject) -> dict[str, Score | float]:
     """From the good examples alone, which are all that the peer can use."""
     trials = subject.only()
@@ -92,14 +105,17 @@ def detection_line(subject: Subject) -> dict[str, Score | float]:
     }
 
 
-def table_of(
-    line: Callable[[Subject], dict[str, Score | float]], parts: Sequence[Subject], others: Sequence[Subject]
-) -> Table:
-    lines = {Path(one.name).name: line(one) for one in parts}
+def table_of(line: Line, parts: Sequence[Subject], others: Sequence[Subject]) -> Table:
+    lines, more = ({Path(one.name).name: _announced(line, one) for one in some} for some in (parts, others))
     columns = list(next(iter(lines.values())))
     lines["mean"] = {name: _mean([one[name] for one in lines.values() if name in one]) for name in columns}
-    lines |= {Path(one.name).name: line(one) for one in others}
+    lines |= more
     return [["", *columns], *([name, *(one.get(column, "") for column in columns)] for name, one in lines.items())]
+
+
+def _announced(line: Line, subject: Subject) -> dict[str, Score | float]:
+    say(f"Measuring {subject.name}")
+    return line(subject)
 
 
 def _mean(scores: Sequence[Score | float]) -> Score | float:
