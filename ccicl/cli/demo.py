@@ -19,7 +19,8 @@ EPISODES = 48
 def run(options: argparse.Namespace) -> int:
     start, out = time.monotonic(), plain_console(stderr=False)
     begin("judge", is_alone=options.quick)
-    out.print(printable("\n".join(["", *show_customers(options.out / "customers")])), soft_wrap=True)
+    shown = show_customers(options.out / "customers")
+    out.print(printable("\n".join(["", *shown.lines])), soft_wrap=True)
     if options.quick:
         return 0
     loop = DemoLoop.of(
@@ -35,7 +36,7 @@ def run(options: argparse.Namespace) -> int:
     begin("report")
     page, results = report.write_beside(options.out), loop.by_title()
     out.print(summary_table(results))
-    out.print("\n".join(sentences(results)), soft_wrap=True)
+    out.print("\n".join([*sentences(results), shown.recap]), soft_wrap=True)
     say("\nTook {} min {} s.".format(*divmod(round(time.monotonic() - start), 60)))
     if page:
         say(f"Report: {page}")

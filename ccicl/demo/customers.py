@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from PIL import Image
 
@@ -52,8 +53,13 @@ class Cell:
         return Tile(Image.open(self.path), (self.said[0], self.said[1]), self.box)
 
 
-def show_customers(folder: Path) -> list[str]:
-    """Writes the cells and a page into the folder, and gives the lines to print."""
+class Shown(NamedTuple):
+    lines: list[str]
+    recap: str  # for the demo's end
+
+
+def show_customers(folder: Path) -> Shown:
+    """Writes the cells and a page into the folder, and gives what is to be printed."""
     examples, new = _copied_cells(folder)
     verdicts = zip(*(_judged(new, examples, place) for place in range(len(CRITERIA))), strict=True)
     judged = [Cell(cell.path, cell.tier, both) for cell, both in zip(new, verdicts, strict=True)]
@@ -69,7 +75,11 @@ def show_customers(folder: Path) -> list[str]:
     )
     write_whole(folder / "episode.png", picture)
     write_whole(folder / "customers.html", page.encode())
-    return [*sentences, f"To try a criterion of your own: {_command(folder)}", f"Page: {folder / 'customers.html'}"]
+    right, blind = (count / len(judged) for count in _right_for_both(judged))
+    return Shown(
+        [*sentences, f"To try a criterion of your own: {_command(folder)}", f"Page: {folder / 'customers.html'}"],
+        f"With {len(examples)} examples, in the first step, defect-match got {right:.0%} and a blind guess {blind:.0%}.",
+    )
 
 
 def _copied_cells(folder: Path) -> tuple[list[Cell], list[Cell]]:
@@ -94,18 +104,23 @@ def _judged(new: Sequence[Cell], examples: Sequence[Cell], criterion: int) -> li
     return judgement.verdicts
 
 
+def _right_for_both(cells: Sequence[Cell]) -> tuple[int, int]:
+    """How many were, and how many the best blind guess gets."""
+    return sum(one.said == one.truths for one in cells), max(Counter(tuple(one.truths) for one in cells).values())
+
+
 def _in_words(cells: Sequence[Cell]) -> list[str]:
     strict, lenient = (sum(one.said[place] == one.truths[place] for one in cells) for place in range(len(CRITERIA)))
     changed = [one for one in cells if len(set(one.said)) > 1]
     should = sum(Kind.of(one.tier) is Kind.SENSITIVE for one in cells)
-    blind = max(Counter(tuple(one.truths) for one in cells).values())
+    both, blind = _right_for_both(cells)
     return [
         "A strict customer rejects every defect, and a lenient one tolerates hairline cracks and chipped corners. "
         "Only the labels of the examples say so.",
         f"Between them, {len(changed)} of {len(cells)} verdicts changed. {should} should have, and "
         f"{sum(one.said == one.truths for one in changed)} of those did.",
         f"{strict} were right for the strict customer, {lenient} for the lenient one, and "
-        f"{sum(one.said == one.truths for one in cells)} for both. The best blind guess gets {blind} right for both.",
+        f"{both} for both. The best blind guess gets {blind} right for both.",
     ]
 
 

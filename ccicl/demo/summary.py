@@ -25,24 +25,27 @@ def summary_table(results: Results) -> Table:
 
 
 def sentences(results: Results) -> list[str]:
-    plain = {title: some[0] for title, some in results.items()}
-    first = next(iter(plain.values()))
-    better = [title for title, result in plain.items() if _beats_blind(result)]
+    title, best = max(
+        ((title, some[0]) for title, some in results.items()), key=lambda pair: pair[1].shares.overall.right
+    )
     lines = [
-        f"Each of {len(first.outcomes)} cells was asked about after three examples, once for each customer, and counts "
+        f"Each of {len(best.outcomes)} cells was asked about after three examples, once for each customer, and counts "
         "only if both answers are right; brackets hold 95% intervals.",
-        f"Clearly above a blind guess: {', '.join(better) or 'none of them'}.",
+        f"The best is {title}, {_against_blind(best)}.",
     ]
-    findings = {title: found.finding for title, some in results.items() for found in control_findings(some)}
-    if findings:
-        lines.append("In the crossed control counting labels gains nothing, and in the other the examples are grey.")
-        lines.append(f"By those, {'; '.join(f'{title} {found}' for title, found in findings.items())}.")
+    if findings := [f"{title} {one.finding}" for title, some in results.items() for one in control_findings(some)]:
+        lines.append(
+            f"By the two controls, which defeat counting labels or grey out the examples, {'; '.join(findings)}."
+        )
     return lines
 
 
-def _beats_blind(result: Result) -> bool:
+def _against_blind(result: Result) -> str:
     lead = difference(result.blind[result.best_blind], result.outcomes)
-    return lead.only_second > lead.only_first and lead.p_value < SIGNIFICANCE
+    if lead.only_second <= lead.only_first:
+        return "and even that is no better than a blind guess"
+    doubt = "" if lead.p_value < SIGNIFICANCE else ", though so few cells cannot rule out chance"
+    return f"{lead.points:.0f} points above a blind guess{doubt}"
 
 
 def _with_interval(share: Share) -> str:
