@@ -78,7 +78,7 @@ def show_customers(folder: Path) -> Shown:
     right, blind = (count / len(judged) for count in _right_for_both(judged))
     return Shown(
         [*sentences, f"To try a criterion of your own: {_command(folder)}", f"Page: {folder / 'customers.html'}"],
-        f"With {len(examples)} examples, in the first step, defect-match got {right:.0%} and a blind guess {blind:.0%}.",
+        f"With the {len(examples)} examples of step 1, defect-match got {right:.0%} and a blind guess {blind:.0%}.",
     )
 
 

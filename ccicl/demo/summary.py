@@ -25,18 +25,15 @@ def summary_table(results: Results) -> Table:
 
 
 def sentences(results: Results) -> list[str]:
-    title, best = max(
-        ((title, some[0]) for title, some in results.items()), key=lambda pair: pair[1].shares.overall.right
-    )
+    title = max(results, key=lambda title: results[title][0].shares.overall.right)
+    best = results[title][0]
     lines = [
         f"Each of {len(best.outcomes)} cells was asked about after three examples, once for each customer, and counts "
         "only if both answers are right; brackets hold 95% intervals.",
         f"The best is {title}, {_against_blind(best)}.",
     ]
     if findings := [f"{title} {one.finding}" for title, some in results.items() for one in control_findings(some)]:
-        lines.append(
-            f"By the two controls, which defeat counting labels or grey out the examples, {'; '.join(findings)}."
-        )
+        lines.append(f"The other columns show whether a model reads its examples: {'; '.join(findings)}.")
     return lines
 
 
