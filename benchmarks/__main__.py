@@ -16,9 +16,9 @@ BENCHMARKS = {
     "building": (building.findings, 13),
     "serving": (serving.findings, 25),
     "training": (training.findings, 40),
-    "demo": (starting.demo_findings, 30),
+    "demo": (starting.demo_findings, 12),
     "building-scale": (building_scale.findings, 25),
-    "judging": (judging.findings, 10),
+    "judging": (judging.findings, 30),
     "reporting": (reporting.findings, 10),
 }
 
