@@ -5,7 +5,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import building, building_scale, client, judging, reporting, seeking, serving, starting, training
+from benchmarks import (
+    building,
+    building_scale,
+    client,
+    judging,
+    reporting,
+    seeking,
+    serving,
+    starting,
+    station,
+    training,
+)
 
 # With the minutes that each takes on 2 cores
 BENCHMARKS = {
@@ -19,6 +30,7 @@ BENCHMARKS = {
     "demo": (starting.demo_findings, 12),
     "building-scale": (building_scale.findings, 25),
     "judging": (judging.findings, 30),
+    "station": (station.findings, 6),
     "reporting": (reporting.findings, 10),
 }
 

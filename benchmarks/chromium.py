@@ -10,10 +10,10 @@ PROGRAM = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium(may_reach: str = "localhost") -> Iterator[Browser]:
     if not PROGRAM:
         raise RuntimeError("this needs Chromium on PATH")
     with sync_playwright() as playwright:
-        flags = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND"]
+        flags = ["--disable-gpu", "--disable-quic", f"--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE {may_reach}"]
         with playwright.chromium.launch(executable_path=PROGRAM, args=flags) as browser:
             yield browser

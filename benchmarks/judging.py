@@ -10,7 +10,7 @@ from benchmarks.measure import Measurement, Usage, ratios, run_python
 from ccicl_core.vision.runtime import VARIABLE, precision
 
 FEW, MANY, MOST = 20, 200, 2000  # examples, half of them rejects
-PICTURES, REPEATS = 100, 3
+PICTURES, REPEATS = 40, 3
 
 
 def findings(folder: Path) -> Iterator[Measurement]:

@@ -1,5 +1,7 @@
 """Decodes an image file into upright 8-bit RGB, whatever it was saved as."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
@@ -33,20 +35,33 @@ def decode_file(path: Path) -> Decoded:
 
 
 def decode(source: IO[bytes], name: str) -> Decoded:
-    too_many_pixels = f"{name}: over the limit of {MAX_PIXELS:,} pixels"
+    with _named_errors(name), Image.open(source, formats=FORMATS) as image:
+        return normalised(image, name)
+
+
+@contextmanager
+def _named_errors(name: str) -> Iterator[None]:
     try:
-        with Image.open(source, formats=FORMATS) as image:
-            if image.width * image.height > MAX_PIXELS:
-                raise DataError(too_many_pixels)
-            several = image.format != "MPO" and getattr(image, "is_animated", False)  # MPO is a JPEG with a preview
-            wide = any(";16" in str(tile.args) for tile in image.tile)  # Of colour, Pillow keeps the upper 8 bits.
-            upright = ImageOps.exif_transpose(image)
+        yield
     except Image.DecompressionBombError as error:
-        raise DataError(too_many_pixels) from error
+        raise DataError(f"{name}: over the limit of {MAX_PIXELS:,} pixels") from error
     except UnidentifiedImageError as error:
         raise DataError(f"{name}: not an image, or a damaged one") from error
     except (OSError, SyntaxError, ValueError, EOFError) as error:  # Pillow's decoders raise all of these
         raise DataError(f"{name}: cannot be read: {getattr(error, 'strerror', None) or error}") from error
+
+
+def normalised(image: Image.Image, name: str) -> Decoded:
+    """A copy. The image may be one that Pillow has only opened."""
+    with _named_errors(name):
+        if not all(image.size):
+            raise ValueError("it has no pixels")
+        if image.width * image.height > MAX_PIXELS:
+            raise Image.DecompressionBombError
+        several = image.format != "MPO" and getattr(image, "is_animated", False)  # MPO is a JPEG with a preview
+        # Of colour, Pillow keeps the upper 8 bits.
+        wide = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
+        upright = ImageOps.exif_transpose(image)
 
     caveat = "has several pages or frames, of which only the first is used" if several else None
     if upright.mode.startswith(("I", "F")):

@@ -3,11 +3,13 @@
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
 
 LINE_SECONDS = 20
+_is_muted = ContextVar("is_muted", default=False)
 
 
 def plain_console(*, stderr: bool) -> Console:
@@ -24,7 +26,18 @@ def printable(text: str) -> str:
 
 
 def say(message: str) -> None:
-    console.print(printable(message), soft_wrap=True)
+    if not _is_muted.get():
+        console.print(printable(message), soft_wrap=True)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """No messages or progress from this thread. Others go on printing."""
+    before = _is_muted.set(True)
+    try:
+        yield
+    finally:
+        _is_muted.reset(before)
 
 
 @contextmanager
@@ -32,9 +45,8 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
     """Yields a function to call with each advance. A terminal gets a bar; a file gets a line now and then."""
     count = TextColumn("{task.completed:,.0f} of {task.total:,.0f}")
     columns = description, BarColumn(), count, TimeElapsedColumn(), "left:", TimeRemainingColumn()
-    bar = Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal, speed_estimate_period=300
-    )
+    is_hidden = _is_muted.get() or not console.is_terminal
+    bar = Progress(*columns, console=console, transient=True, disable=is_hidden, speed_estimate_period=300)
     task, last_line = bar.add_task("", total=total, completed=done), time.monotonic()
 
     def advance(steps: int) -> None:

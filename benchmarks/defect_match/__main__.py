@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.defect_match import draws
+from benchmarks.defect_match import draws, on_a_line
 from benchmarks.defect_match.fit import fit_weights
 from benchmarks.defect_match.products import FITTED_ON, LEAVES, PARTS, STAND_IN, Table
 from benchmarks.defect_match.projection import fit_projection
@@ -26,8 +26,10 @@ LINES = {
 
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.defect_match", description=__doc__)
-    parser.add_argument("job", choices=["fit", "measure", "rows", *LINES], help="measure prints all of the tables")
-    parser.add_argument("root", type=Path, help="holds mvtec/, parts/, parts_masks/ and leaves/")
+    parser.add_argument(
+        "job", choices=["fit", "measure", "rows", *LINES, *on_a_line.TABLES], help="measure prints all of the tables"
+    )
+    parser.add_argument("root", type=Path, help="holds mvtec/, parts/, parts_masks/, leaves/ and clips/")
     job, root = vars(parser.parse_args()).values()
     if job == "fit":
         np.savez_compressed(PROJECTION, **fit_projection()._asdict())
@@ -40,6 +42,9 @@ def main() -> None:
         parts, leaves = ([_subject(root, *one) for one in some.items()] for some in (PARTS, LEAVES))
         for line in lines:
             _show(draws.table_of(line, parts, leaves))
+    for name, table in on_a_line.TABLES.items():
+        if job in ("measure", name):
+            _show(table(root))
 
 
 def _fitted(root: Path, names: Sequence[str]) -> Weights:

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import get_args
 
+from ccicl.cli import judging_flags
 from ccicl.experiments.plans.shipped import SHIPPED
 from ccicl_core.engines.flag_values import MODEL_NAMES, Engine, Zero
 from data_prep.flag_values import BUILT_IN, DEFAULT_SEED, RecipeName
@@ -22,7 +23,9 @@ def make_parser() -> argparse.ArgumentParser:
         ("demo", "judge solar cells for two customers, then train and score a small model", _demo),
         ("run", "the whole loop on your own images", _run),
         ("train", "train a model on built data", _train),
-        ("judge", "sort new images by OK and reject examples", _judge),
+        ("judge", "sort new images by OK and reject examples", judging_flags.judge),
+        ("criterion", "save examples as one file, change it, and test it", judging_flags.criterion),
+        ("station", "judge pictures over HTTP, with a page for the line", judging_flags.station),
         ("compare", "the paired difference of two runs", _compare),
         ("reproduce", "the paper's experiments, or your own plan", _reproduce),
         ("report", "a page, tables and figures from runs", _report),
@@ -97,32 +100,6 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--master-addr", default=os.environ.get("MASTER_ADDR"), metavar="HOST", help="the address of node 0")
     add("--master-port", type=int, default=os.environ.get("MASTER_PORT"), metavar="PORT", help="default: 29500")
     add("--deepspeed", choices=get_args(Zero), help="zero3 splits the weights among the ranks")
-
-
-def _judge(parser: argparse.ArgumentParser) -> None:
-    parser.description = (
-        "Sort new images or clips by your OK and reject examples, with no training. "
-        "Move examples from one folder to the other to change the criterion."
-    )
-    add = parser.add_argument
-    add("files", nargs="+", type=Path, metavar="FILES", help="images, videos, or folders of them")
-    add("--ok", action="append", required=True, type=Path, metavar="DIR", help="examples to pass; may be repeated")
-    add("--reject", action="append", default=[], type=Path, metavar="DIR", help="examples to flag; optional for images")
-    add("--method", metavar="NAME", help="defect-match, the default for images, or nearest-shot, which judges videos")
-    add("--out", type=Path, default=Path("verdicts.csv"), metavar="FILE", help=".csv or .jsonl; default: %(default)s")
-    add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM of each picture, in pixels or percent")
-    add("--group", metavar="REGEX", help="examples whose file names give the same match are left out together")
-    add("--no-self-check", dest="self_check", action="store_false", help="do not estimate the accuracy")
-
-    add = parser.add_argument_group("with a model, instead of a method on this CPU").add_argument
-    add("--endpoint", action="append", default=[], metavar="URL", help="openai, gemini or a URL, as for eval_client")
-    add("--model", metavar="NAME", help="needed if the server has several")
-    add("--like", type=Path, metavar="DIR", help="take question, size and crop from built data, a run or an adapter")
-    add("--question", metavar="TEXT", help="one to which Yes means reject")
-    add("--image-size", type=int, metavar="PX", help="default: 448, and 224 for video")
-    add("--shots", type=int, metavar="N", help="at most N examples in a prompt; default: 4, and 3 for video")
-    add("--concurrency", type=int, metavar="N", help="as for eval_client")
-    add("--max-tokens", type=int, metavar="N", help="as for eval_client")
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:

@@ -1,21 +1,35 @@
 """`ccicl judge`: judges, and prints its closing lines."""
 
 import argparse
+from contextlib import suppress
 
-from ccicl.inspection.judging import judge
-from ccicl.inspection.sheet import sheet_of
+from ccicl.inspection.judging import judge, prepare
+from ccicl.inspection.methods.settings import Flags
+from ccicl.inspection.pages.sheet import sheet_of
+from ccicl.inspection.trays import Trays
+from ccicl.inspection.watching import watch
 from ccicl_core.terminal import say
 
 
 def run(options: argparse.Namespace) -> int:
     if single := [path for path in (*options.ok, *options.reject) if path.is_file()]:
         say(f"Warning: {single[0]} is a single example. Any files that follow it are judged, not taken as examples.")
-    judgement = judge(**{name: value for name, value in vars(options).items() if name != "command"})
-    if not judgement.verdicts:
+    if options.watch:
+        return _watch(options)
+    judgement = judge(**{name: value for name, value in vars(options).items() if name not in ("command", "watch")})
+    if not (verdicts := judgement.verdicts):
         say("error: no file could be judged, so nothing was written")
         return 1
-    rejects = sum(one.verdict == "reject" for one in judgement.verdicts)
-    unjudged = f", {len(judgement.unjudged):,} not judged" if judgement.unjudged else ""
-    say(f"{rejects:,} reject, {len(judgement.verdicts) - rejects:,} OK{unjudged}")
+    rejects, reviews = sum(one.verdict == "reject" for one in verdicts), sum(bool(one.review) for one in verdicts)
+    unjudged = f"; {len(judgement.unjudged):,} not judged" if judgement.unjudged else ""
+    say(f"{rejects:,} reject, {len(verdicts) - rejects:,} OK; {reviews:,} of them for review{unjudged}")
     say(f"Verdicts:      {options.out}\nContact sheet: {sheet_of(options.out)}")
     return 1 if judgement.unjudged else 0
+
+
+def _watch(options: argparse.Namespace) -> int:
+    trays, flags = Trays.checked(options.sort, [*options.ok, *options.reject]), Flags.among(vars(options))
+    with suppress(KeyboardInterrupt):
+        watch(options.files, options.out, trays, lambda: prepare(options.ok, options.reject, options.criterion, flags))
+    say(f"Stopped. The verdicts are in {options.out}, and the same command goes on from there.")
+    return 0

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from ccicl.inspection.pictures import Picture, Reader, find_files
+from ccicl.inspection.pictures import Encoded, Reader, find_files
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped, joined
-from ccicl_core.vision.embedder import Codes
-from data_prep.building.summary import print_warnings
 from data_prep.media.checks import group_of
 from data_prep.problems import InputReport, abridged
 
@@ -19,45 +17,62 @@ SIDES: tuple[Side, Side] = ("ok", "reject")
 MAX_EXAMPLES = 2000  # of each side
 
 
-@dataclass(frozen=True)
+Found = Mapping[Side, Mapping[Path, str]]  # each file's kind
+
+
+@dataclass(frozen=True, eq=False)
 class Example:
-    picture: Picture
-    codes: Codes
+    encoded: Encoded
     side: Side
-    group: str
+    group: str  # Pictures of the same part share one.
+    kind: str = ""
+
+    @property
+    def path(self) -> Path:
+        return self.encoded.picture.path
+
+    @property
+    def digest(self) -> str:
+        return self.encoded.picture.digest
 
 
-def find_examples(folders: Mapping[Side, Sequence[Path]]) -> dict[Side, list[Path]]:
-    if not folders["ok"]:
-        raise DataError("--ok needs a folder of examples")
+def find_examples(folders: Mapping[Side, Sequence[Path]], limit: int = MAX_EXAMPLES) -> Found:
     for side, some in folders.items():
         if missing := [folder for folder in some if not folder.exists()]:
             raise DataError(f"{missing[0]}: there is no such folder (--{side})")
-    found = {side: find_files(some, MAX_EXAMPLES, f"--{side} examples") for side, some in folders.items()}
+    found = {side: find_files(some, limit, f"--{side} examples") for side, some in folders.items()}
     for side, some in folders.items():
         for folder in filter(Path.is_dir, some):
             if not any(path.is_relative_to(folder) for path in found[side]):
                 raise DataError(f"{folder}: is empty of images and videos, and --{side} needs at least one example")
-    return found
+    return {side: {path: _kind(path, folders[side]) for path in paths} for side, paths in found.items()}
 
 
-def read_examples(
-    files: Mapping[Side, Sequence[Path]], reader: Reader, pattern: re.Pattern[str] | None
-) -> list[Example]:
-    """One of each set of copies. Those that cannot be read are left out, with a warning."""
+def _kind(path: Path, given: Sequence[Path]) -> str:
+    """Its sub-folder. Where several folders are given, each is a kind too."""
+    folder = next((one for one in given if one in path.parents), None)
+    if folder and path.parent != folder:
+        return path.parent.relative_to(folder).as_posix()
+    return folder.name if folder and len(given) > 1 else ""
+
+
+def read_examples(files: Found, reader: Reader, pattern: re.Pattern[str] | None) -> tuple[list[Example], list[str]]:
+    """One of each set of copies, and warnings of those that are left out because they cannot be read."""
     report, listed = InputReport(), [(side, path) for side in SIDES for path in files[side]]
     read = []
     for (side, _), outcome in reader.embedder.each(listed, lambda one: reader.read(one[1]), "Reading the examples"):
         if isinstance(outcome, DataError):
             report.warn(f"{outcome}; left out of the examples")
         else:
-            read.append((side, *outcome))
-    ties = [(group_of(one.path, pattern, report.warn) or one.digest, one.digest) for _, one, _ in read]
-    examples = [Example(one, codes, side, group) for (side, one, codes), group in zip(read, joined(ties), strict=True)]
-    print_warnings(report.warnings, "Warnings:")
+            read.append((side, outcome))
+    ties = [(group_of(one.path, pattern, report.warn) or one.digest, one.digest) for _, (one, _, _) in read]
+    examples = [
+        Example(one, side, group, files[side][one.picture.path])
+        for (side, one), group in zip(read, joined(ties), strict=True)
+    ]
 
-    copies = grouped(examples, lambda one: one.picture.digest).values()
-    if both := [(some[0].picture.path, some[-1].picture.path) for some in copies if some[0].side != some[-1].side]:
+    copies = grouped(examples, lambda one: one.digest).values()
+    if both := [(some[0].path, some[-1].path) for some in copies if some[0].side != some[-1].side]:
         cropped = ", once cropped" if reader.rendering.crop else ""
         lines = [
             f"{ok}: is reached through both, so the folders overlap"
@@ -68,7 +83,6 @@ def read_examples(
         raise DataError("\n  - ".join(["an example cannot be in both --ok and --reject:", *abridged(lines)]))
     for side in SIDES:
         if files[side] and not any(one.side == side for one in examples):
-            raise DataError(
-                f"{files[side][0].parent}: none of the --{side} examples can be used; see the warnings above"
-            )
-    return [some[0] for some in copies]
+            problem = f"{next(iter(files[side])).parent}: none of the --{side} examples can be used:"
+            raise DataError("\n  - ".join([problem, *abridged(report.warnings)]))
+    return [some[0] for some in copies], [f"Warning: {line}" for line in abridged(report.warnings)]

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
 from ccicl_core import images
 from ccicl_core.errors import DataError
-from ccicl_core.files import write_whole
 from ccicl_core.terminal import say
 from ccicl_core.vision.dinov2 import Floats
 from ccicl_core.vision.embedder import Codes, Embedder
@@ -25,6 +25,7 @@ from data_prep.problems import likewise
 from eval_client.log.answer_log import LOG_NAME
 
 THUMBNAIL = 192
+CONTEXT, LEAST_SHOWN = 1.3, 0.2  # A close-up shows so many times its box, and at least this share of the side.
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in pixels
 
 
@@ -35,7 +36,6 @@ class Picture:
     path: Path
     digest: str  # is shared by its copies, in whatever format
     thumbnail: bytes
-    frames: tuple[tuple[Path, str], ...]  # each one's file and SHA-256, if they are kept for an endpoint
     region: Box  # the part of the upright image that is shown, in the middle of a black square
 
     def in_pixels(self, shares: Sequence[float]) -> Box:
@@ -54,17 +54,21 @@ class Picture:
         return grid[rows : len(grid) - rows, columns : len(grid) - columns]
 
 
+class Encoded(NamedTuple):
+    picture: Picture
+    frames: Sequence[bytes]  # square JPEGs; an image has one
+    codes: Codes
+
+
 def find_files(paths: Sequence[Path], limit: int, what: str) -> list[Path]:
     """A folder stands for the images and videos at any depth below it."""
     others: list[Path] = []
 
     def below(folder: Path) -> Iterator[Path]:
         for path in walk(folder, strict=True):
-            if _may_be_ours(path):
-                continue
-            if _claims_to_be_a_picture(path):
+            if is_picture(path):
                 yield path
-            else:
+            elif not _may_be_ours(path):
                 others.append(path)
 
     found = list(islice((one for path in paths for one in (below(path) if path.is_dir() else [path])), limit + 1))
@@ -76,15 +80,16 @@ def find_files(paths: Sequence[Path], limit: int, what: str) -> list[Path]:
 
 
 def _may_be_ours(path: Path) -> bool:
-    """Verdicts, a sheet, or what an endpoint was sent."""
+    """Verdicts, a sheet, a criterion, or what an endpoint was sent."""
     is_sent = path.parent.name == MEDIA and (path.parent.parent / LOG_NAME).exists()
-    return is_sent or path.suffix in (".csv", ".jsonl", ".html")
+    return is_sent or path.suffix in (".csv", ".jsonl", ".html", ".criterion")
 
 
-def _claims_to_be_a_picture(path: Path) -> bool:
+def is_picture(path: Path) -> bool:
     """Formats that cannot be read count too, so that each such file is named rather than passed over."""
     kind = mimetypes.guess_type(path.name)[0] or ""
-    return path.suffix.lower() in {*MEDIA_SUFFIXES, ".jfif"} or kind.startswith(("image/", "video/"))
+    is_named_so = path.suffix.lower() in {*MEDIA_SUFFIXES, ".jfif"} or kind.startswith(("image/", "video/"))
+    return is_named_so and not _may_be_ours(path)
 
 
 @dataclass(frozen=True)
@@ -92,18 +97,16 @@ class Reader:
     rendering: Rendering
     embedder: Embedder
     of_clips: bool
-    media: Path | None  # where to keep the frames
 
-    def read(self, path: Path) -> tuple[Picture, Codes]:
-        frames, regions = zip(*(self._rendered(image, path) for image in self._decoded(path)), strict=True)
-        hashes = [hashlib.sha256(frame).hexdigest() for frame in frames]
-        kept = [(self.media / f"{one[:16]}.jpg", one) for one in hashes] if self.media else []
-        for (file, _), frame in zip(kept, frames, strict=False):
-            if not file.exists():
-                write_whole(file, frame)
-        digest = hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
-        picture = Picture(path, digest, _thumbnail(frames[len(frames) // 2]), tuple(kept), regions[0])
-        return picture, self.embedder.codes(frames, str(path))
+    def read(self, path: Path, image: Image.Image | None = None) -> Encoded:
+        """With an upright RGB image, the path is only its name."""
+        if image and self.of_clips:
+            raise DataError(f"{path}: is no video, unlike the examples")
+        decoded = [image] if image else self._decoded(path)
+        frames, regions = zip(*(self._rendered(one, path) for one in decoded), strict=True)
+        digest = hashlib.sha256("".join(hashlib.sha256(frame).hexdigest() for frame in frames).encode()).hexdigest()
+        picture = Picture(path, digest[:16], thumbnail(frames), regions[0])
+        return Encoded(picture, frames, self.embedder.codes(frames, str(path)))
 
     def _decoded(self, path: Path) -> Iterator[Image.Image]:
         if not path.is_file():
@@ -122,9 +125,12 @@ class Reader:
         return self.rendering.square(image), crop.box(*image.size) if crop else (0, 0, *image.size)
 
 
-def _thumbnail(frame: bytes) -> bytes:
-    buffer = io.BytesIO()
-    with Image.open(io.BytesIO(frame)) as image:
-        image.thumbnail((THUMBNAIL, THUMBNAIL))
-        image.save(buffer, "JPEG", quality=80)
-    return buffer.getvalue()
+def thumbnail(frames: Sequence[bytes], around: Sequence[float] = (0, 0, 1, 1)) -> bytes:
+    """Of the middle frame, or of a square around a box in it, whose edges are shares of its side."""
+    start, end = np.reshape(around, (2, 2))
+    reach = np.clip(CONTEXT * max(end - start), LEAST_SHOWN, 1) / 2
+    middle = np.clip((start + end) / 2, reach, 1 - reach)
+    with Image.open(io.BytesIO(frames[len(frames) // 2])) as image:
+        square = image.crop(tuple(np.concatenate([middle - reach, middle + reach]) * image.width))
+    square.resize((THUMBNAIL, THUMBNAIL)).save(content := io.BytesIO(), "JPEG", quality=80)
+    return content.getvalue()

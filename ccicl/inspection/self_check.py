@@ -4,21 +4,21 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ccicl.inspection.decisions import Checked, Decision
 from ccicl.inspection.examples import SIDES, Example
+from ccicl.inspection.methods.decisions import Checked, Decision
 from ccicl_core.grouping import grouped, seeded
 from eval_client.scoring.intervals import Share
 
 MOST_CHECKED = 100  # of each side
-GUESSING = 50
+GUESSING, MOST_NAMED = 50, 10
 
 
-def to_leave_out(examples: Sequence[Example]) -> list[Example]:
+def to_leave_out(examples: Sequence[Example], most: int = MOST_CHECKED) -> list[Example]:
     """No example, unless each side still has an example when any one group is gone."""
     sides = grouped(examples, lambda one: one.side).values()
     if any(len({one.group for one in some}) < 2 for some in sides):
         return []
-    return [one for some in sides for one in seeded(0, "check").sample(some, min(len(some), MOST_CHECKED))]
+    return [one for some in sides for one in seeded(0, "check").sample(some, min(len(some), most))]
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def in_words(checked: Checked) -> list[str]:
     if checked and all(one.side == "ok" for one, _ in checked):
         return [
             f"Each judged by the others, {len(checked) - len(mistakes_of(checked)):,} of {len(checked):,} OK examples "
-            "pass. Without reject examples, nothing shows how many defects would be missed."
+            "pass."
         ]
     if not (accuracy := accuracy_of(checked)):
         if checked:
@@ -85,3 +85,21 @@ def in_words(checked: Checked) -> list[str]:
         "Warning: as far as these examples can show, that is no better than guessing. Do not rely on the "
         "verdicts. Add examples, check their folders, or --crop to the part that matters.",
     ]
+
+
+def blind_spots(examples: Sequence[Example]) -> list[str]:
+    """What no check on the examples can see."""
+    kinds = sorted({one.kind for one in examples if one.side == "reject"})
+    named = f" ({', '.join(kinds[:MOST_NAMED])}{', ...' * (len(kinds) > MOST_NAMED)})" if kinds and all(kinds) else ""
+    unseen = (
+        f"The examples say nothing about other kinds of defect than their own{named}, which may escape far more often."
+        if kinds
+        else "Without reject examples, nothing shows how many defects would escape."
+    )
+    lines = [f"{unseen} `ccicl criterion test` measures that."]
+    if len(examples[0].encoded.frames) > 1:
+        lines.append(
+            "Warning: nearest-shot ignores motion, and on real clips of fights it was no better than chance. "
+            "No model was tried on them."
+        )
+    return lines

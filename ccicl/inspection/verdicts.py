@@ -2,16 +2,23 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from ccicl.inspection.examples import Side
+from ccicl.inspection.methods.decisions import Decision
 from ccicl.inspection.pictures import Box
 from ccicl.inspection.self_check import Accuracy
 from ccicl_core.errors import DataError
-from ccicl_core.files import as_csv, as_jsonl, write_whole
+from ccicl_core.files import as_csv, as_jsonl
 from ccicl_core.vision.dinov2 import Floats
+
+COLUMNS = ["path", "verdict", "score", "closest", "review", "kind", "box", "criterion", "time"]
+FORMAT_1 = COLUMNS[:4]
+_FORMULA = ("=", "+", "-", "@")
 
 
 @dataclass(frozen=True)
@@ -20,9 +27,31 @@ class Verdict:
     verdict: Side
     score: float  # from 0 for OK to 1 for reject
     closest: Path  # the example that it is most like
-    # These two come from defect-match only.
-    box: Box | None = None  # around the most suspect place
+    review: str = ""  # why a person should look
+    kind: str = ""  # that example's
+    box: Box | None = None  # around the most suspect place. Like the map, it comes from defect-match only.
+    criterion: str = ""
+    time: datetime = field(default_factory=lambda: datetime.now().astimezone(), compare=False)
     map: Floats | None = field(default=None, compare=False, repr=False)  # how unusual each part of the picture is
+
+    @classmethod
+    def of(cls, decision: Decision, criterion: str) -> "Verdict":
+        picture, found, score = decision.picture, decision.finding, round(decision.score, 4)
+        return cls(
+            picture.path,
+            decision.verdict,
+            min(score, 0.4999) if decision.score < 0.5 else score,
+            decision.closest.path,
+            decision.review,
+            decision.kind,
+            picture.in_pixels(found.box) if found else None,
+            criterion,
+            map=picture.unpadded(found.map) if found else None,
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        texts = {"path": str(self.path), "closest": str(self.closest), "time": self.time.isoformat("T", "milliseconds")}
+        return {name: getattr(self, name) for name in COLUMNS} | texts
 
 
 @dataclass(frozen=True)
@@ -33,18 +62,19 @@ class Judgement:
     accuracy: Accuracy | None  # None if there were too few examples, or no check
 
 
-COLUMNS = ["path", "verdict", "score", "closest"]  # `box` follows, where the method gives one.
-
-
-def check_out(out: Path) -> None:
-    """Only earlier verdicts may be replaced."""
+def check_out(out: Path, forms: Sequence[list[str]] = (COLUMNS, FORMAT_1)) -> None:
+    """Only earlier verdicts may be there."""
     if out.suffix.lower() not in (".csv", ".jsonl"):
         raise DataError(f"{out}: the verdicts go into a .csv or a .jsonl file")
+    check_writable(out)
+    if out.exists() and not (out.is_file() and _columns_of(out) in ([], *forms)):
+        raise DataError(f"{out}: not earlier verdicts, so it stays; choose another --out")
+
+
+def check_writable(out: Path, flag: str = "--out") -> None:
     folder = next(one for one in out.absolute().parents if one.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise DataError(f"{out}: {folder} is not a folder that you can write to; choose another --out")
-    if out.exists() and not (out.is_file() and _columns_of(out) in ([], COLUMNS, [*COLUMNS, "box"])):
-        raise DataError(f"{out}: not earlier verdicts, so it stays; choose another --out")
+        raise DataError(f"{out}: {folder} is not a folder that you can write to; choose another {flag}")
 
 
 def _columns_of(file: Path) -> list[str] | None:
@@ -56,18 +86,22 @@ def _columns_of(file: Path) -> list[str] | None:
         return None
 
 
-def write_verdicts(verdicts: Sequence[Verdict], out: Path) -> None:
-    columns = [*COLUMNS, "box"] if verdicts[0].box else COLUMNS
-    if out.suffix.lower() == ".jsonl":
-        lines = ((str(one.path), one.verdict, one.score, str(one.closest), one.box) for one in verdicts)
-        return write_whole(out, as_jsonl(dict(zip(columns, line, strict=False)) for line in lines))
-    rows = (
-        (_as_cell(one.path), one.verdict, f"{one.score:.4f}", _as_cell(one.closest), " ".join(map(str, one.box or ())))
-        for one in verdicts
-    )
-    write_whole(out, as_csv([columns, *(row[: len(columns)] for row in rows)]).encode(errors="surrogateescape"))
+def is_jsonl(out: Path) -> bool:
+    return out.suffix.lower() == ".jsonl"
 
 
-def _as_cell(path: Path) -> str:
-    """The same path, in a form that no spreadsheet takes for a formula."""
-    return f"./{path}" if str(path).lstrip().startswith(("=", "+", "-", "@")) else str(path)
+def as_table(verdicts: Iterable[Verdict], out: Path, *, with_head: bool = True) -> bytes:
+    lines = [one.as_json() for one in verdicts]
+    return as_jsonl(lines) if is_jsonl(out) else as_csv_lines(lines, COLUMNS if with_head else ())
+
+
+def as_csv_lines(lines: Iterable[Mapping[str, Any]], head: Sequence[str] = ()) -> bytes:
+    rows = ([_as_cell(*pair) for pair in line.items()] for line in lines)
+    return as_csv([*([head] if head else []), *rows]).encode(errors="surrogateescape")
+
+
+def _as_cell(column: str, value: Any) -> str:
+    """In a form that no spreadsheet takes for a formula. A path still leads to its file."""
+    text = f"{value:.4f}" if column == "score" else " ".join(map(str, value or ())) if column == "box" else value or ""
+    guard = "./" if column in ("path", "closest") else "'"
+    return guard + text if text.lstrip().startswith(_FORMULA) else text

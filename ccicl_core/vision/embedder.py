@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import itertools
 import os
 from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
@@ -22,29 +23,34 @@ T = TypeVar("T")
 R = TypeVar("R")
 Codes = NDArray[np.int8]
 CACHE_BYTES = 4_000_000_000
+PRUNE_EVERY = 1000  # new pictures, for a process that never ends
 
 
 class Encoder(Protocol):
     version: str  # Part of each cached file's name, so it must change whenever the codes may.
+    space: str  # The same without the arithmetic's precision. Codes of one space can be compared.
+    shape: tuple[int, ...]  # of the codes, as numpy's `reshape` takes it
 
     def encode(self, frames: Sequence[Image.Image]) -> Codes: ...
 
 
 class Embedder:
     def __init__(self, encoder: Encoder) -> None:
-        self._encoder, self._folder = encoder, cache_folder("patches")
+        self.encoder, self._folder, self._made = encoder, cache_folder("patches"), itertools.count(1)
 
     def codes(self, frames: Sequence[bytes], name: str) -> Codes:
         """Of one image, or of a clip's frames. `name` is for errors. A cache that fails only costs time."""
-        key = short_hash(self._encoder.version, *(hashlib.sha256(frame).hexdigest() for frame in frames))
+        key = short_hash(self.encoder.version, *(hashlib.sha256(frame).hexdigest() for frame in frames))
         file = self._folder / f"{key}.npy"
         with suppress(OSError, ValueError, EOFError):
             os.utime(file)
             return np.asarray(np.load(file))
-        made = self._encoder.encode([images.decode(io.BytesIO(frame), name).image for frame in frames])
+        made = self.encoder.encode([images.decode(io.BytesIO(frame), name).image for frame in frames])
         np.save(content := io.BytesIO(), made)
         with suppress(OSError):
             write_whole(file, content.getvalue())
+        if next(self._made) % PRUNE_EVERY == 0:
+            self._prune()
         return made
 
     def each(

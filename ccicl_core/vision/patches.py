@@ -24,7 +24,8 @@ METHOD = f"features {FEATURES}, worst {WORST_SHARE}, shot {SHOT_WEIGHT}"  # Logg
 class PatchEncoder:
     def __init__(self) -> None:
         self.model = Dinov2(SIDE, LAYERS, gelu="tanh")  # Stored answers come from this form of GELU, in float32.
-        self.version = f"{FEATURES}/{self.model.digest}"
+        self.version = self.space = f"{FEATURES}/{self.model.digest}"
+        self.shape: tuple[int, ...] = len(LAYERS), -1, WIDTH
 
     def encode(self, frames: Sequence[Image.Image]) -> Codes:
         """A clip is the patches of all its frames, each four averaged into one. Their order in time is lost."""

@@ -28,7 +28,9 @@ class DefectEncoder:
         self._model = Dinov2(SIDE, LAYERS, precision())
         with np.load(PROJECTION) as arrays:
             self._projection = Projection(**arrays)
-        self.version = f"{precision()} {short_hash(self._model.digest, SIDE, LAYERS, file_hash(PROJECTION))}"
+        self.space = short_hash(self._model.digest, SIDE, LAYERS, file_hash(PROJECTION))
+        self.version = f"{precision()} {self.space}"
+        self.shape: tuple[int, ...] = GRID**2, len(self._projection.centre)
 
     def encode(self, frames: Sequence[Image.Image]) -> Codes:
         (image,) = frames

@@ -13,7 +13,7 @@ SHORTLIST = 3  # of each side, so that the side with more examples is not favour
 CENTRING = 0.7  # So much of what all the examples' defects share is taken from each one's look.
 SAMPLED = 12  # tolerated examples show how alike such defects are, which a new one is measured against
 STRIDE = 7  # Whole pictures are compared on every seventh patch, which takes in each row and column.
-MEASURES = 7
+MEASURES, LOOK = 7, 2  # how many there are in a row, and which is the cosine of the two defects' looks
 
 
 class Kinds:

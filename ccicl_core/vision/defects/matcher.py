@@ -9,7 +9,7 @@ import numpy as np
 from ccicl_core.vision.defects.clean import Each, find_clean, outside, spread_of
 from ccicl_core.vision.defects.decision import Evidence, Numbers, Weights
 from ccicl_core.vision.defects.encoder import GRID
-from ccicl_core.vision.defects.kinds import Kinds
+from ccicl_core.vision.defects.kinds import LOOK, Kinds
 from ccicl_core.vision.defects.suspects import Box, Shot, Suspect
 from ccicl_core.vision.dinov2 import Floats
 from ccicl_core.vision.embedder import Codes
@@ -19,6 +19,7 @@ MANY = 4  # clean examples show how much clean pictures vary
 WIDEST = 5.0  # spreads above the clean level, where a defect is expected if no reject example is lower
 FAMILIAR = 10.3  # No less strange picture is foreign. Blank ones reach 10.4 or more, against any product tried.
 LEEWAY = {False: 0.4, True: 0.1}  # Nor is one that is only so much stranger than an OK example, or than a reject.
+KNOWN = 0.25  # A defect whose look has a lower cosine with every example's is of a new kind, as far as it can tell.
 LONE_LEVELS = (9.8, 9.2)  # One example shows no variation, so the levels of typical clean parts stand in.
 
 
@@ -27,6 +28,7 @@ class Finding:
     score: float  # from 0 for OK to 1 for reject
     has_defect: bool
     is_unfamiliar: bool  # as a whole, it is unlike every example
+    is_new_kind: bool  # its defect is unlike every example's
     box: Box  # around the most suspect place
     map: Floats  # each patch's distance from the clean examples, where 1 is that of their own worst patches
     closest: Shot  # whose defect is most alike; or a clean one, if the picture seems clean or no example has a defect
@@ -67,14 +69,15 @@ class Matcher:
         is_unfamiliar = suspect.strangeness > self._familiar_up_to(without)
         if has_defect and compared.candidates:
             closest = compared.candidates[int(weights.of_kinds(evidence).argmax())]
+        is_new_kind = has_defect and bool((evidence.likeness[:, LOOK] < KNOWN).all())
         if is_unfamiliar:
             score = 1.0
         copy = self._by_checksum.get(_checksum(codes))
         if copy and copy.group != without and np.array_equal(copy.codes, codes):
-            closest, score, is_unfamiliar = copy, float(copy.is_reject), False
+            closest, score, is_unfamiliar, is_new_kind = copy, float(copy.is_reject), False, False
         distances = (suspect.distances / np.exp(compared.usual[0])).reshape(GRID, GRID)
         closest_box = self._suspects[closest].box if closest in self._kinds.suspects else None
-        return Finding(score, has_defect, is_unfamiliar, suspect.box, distances, closest, closest_box)
+        return Finding(score, has_defect, is_unfamiliar, is_new_kind, suspect.box, distances, closest, closest_box)
 
     def compare(self, codes: Codes, without: Hashable = None) -> Comparison:
         """All that needs no fitted weights."""

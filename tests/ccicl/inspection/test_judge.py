@@ -1,7 +1,6 @@
 """`ccicl judge`, with the real DINOv2-small. A stand-in server shows what an endpoint is sent."""
 
 import base64
-import csv
 import html
 import json
 import re
@@ -14,9 +13,10 @@ from PIL import Image
 
 from ccicl import judge
 from ccicl.__main__ import main
-from ccicl.inspection.presentation import PresentationFlags
+from ccicl.inspection.methods.presentation import PresentationFlags
 from ccicl_core.engines.adapter_record import AdapterRecord, BaseRecord, DataRecord, Limits
 from data_prep import DataError, build
+from tests.ccicl.inspection.conftest import table
 from tests.support import plates
 from tests.support.clips import write_video
 from tests.support.fake_server import completion, with_logprobs
@@ -25,30 +25,14 @@ from tests.support.trees import build_parts, origins, rows_of
 slow = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def drawn(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("drawn")
-    plates.write_plates(folder / "ok", range(3), ["good"])
-    plates.write_plates(folder / "reject", range(3), plates.KINDS[1:])
-    plates.write_plates(folder / "new", range(3, 5))
-    return folder
-
-
 @pytest.fixture
-def run(drawn, cwd, monkeypatch, capsys):
-    """Runs the command on ok/, reject/ and new/, and gives its status and messages. Tests share the embeddings."""
-    shutil.copytree(drawn, cwd, dirs_exist_ok=True)
-    monkeypatch.setenv("CCICL_CACHE", f"{drawn}-cache")
+def run(plate_folders, capsys):
+    """Runs the command on ok/, reject/ and new/, and gives its status and messages."""
 
     def run(*flags, files=("new",)):
         return main(["judge", "--ok", "ok", "--reject", "reject", *files, *map(str, flags)]), capsys.readouterr().err
 
     return run
-
-
-def table(name="verdicts.csv"):
-    with Path(name).open(newline="", errors="surrogateescape") as file:
-        return list(csv.DictReader(file))
 
 
 def rejected():
@@ -63,16 +47,19 @@ def sent(body):
 
 
 @slow
-@pytest.mark.parametrize(("flags", "more"), [([], ["box"]), (["--method", "nearest-shot"], [])])
-def test_moving_examples_changes_the_criterion(run, flags, more):
+@pytest.mark.parametrize("flags", [[], ["--method", "nearest-shot"]])
+def test_moving_examples_changes_the_criterion(run, flags):
     status, said = run(*flags)
     assert status == 0
     assert rejected() == {"stain", "scratch", "crack"}
     assert len(table()) == 8
     assert "3 of 3 OK examples and 9 of 9 reject examples come out right" in said
+    assert "nothing about other kinds of defect than their own (crack, scratch, stain)" in said
     assert "Warning" not in said
     for row in table():
-        assert list(row) == ["path", "verdict", "score", "closest", *more]
+        assert list(row) == ["path", "verdict", "score", "closest", "review", "kind", "box", "criterion", "time"]
+        assert row["kind"] == Path(row["path"]).parent.name
+        assert bool(row["box"]) == (not flags)
         assert Path(row["closest"]).parts[:2] == (row["verdict"], Path(row["path"]).parent.name)
         assert (float(row["score"]) > 0.5) == (row["verdict"] == "reject")
     page = Path("verdicts.html").read_text()
@@ -80,8 +67,10 @@ def test_moving_examples_changes_the_criterion(run, flags, more):
     certainties = [abs(float(row["score"]) - 0.5) for row in in_order]
     assert certainties == sorted(certainties)
 
+    before = table()[0]["criterion"]
     shutil.move("reject/stain", "ok")
     assert run(*flags)[0] == 0
+    assert table()[0]["criterion"] != before
     assert rejected() == {"scratch", "crack"}
 
 
@@ -92,8 +81,9 @@ def test_the_function_gives_what_the_command_writes_and_writes_nothing_unasked(r
     assert set(Path().iterdir()) == before
     assert run("--out", "deep/verdicts.jsonl")[0] == 0
     lines = list(map(json.loads, Path("deep/verdicts.jsonl").read_text().splitlines()))
-    assert [list(line.values()) for line in lines] == [
-        [str(one.path), one.verdict, one.score, str(one.closest), list(one.box)] for one in judgement.verdicts
+    assert [list(line.values())[:-1] for line in lines] == [
+        [str(one.path), one.verdict, one.score, str(one.closest), one.review, one.kind, list(one.box), one.criterion]
+        for one in judgement.verdicts
     ]
     assert judgement.accuracy.percent == 100
     assert judgement.unjudged == {}
@@ -138,6 +128,9 @@ def test_bad_files_are_named_and_do_not_stop_the_rest(run):
 @slow
 def test_a_picture_unlike_every_example_is_named_and_comes_first(run):
     Image.new("RGB", (256, 256), "white").save("new/zz.png")
+    for method in ("defect-match", "nearest-shot"):
+        run("--no-self-check", "--method", method)
+        assert table()[-1]["review"] == "unlike every example"
     assert "Warning: new/zz.png is unlike every example, so its verdict may mean nothing.\n" in run()[1]
     assert (
         Path("verdicts.html").read_text().partition('id="verdicts"')[2].partition("</mark><br>")[0].count("<figure")
@@ -157,12 +150,35 @@ def test_corrected_verdicts_are_not_overwritten(run):
 
 
 @slow
+def test_released_verdicts_are_replaced(run):
+    Path("verdicts.csv").write_text("path,verdict,score,closest\r\na.png,ok,0.1000,b.png\r\n")
+    assert run()[0] == 0
+    assert len(table()) == 8
+
+
+@slow
+def test_sorting_copies_each_picture_once_and_loses_none(run):
+    Image.new("RGB", (256, 256), "white").save("new/white.png")
+    shutil.copy("new/crack/crack4.png", "new/good/crack3.png")
+    for _ in range(2):
+        assert run("--sort", "new/sorted", "--no-self-check")[0] == 0
+        assert len(table()) == 10
+        assert [path.name for path in Path("new/sorted/review").iterdir()] == ["white.png"]
+        assert len(list(Path("new/sorted/ok").iterdir())) == 2
+        assert len(list(Path("new/sorted/reject").iterdir())) == 7
+    shutil.move("reject/stain", "ok")
+    assert "new/sorted/reject/stain3.png: now belongs in ok/" in run("--sort", "new/sorted")[1]
+
+
+@slow
 def test_names_stay_text(run):
+    Path("ok/good").rename("ok/=cmd()")
     names = ["=1+1.png", '<img src=x onerror="a()">.png', "a,b\udcff.png"]
     for name in names:
         shutil.copy("new/good/good3.png", name)
     assert run(files=names)[0] == 0
     assert [row["path"] for row in table()] == ["./=1+1.png", *names[1:]]
+    assert table()[0]["kind"] == "'=cmd()"
     page = Path("verdicts.html").read_text()
     assert "<img" not in page
     assert names[1] in html.unescape(page)
@@ -296,6 +312,9 @@ def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
         (["--out", "mine.csv"], "mine.csv: not earlier verdicts, so it stays"),
         (["--out", "page.csv"], "page.html: not an earlier contact sheet, so it stays"),
         (["--out", "mine.csv/below.csv"], "mine.csv is not a folder that you can write to"),
+        (["--sort", "."], "the copies would become examples"),
+        (["--criterion", "a.criterion"], "--ok is set by the criterion"),
+        (["--watch", "--out", "mine.csv"], "mine.csv: not earlier verdicts, so it stays"),
         (["--group", "("], "--group (: not a regular expression"),
         (["--crop", "1,2"], "--crop 1,2: expected"),
         (["--image-size", "3"], "image_size: "),
@@ -309,7 +328,7 @@ def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
     ],
 )
 def test_bad_input_is_refused_before_any_work(run, server, monkeypatch, flags, message):
-    monkeypatch.setattr("ccicl.inspection.judging.Embedder", None)
+    monkeypatch.setattr("ccicl.inspection.methods.settings.Embedder", None)
     server.models.append({"id": "mct"})
     Path("empty").mkdir()
     Path("mine.csv").write_text("path,verdict,score,closest,my notes\n")

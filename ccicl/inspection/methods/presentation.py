@@ -10,20 +10,8 @@ from ccicl_core.errors import DataError, EngineError
 from ccicl_core.formats import in_plain_words
 from data_prep.episodes.prompt import CLIP_QUESTION, IMAGE_QUESTION
 from data_prep.manifest import MANIFEST, read_manifest
-from data_prep.media.crop import Crop
-from data_prep.media.rendering import Rendering
 from data_prep.options import BuildOptions
 from data_prep.specs.spec import QuestionText
-
-
-@dataclass(frozen=True)
-class Presentation:
-    question: str
-    rendering: Rendering
-
-    def __str__(self) -> str:
-        crop = f", cropped to {self.rendering.crop}" if self.rendering.crop else ""
-        return f"\u201c{self.question}\u201d at {self.rendering.size} px{crop}"
 
 
 @dataclass(frozen=True)
@@ -39,7 +27,8 @@ class PresentationFlags:
         given = {name: value for name, value in vars(self).items() if value is not None}
         return replace(_flags_of(like), **given) if like else self
 
-    def settled(self, *, of_clips: bool) -> Presentation:
+    def settled(self, *, of_clips: bool) -> tuple[str, int, str | None]:
+        """The same three, checked, and with their defaults."""
         options = BuildOptions.checked(image_size=self.image_size, crop=self.crop)
         default = CLIP_QUESTION if of_clips else IMAGE_QUESTION
         try:
@@ -48,8 +37,7 @@ class PresentationFlags:
             )
         except ValidationError as error:
             raise DataError(f"--question: {in_plain_words(error)[0]}") from error
-        crop = None if options.crop is None else Crop.parse(options.crop)
-        return Presentation(question, Rendering(options.long_side(of_clips=of_clips), crop))
+        return question, options.long_side(of_clips=of_clips), options.crop
 
 
 def _flags_of(like: Path) -> PresentationFlags:

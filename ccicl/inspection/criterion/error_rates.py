@@ -1,0 +1,107 @@
+"""A criterion's escapes, scrap and reviews on labelled pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ccicl.inspection.examples import SIDES, Found, Side
+from ccicl.inspection.methods.decisions import Decision
+from ccicl.inspection.methods.sorter import Sorter
+from ccicl_core.errors import DataError
+from ccicl_core.grouping import grouped
+from eval_client.scoring.intervals import Share
+
+
+class Labelled(NamedTuple):
+    side: Side
+    kind: str
+    decision: Decision
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.decision.verdict != self.side
+
+
+class Rates(NamedTuple):
+    escapes: Share  # of the rejects: passed, whether or not they were sent to review
+    scrap: Share  # of the OK parts: rejected
+    reviewed: Share  # of all
+    unreviewed_escapes: Share  # of the rejects: passed, and not sent to review
+
+    @classmethod
+    def of(cls, parts: Sequence[Labelled]) -> "Rates":
+        ok, rejects = ([one for one in parts if one.side == side] for side in SIDES)
+        return cls(
+            _share([one.is_wrong for one in rejects]),
+            _share([one.is_wrong for one in ok]),
+            _share([bool(one.decision.review) for one in parts]),
+            _share([one.is_wrong and not one.decision.review for one in rejects]),
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        shares = self._asdict()
+        return {
+            **{name: one.right for name, one in shares.items()},
+            "ok": self.scrap.total,
+            "reject": self.escapes.total,
+            "intervals": {name: one.interval for name, one in shares.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Trial:
+    parts: list[Labelled]
+    left_out: list[str]  # each names a picture that would flatter the rates
+    unjudged: list[str]
+
+    @classmethod
+    def run(cls, sorter: Sorter, files: Found, page: Path) -> "Trial":
+        if both := sorted(files["ok"].keys() & files["reject"].keys()):
+            raise DataError(f"{both[0]}: is reached through both --ok and --reject, so the folders overlap")
+        labels = {path: (side, kind) for side in SIDES for path, kind in files[side].items()}
+        sorting, parts, left_out = sorter.sort(list(labels), page), [], []
+        seen = {one.digest: f"the example {one.path}" for one in sorter.examples}
+        for one in sorting.decisions:
+            if same := seen.get(one.picture.digest):
+                left_out.append(f"{one.picture.path}: is the same picture as {same}")
+            else:
+                seen[one.picture.digest] = str(one.picture.path)
+                parts.append(Labelled(*labels[one.picture.path], one))
+        return cls(parts, left_out, list(sorting.unjudged.values()))
+
+    @property
+    def by_kind(self) -> dict[tuple[Side, str], Rates]:
+        return {key: Rates.of(some) for key, some in grouped(self.parts, lambda one: (one.side, one.kind)).items()}
+
+    @property
+    def table(self) -> list[list[str]]:
+        """With its head."""
+        lines = [(f"{side}/{kind}".strip("/"), rates) for (side, kind), rates in self.by_kind.items()]
+        return [
+            ["Folder", "Escapes", "Scrap", "Sent to review"],
+            *([name, *map(_in_words, rates[:3])] for name, rates in [*lines, ("All", Rates.of(self.parts))]),
+        ]
+
+    @property
+    def legend(self) -> str:
+        unseen = Rates.of(self.parts).unreviewed_escapes.right
+        return (
+            "An escape is a reject that passed, and scrap is an OK part that was rejected. For any blind guess the two "
+            f"add up to 100%. Brackets hold 95% intervals. Escapes that were not sent to review: {unseen:,}."
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        kinds = [{"side": side, "kind": kind, **rates.as_json()} for (side, kind), rates in self.by_kind.items()]
+        return {**Rates.of(self.parts).as_json(), "kinds": kinds, "left_out": self.left_out, "unjudged": self.unjudged}
+
+
+def _share(outcomes: Sequence[bool]) -> Share:
+    return Share(sum(outcomes), len(outcomes))
+
+
+def _in_words(share: Share) -> str:
+    if not share.interval:
+        return ""
+    low, high = share.interval
+    return f"{share.right:,} of {share.total:,}: {share.percent:.0f}% ({low:.0f} to {high:.0f})"

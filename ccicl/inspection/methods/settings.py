@@ -1,0 +1,145 @@
+"""All that decides a verdict beside the examples, and the flags that it is made from."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from ccicl.inspection.examples import Found
+from ccicl.inspection.methods.presentation import PresentationFlags
+from ccicl.inspection.pictures import Reader
+from ccicl_core.errors import DataError
+from ccicl_core.formats import Frozen, in_plain_words
+from ccicl_core.vision.defects.encoder import DefectEncoder
+from ccicl_core.vision.embedder import Embedder
+from ccicl_core.vision.patches import PatchEncoder
+from data_prep.media.crop import Crop
+from data_prep.media.rendering import Rendering
+from data_prep.media.video import mostly_videos
+from eval_client.api import AnyPath, Names, as_names, wait_for
+from eval_client.backends import BASELINE, DEFECT_MATCH
+from eval_client.backends.chat import ChatBackend
+from eval_client.backends.one_model import OneModel
+from eval_client.backends.protocol import BackendOptions
+
+OWN_METHODS = (DEFECT_MATCH, BASELINE)  # These use all the examples at once, and are not asked prompts.
+ENDPOINT = "endpoint"
+MAX_SHOTS = 16
+
+
+class Settings(Frozen):
+    """A criterion's file holds these."""
+
+    method: Literal["defect-match", "nearest-shot", "endpoint"]
+    of_clips: bool
+    image_size: int = Field(ge=32, le=4096)
+    crop: str | None
+    group: re.Pattern[str] | None
+    max_escapes: float | None  # in percent
+    # The rest is for a model.
+    question: str
+    endpoint: tuple[str, ...]
+    model: str | None
+    shots: int | None
+    concurrency: int | None
+    max_tokens: int | None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if self.shots is not None and not 2 <= self.shots <= MAX_SHOTS:
+            raise ValueError(f"--shots must be from 2 to {MAX_SHOTS}")
+        if self.max_escapes is not None and not 0 < self.max_escapes < 100:
+            raise ValueError("--max-escapes must be a percentage above 0 and below 100")
+        self.backend()
+        return self
+
+    def backend(self, *, probe: bool = False) -> ChatBackend:
+        """Always a server, so that a file cannot name code to run. Its key comes from the environment."""
+        models = [self.model] if self.model else []
+        return ChatBackend(
+            BackendOptions(self.endpoint, models, self.concurrency, max_tokens=self.max_tokens, probe=probe)
+        )
+
+    def reader(self) -> Reader:
+        rendering = Rendering(self.image_size, Crop.parse(self.crop) if self.crop else None)
+        return Reader(
+            rendering, Embedder(DefectEncoder() if self.method == DEFECT_MATCH else PatchEncoder()), self.of_clips
+        )
+
+    def __str__(self) -> str:
+        crop = f", cropped to {self.crop}" if self.crop else ""
+        if self.method != ENDPOINT:
+            return f"{self.method}{crop}"
+        asked = f"is asked \u201c{self.question}\u201d at {self.image_size} px{crop}"
+        return f"{self.model} at {', '.join(self.endpoint)}, which {asked}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    """Those of `ccicl judge` and `ccicl criterion fit`."""
+
+    method: str | None = None
+    crop: str | None = None
+    group: str | None = None
+    max_escapes: float | None = None
+    endpoint: Names = ()
+    model: str | None = None
+    like: AnyPath | None = None
+    question: str | None = None
+    image_size: int | None = None
+    shots: int | None = None
+    concurrency: int | None = None
+    max_tokens: int | None = None
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{one.name: values[one.name] for one in fields(cls) if one.name in values})
+
+    def settled(self, examples: Found) -> Settings:
+        """It reads no picture, and asks an endpoint only for its models' names."""
+        if not examples["ok"]:
+            raise DataError("--ok needs a folder of examples, unless there is a --criterion to judge by")
+        of_clips = mostly_videos([*examples["ok"], *examples["reject"]])
+        method = self._method(of_clips=of_clips, has_rejects=bool(examples["reject"]))
+        shown = PresentationFlags(self.question, self.image_size, self.crop).over(
+            Path(self.like) if self.like else None
+        )
+        known = dict(zip(("question", "image_size", "crop"), shown.settled(of_clips=of_clips), strict=True))
+        known |= {"method": method, "of_clips": of_clips}
+        endpoint = as_names(self.endpoint) if method == ENDPOINT else ()
+        try:
+            settings = Settings.model_validate({**vars(self), **known, "group": self._pattern(), "endpoint": endpoint})
+        except ValidationError as error:
+            raise DataError(in_plain_words(error)[0]) from error
+        if method != ENDPOINT:
+            return settings
+        settings.backend().check_key()
+        return settings.model_copy(update={"model": wait_for(OneModel.reach(settings.backend(), Path())).name})
+
+    def _pattern(self) -> re.Pattern[str] | None:
+        try:
+            return None if self.group is None else re.compile(self.group)
+        except re.error as error:
+            raise DataError(f"--group {self.group}: not a regular expression: {error}") from error
+
+    def _method(self, *, of_clips: bool, has_rejects: bool) -> str:
+        """One of OWN_METHODS may also be given as the endpoint."""
+        if self.method not in (None, *OWN_METHODS):
+            raise DataError(f"--method {self.method}: choose {' or '.join(OWN_METHODS)}")
+        named = {name.lower() if name.lower() in OWN_METHODS else ENDPOINT for name in as_names(self.endpoint)}
+        method, *others = sorted(named | {self.method} if self.method else named) or [
+            BASELINE if of_clips else DEFECT_MATCH
+        ]
+        if others:
+            raise DataError(f"--method {self.method or method} runs here, so it takes no --endpoint")
+        for flag in ("model", "question", "shots", "concurrency", "max_tokens"):
+            if method != ENDPOINT and getattr(self, flag) is not None:
+                raise DataError(f"--{flag.replace('_', '-')} is for a model behind an --endpoint, and would be ignored")
+        if method == DEFECT_MATCH and of_clips:
+            raise DataError(f"{DEFECT_MATCH} judges images only, and most examples are videos; use --method {BASELINE}")
+        if method != DEFECT_MATCH and not has_rejects:
+            raise DataError(f"--reject needs a folder of examples; only {DEFECT_MATCH}, on images, can do without")
+        return method

@@ -1,0 +1,1 @@
+"""The HTML files that show verdicts."""

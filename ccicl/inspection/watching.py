@@ -1,0 +1,124 @@
+"""`--watch`: judges each picture that arrives in a camera's folder. The table is the only record of what is done."""
+
+import csv
+import io
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import islice
+from pathlib import Path
+
+import jsonlines
+import watchfiles
+
+from ccicl.inspection.methods.sorter import Sorter
+from ccicl.inspection.pictures import is_picture
+from ccicl.inspection.trays import Trays
+from ccicl.inspection.verdicts import COLUMNS, Verdict, as_table, check_out, is_jsonl
+from ccicl_core.cache import file_state
+from ccicl_core.errors import DataError
+from ccicl_core.files import locked
+from ccicl_core.terminal import muted, say
+from data_prep.files.finder import walk
+
+QUIET_SECONDS = 1.0  # A file is taken for whole once it has not changed for so long, and can be decoded.
+AT_ONCE = 8
+
+
+def refuse_watched(table: Path) -> None:
+    if table.exists() and _mark_of(table).exists():
+        raise DataError(f"{table}: is the record of a --watch, so it stays; choose another --out")
+
+
+def watch(
+    folders: Sequence[Path], table: Path, trays: Trays, prepare: Callable[[], tuple[Sorter, str, Sequence[str]]]
+) -> None:
+    """Until it is interrupted. A file that is written again is judged again."""
+    if others := [one for one in folders if not one.is_dir()]:
+        raise DataError(f"{others[0]}: is not a folder, which --watch needs")
+    check_out(table, [COLUMNS])
+    with locked(table.with_name(f".{table.name}.lock")):
+        _mark_of(table).touch()
+        judged = _recover(table)
+        sorter, title, notes = prepare()
+        say("\n".join([*notes, f"Watching {', '.join(map(str, folders))}, by {title}: {sorter}. Ctrl-C stops."]))
+        for paths in _arrivals(folders, lambda path: not trays.holds(path) and _is_new(path, judged)):
+            states = {path: _state(path) for path in paths}
+            with muted():
+                sorting = sorter.sort(paths)
+            whole = [one for one in sorting.decisions if _state(one.picture.path) == states[one.picture.path]]
+            verdicts = [Verdict.of(one, title) for one in whole]
+            trays.fill(verdicts)  # A copy can be made twice without harm, so it comes before the record.
+            _append(verdicts, table)
+            for one in verdicts:
+                judged[one.path.resolve()] = one.time.timestamp()
+                say(f"{one.path}: {one.verdict}{f', for review: {one.review}' if one.review else ''}")
+            for cause in sorting.unjudged.values():
+                say(f"Warning: {cause}. It is tried again when it changes, or at the next start.")
+
+
+def _mark_of(table: Path) -> Path:
+    return table.with_name(f".{table.name}.watched")
+
+
+def _state(path: Path) -> str | None:
+    with suppress(OSError):
+        return file_state(path)
+    return None
+
+
+def _is_new(path: Path, judged: dict[Path, float]) -> bool:
+    """A camera may set one of a file's times wrongly, and a change of its rights moves the other."""
+    with suppress(OSError):
+        state = path.stat()
+        return min(state.st_mtime, state.st_ctime) > judged.get(path.resolve(), -float("inf"))
+    return False
+
+
+def _arrivals(folders: Sequence[Path], is_wanted: Callable[[Path], bool]) -> Iterator[list[Path]]:
+    """First what is there, and then what comes. Each has been quiet for a while."""
+    waiting: dict[Path, tuple[str | None, float]] = {}  # each one's state, and since when
+    touched = list(folders)  # They are listed once the watcher runs, so that nothing falls between the two.
+    for changes in watchfiles.watch(*folders, watch_filter=None, rust_timeout=200, yield_on_timeout=True):
+        touched += [_as_given(Path(name), folders) for _, name in changes]
+        for path in (one for each in touched for one in (walk(each) if each.is_dir() else [each])):
+            if is_picture(path) and not path.name.startswith(".") and is_wanted(path):
+                waiting.setdefault(path, (None, 0))
+        touched, now = [], time.monotonic()
+        for path, (before, _) in list(waiting.items()):
+            if not (state := _state(path)):
+                del waiting[path]
+            elif state != before:
+                waiting[path] = state, now
+        quiet = iter([path for path, (_, since) in waiting.items() if now - since >= QUIET_SECONDS])
+        while some := list(islice(quiet, AT_ONCE)):
+            yield [path for path in some if waiting.pop(path)[0] == _state(path)]
+
+
+def _as_given(path: Path, folders: Sequence[Path]) -> Path:
+    """The watcher's paths are absolute."""
+    return next((one / path.relative_to(one.absolute()) for one in folders if one.absolute() in path.parents), path)
+
+
+def _append(verdicts: Sequence[Verdict], table: Path) -> None:
+    with table.open("ab") as file:
+        file.write(as_table(verdicts, table, with_head=not file.tell()))
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _recover(table: Path) -> dict[Path, float]:
+    """When each file was last judged. A line that a kill cut short is removed."""
+    with table.open("a+b") as file:
+        file.seek(0)
+        whole = b"".join(file.read().rpartition(b"\n")[:2])
+        text = io.StringIO(whole.decode("utf-8-sig", "surrogateescape"), newline="")
+        try:
+            lines = jsonlines.Reader(text) if is_jsonl(table) else csv.DictReader(text)
+            judged = {Path(one["path"]).resolve(): datetime.fromisoformat(one["time"]).timestamp() for one in lines}
+        except (ValueError, TypeError, KeyError, csv.Error) as error:
+            raise DataError(f"{table}: has been edited, so it stays; choose another --out ({error})") from error
+        file.truncate(len(whole))
+    return judged

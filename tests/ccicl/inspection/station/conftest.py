@@ -1,0 +1,34 @@
+import re
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import httpx2
+import pytest
+
+from tests.ccicl.inspection.conftest import running, said, until
+
+
+@contextmanager
+def serving(*flags):
+    """A client of `ccicl station`, which is killed at the end."""
+
+    def is_up():
+        with suppress(httpx2.TransportError):
+            return client.get("/healthz").is_success
+
+    with running("station", "strict.criterion", "lenient.criterion", "--port", "0", *flags):
+        url = until(lambda: re.search(r"Open (\S+)", said()))[1]
+        with httpx2.Client(base_url=url, timeout=120, trust_env=False) as client:
+            until(is_up)
+            yield client
+    assert "Traceback" not in said()
+
+
+@pytest.fixture
+def station(criteria):
+    with serving() as client:
+        yield client
+
+
+def send(client, path, to="/v1/criteria/strict/judge", **options):
+    return client.post(to, content=Path(path).read_bytes(), params={"path": path}, **options)

@@ -1,0 +1,174 @@
+"""A criterion's file, its commands and its class, with the real DINOv2-small."""
+
+import json
+import shutil
+import zipfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ccicl import Criterion, judge
+from ccicl.__main__ import main
+from ccicl_core.vision.defects.encoder import DefectEncoder
+from data_prep import DataError
+from eval_client import EvalError
+from tests.ccicl.inspection.conftest import table
+from tests.support.fake_server import completion
+
+pytestmark = pytest.mark.slow
+STAIN = "new/stain/stain3.png"
+
+
+@pytest.fixture
+def run(criteria, capsys):
+    return lambda line: (main(line.split()), *capsys.readouterr())
+
+
+def rewritten(file, old, new):
+    with zipfile.ZipFile(file) as source, zipfile.ZipFile("other.criterion", "w") as target:
+        for name in source.namelist():
+            content = source.read(name).replace(old, new) if name.endswith(".json") else source.read(name)
+            target.writestr(name.replace(old.decode(), new.decode()), content)
+    return "other.criterion"
+
+
+def test_the_file_alone_gives_the_folders_verdicts_and_loading_encodes_nothing(run, monkeypatch):
+    by_folders = judge("new", ok="ok", reject="reject").verdicts
+    assert run("criterion fit --ok ok --reject reject --out deep/plates.criterion")[0] == 0
+    for folder in ("ok", "reject"):
+        shutil.rmtree(folder)
+    with monkeypatch.context() as patch:
+        patch.setenv("CCICL_CACHE", "empty")
+        patch.delattr(DefectEncoder, "encode")
+        line = Criterion.load("deep/plates.criterion")
+    assert [line.judge(one.path) for one in by_folders] == [replace(one, criterion="plates v1") for one in by_folders]
+    assert run("judge --criterion deep/plates.criterion new")[0] == 0
+    assert [(row["verdict"], row["criterion"]) for row in table()] == [(one.verdict, "plates v1") for one in by_folders]
+
+
+def test_codes_of_another_encoder_are_made_again(criteria):
+    verdict = Criterion.load(rewritten("strict.criterion", b"codes/", b"codes/old")).judge(STAIN)
+    assert replace(verdict, criterion="strict v1") == Criterion.load("strict.criterion").judge(STAIN)
+
+
+def test_any_form_of_a_picture_gets_the_same_verdict_on_any_thread_in_silence(criteria, capfd):
+    line, image = Criterion.load("strict.criterion"), Image.open(STAIN).copy()
+    forms = [STAIN, Path(STAIN).read_bytes(), image, image.convert("RGBA"), np.asarray(image), Image.open(STAIN)]
+    with ThreadPoolExecutor(4) as pool:
+        verdicts = list(pool.map(line.judge, forms))
+    assert len({(one.score, one.box) for one in verdicts}) == 1
+    assert verdicts[1].verdict == "reject"
+    assert verdicts[1].kind == "stain"
+    Criterion.fit(ok="ok").with_examples(reject=STAIN).save("new.criterion")
+    assert capfd.readouterr() == ("", "")
+    for bad in (b"text", np.zeros((3, 64, 64), np.uint8), np.zeros((0, 0), np.uint8), "gone.png"):
+        with pytest.raises(DataError):
+            line.judge(bad)
+
+
+def test_a_defect_of_a_kind_that_no_example_shows_goes_to_review(plate_folders):
+    line = Criterion.fit(ok="ok", reject="reject/crack")
+    known, unknown = line.judge("new/crack/crack3.png"), line.judge(STAIN)
+    assert known.verdict == unknown.verdict == "reject"
+    assert known.review == ""
+    assert unknown.review == "unfamiliar defect"
+
+
+def test_each_change_is_a_version_and_an_older_one_can_be_restored(run):
+    def verdict():
+        return Criterion.load("strict.criterion").judge(STAIN).verdict
+
+    assert "Saved strict v2: 6 OK and 6 reject" in run("criterion add strict.criterion --ok reject/stain")[2]
+    assert verdict() == "ok"
+    assert "strict v2 stays" in run("criterion add strict.criterion --ok reject/stain")[2]
+    assert run("criterion restore strict.criterion 1")[0] == 0
+    assert verdict() == "reject"
+    assert (
+        "Saved strict v4"
+        in run("criterion fit --ok ok --reject reject --method nearest-shot --out strict.criterion")[2]
+    )
+    assert run("criterion restore strict.criterion 2")[0] == 0
+    assert verdict() == "ok"
+    shown = " ".join(run("criterion show strict.criterion")[1].split())
+    assert "strict v5 judges with defect-match" in shown
+    assert "ok stain 3" in shown
+    assert "restored version 1 3 9" in shown
+    assert "there is no version 9" in run("criterion restore strict.criterion 9")[2]
+    assert "has 0 ok examples" in run("criterion add lenient.criterion --reject ok reject")[2]
+
+
+def test_saving_does_not_lose_a_change_that_was_made_meanwhile(criteria):
+    first, second = (Criterion.load("strict.criterion").with_examples(ok=f"new/good/good{one}.png") for one in (3, 4))
+    first.save("strict.criterion")
+    with pytest.raises(DataError, match="has changed since it was loaded"):
+        second.save("strict.criterion")
+    with pytest.raises(DataError, match="not a criterion"):
+        first.save(STAIN)
+    assert Criterion.load("strict.criterion").version == 2
+
+
+def test_a_damaged_or_later_file_is_named(run):
+    content = Path("strict.criterion").read_bytes()
+    Path("cut.criterion").write_bytes(content[:-1000])
+    Path("spoilt.criterion").write_bytes(content[:100_000] + bytes(100) + content[100_100:])
+    with zipfile.ZipFile("packed.criterion", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("criterion.json", " " * 10**7)
+    for name in ("cut", "spoilt", "packed"):
+        assert f"{name}.criterion: not a criterion, or a damaged one" in run(f"criterion show {name}.criterion")[2]
+    later = rewritten("strict.criterion", b'"format": 1', b'"format": 2')
+    assert "reads format 1, not 2; upgrade ccicl" in run(f"judge --criterion {later} new")[2]
+
+
+def test_the_test_counts_by_kind_and_leaves_out_examples_and_copies(run):
+    shutil.copy("ok/good/good0.png", "new/good/seen.png")
+    shutil.copy("new/crack/crack3.png", "new/crack/twin.png")
+    status, printed, said = run("criterion test lenient.criterion --ok new/good --reject new/stain new/crack --json")
+    assert status == 0
+    rates = json.loads(printed)
+    assert {name: rates[name] for name in ("escapes", "scrap", "ok", "reject")} == {
+        "escapes": 2,
+        "scrap": 0,
+        "ok": 2,
+        "reject": 4,
+    }
+    assert rates["intervals"]["escapes"] == pytest.approx([15, 85], abs=0.1)
+    assert {one["kind"]: one["escapes"] for one in rates["kinds"]} == {"": 0, "stain": 2, "crack": 0}
+    assert "new/good/seen.png: is the same picture as the example ok/good/good0.png" in said
+    assert "new/crack/twin.png: is the same picture as new/crack/crack3.png" in said
+    page = Path("lenient-test.html").read_text()
+    assert page.count("<figure") == 2
+    assert "image/svg+xml" in page
+    assert "no picture is left" in run("criterion test lenient.criterion --ok ok")[2]
+
+
+def test_the_promise_is_kept_up_to_date_as_examples_are_added(run):
+    assert "Add 5 more" in run("criterion fit --ok ok --reject reject --max-escapes 20% --out a.criterion")[2]
+    said = run("criterion add a.criterion --reject new/stain new/crack new/scratch")[2]
+    assert "at most 20% of rejects" in said
+    assert "too few" not in said
+
+
+def test_a_criterion_on_an_endpoint_holds_no_key_and_sends_none_to_a_stranger(run, server, monkeypatch):
+    monkeypatch.setenv("CCICL_API_KEY", "secret-key")
+    assert run(f"criterion fit --ok ok --reject reject --endpoint {server.url} --out m.criterion")[0] == 0
+    assert b"secret-key" not in Path("m.criterion").read_bytes()
+    server.requests.clear()
+    line = Criterion.load("m.criterion")
+    with ThreadPoolExecutor(3) as pool:
+        assert {one.verdict for one in pool.map(line.judge, [STAIN] * 3)} == {"reject"}
+    assert len(server.requests) == 3
+    assert not server.probes
+    assert server.keys == {"Bearer secret-key"}
+    server.respond = lambda body: completion("Hard to say")
+    with pytest.raises(EvalError, match="gave no Yes or No"):
+        line.judge(STAIN)
+
+    other = rewritten("m.criterion", b"127.0.0.1", b"example.invalid")
+    with pytest.raises(DataError, match="To send CCICL_API_KEY there, name it with --endpoint"):
+        Criterion.load(other)
+    server.respond = lambda body: completion("No")
+    assert Criterion.load(other, endpoint=server.url).judge(STAIN).verdict == "ok"
