@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from rich import box
-from rich.table import Table
+from rich.table import Column, Table
 
 from ccicl.inspection.criterion.current import Current
 from ccicl.inspection.criterion.error_rates import Trial
@@ -91,7 +91,7 @@ def _test(options: argparse.Namespace) -> int:
     print_warnings(trial.unjudged, "Not judged:")
     if not trial.parts:
         raise DataError("no picture is left to test on; give some that are not examples")
-    write_error_page(page, trial, current.title, [f"{current.sorter}.", *current.notes])
+    write_error_page(page, trial, current.title, [f"It judges by {current.sorter}."])
     plain_console(stderr=options.json).print(_table(trial.table), trial.legend)
     if options.json:
         print(json.dumps({"criterion": current.title, **trial.as_json()}, indent=2))
@@ -100,7 +100,7 @@ def _test(options: argparse.Namespace) -> int:
 
 
 def _table(lines: Sequence[Sequence[object]]) -> Table:
-    table = Table(*map(str, lines[0]), box=box.HORIZONTALS)
+    table = Table(*(Column(str(one), overflow="fold") for one in lines[0]), box=box.HORIZONTALS)
     for line in lines[1:]:
         table.add_row(*(printable(str(cell)) for cell in line))
     return table

@@ -96,7 +96,7 @@ def blind_spots(examples: Sequence[Example]) -> list[str]:
         if kinds
         else "Without reject examples, nothing shows how many defects would escape."
     )
-    lines = [f"{unseen} `ccicl criterion test` measures that."]
+    lines = [f"{unseen} Test it on labelled parts with `ccicl criterion test`."]
     if len(examples[0].encoded.frames) > 1:
         lines.append(
             "Warning: nearest-shot ignores motion, and on real clips of fights it was no better than chance. "

@@ -71,17 +71,14 @@ class Trial:
         return cls(parts, left_out, list(sorting.unjudged.values()))
 
     @property
-    def by_kind(self) -> dict[tuple[Side, str], Rates]:
-        return {key: Rates.of(some) for key, some in grouped(self.parts, lambda one: (one.side, one.kind)).items()}
-
-    @property
     def table(self) -> list[list[str]]:
-        """With its head."""
-        lines = [(f"{side}/{kind}".strip("/"), rates) for (side, kind), rates in self.by_kind.items()]
-        return [
-            ["Folder", "Escapes", "Scrap", "Sent to review"],
-            *([name, *map(_in_words, rates[:3])] for name, rates in [*lines, ("All", Rates.of(self.parts))]),
-        ]
+        """With its head. The lines of the kinds are indented."""
+        lines = [["", "Pictures", "Wrong", "Sent to review"]]
+        for side, title in (("reject", "Escapes"), ("ok", "Scrap")):
+            parts = [one for one in self.parts if one.side == side]
+            kinds = grouped(parts, lambda one: f"  {one.kind or '(no kind)'}")
+            lines += [_line(*pair) for pair in {title: parts, **(kinds if len(kinds) > 1 else {})}.items() if parts]
+        return [*lines, _line("Both", self.parts)]
 
     @property
     def legend(self) -> str:
@@ -92,7 +89,8 @@ class Trial:
         )
 
     def as_json(self) -> dict[str, Any]:
-        kinds = [{"side": side, "kind": kind, **rates.as_json()} for (side, kind), rates in self.by_kind.items()]
+        by_kind = grouped(self.parts, lambda one: (one.side, one.kind))
+        kinds = [{"side": side, "kind": kind, **Rates.of(some).as_json()} for (side, kind), some in by_kind.items()]
         return {**Rates.of(self.parts).as_json(), "kinds": kinds, "left_out": self.left_out, "unjudged": self.unjudged}
 
 
@@ -100,8 +98,9 @@ def _share(outcomes: Sequence[bool]) -> Share:
     return Share(sum(outcomes), len(outcomes))
 
 
-def _in_words(share: Share) -> str:
-    if not share.interval:
-        return ""
-    low, high = share.interval
-    return f"{share.right:,} of {share.total:,}: {share.percent:.0f}% ({low:.0f} to {high:.0f})"
+def _line(title: str, parts: Sequence[Labelled]) -> list[str]:
+    shares = _share([one.is_wrong for one in parts]), Rates.of(parts).reviewed
+    cells = (
+        "{:,}: {:.0f}% ({:.0f} to {:.0f})".format(one.right, one.percent or 0, *one.interval or ()) for one in shares
+    )
+    return [title, f"{len(parts):,}", *cells]
