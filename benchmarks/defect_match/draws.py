@@ -135,7 +135,8 @@ def _auroc(trial: Trial, scores: Sequence[float]) -> float:
 
 def _mask_of(sample: Sample, subject: Subject) -> Path | None:
     folder = subject.name.replace("parts/", "parts_masks/") + ("/ground_truth" if "mvtec" in subject.name else "")
-    return next(Path(subject.root, folder, sample.kind).glob(f"{sample.picture.path.stem}[._]*"), None)
+    found = Path(subject.root, folder, sample.kind).glob(f"{sample.picture.path.stem}[._]*")
+    return next((path for path in found if path != sample.picture.path), None)
 
 
 def _hits(sample: Sample, found: Finding, mask: Path) -> bool:
