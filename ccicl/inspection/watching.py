@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import os
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -36,6 +37,10 @@ def watch(
     folders: Sequence[Path], table: Path, trays: Trays, prepare: Callable[[], tuple[Sorter, str, Sequence[str]]]
 ) -> None:
     """Until it is interrupted. A file that is written again is judged again."""
+
+    def is_new(path: Path) -> bool:
+        return not trays.holds(path) and _written(path) > judged.get(path.resolve(), -math.inf)
+
     if others := [one for one in folders if not one.is_dir()]:
         raise DataError(f"{others[0]}: is not a folder, which --watch needs")
     check_out(table, [COLUMNS])
@@ -44,8 +49,8 @@ def watch(
         judged = _recover(table)
         sorter, title, notes = prepare()
         say("\n".join([*notes, f"Watching {', '.join(map(str, folders))}, by {title}: {sorter}. Ctrl-C stops."]))
-        for paths in _arrivals(folders, lambda path: not trays.holds(path) and _is_new(path, judged)):
-            states = {path: _state(path) for path in paths}
+        for paths in _arrivals(folders, is_new):
+            states, times = {path: _state(path) for path in paths}, {path: _written(path) for path in paths}
             with muted():
                 sorting = sorter.sort(paths)
             whole = [one for one in sorting.decisions if _state(one.picture.path) == states[one.picture.path]]
@@ -53,7 +58,7 @@ def watch(
             trays.fill(verdicts)  # A copy can be made twice without harm, so it comes before the record.
             _append(verdicts, table)
             for one in verdicts:
-                judged[one.path.resolve()] = one.time.timestamp()
+                judged[one.path.resolve()] = times[one.path]
                 say(f"{one.path}: {one.verdict}{f', for review: {one.review}' if one.review else ''}")
             for cause in sorting.unjudged.values():
                 say(f"Warning: {cause}. It is tried again when it changes, or at the next start.")
@@ -69,12 +74,12 @@ def _state(path: Path) -> str | None:
     return None
 
 
-def _is_new(path: Path, judged: dict[Path, float]) -> bool:
+def _written(path: Path) -> float:
     """A camera may set one of a file's times wrongly, and a change of its rights moves the other."""
     with suppress(OSError):
         state = path.stat()
-        return min(state.st_mtime, state.st_ctime) > judged.get(path.resolve(), -float("inf"))
-    return False
+        return min(state.st_mtime, state.st_ctime)
+    return -math.inf
 
 
 def _arrivals(folders: Sequence[Path], is_wanted: Callable[[Path], bool]) -> Iterator[list[Path]]:

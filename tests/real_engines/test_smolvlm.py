@@ -16,7 +16,7 @@ import psutil
 import pytest
 import yaml
 
-from ccicl import judge
+from ccicl import Criterion, judge
 from ccicl_core.engines.environments import TRAIN
 from data_prep.specs.spec_file import load_spec
 from eval_client import evaluate
@@ -130,6 +130,9 @@ def test_judge_scores_by_a_real_adapters_log_probabilities(vllm, checkout):
     lines = (checkout / "verdicts-answers" / "answers.jsonl").read_text().splitlines()
     assert [5 * 16 < json.loads(line)["input_tokens"] < 5 * 64 for line in lines] == [True, True]
     assert len(judgement.verdicts) == 2
+    Criterion.fit(ok=ok, reject=reject, **settings).save(checkout / "plates.criterion")
+    first = judgement.verdicts[0]
+    assert Criterion.load(checkout / "plates.criterion").judge(first.path).score == pytest.approx(first.score, abs=0.01)
 
 
 def test_a_real_model_drafts_tiers_and_views(vllm, checkout):

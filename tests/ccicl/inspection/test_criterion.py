@@ -108,7 +108,12 @@ def test_saving_does_not_lose_a_change_that_was_made_meanwhile(criteria):
         second.save("strict.criterion")
     with pytest.raises(DataError, match="not a criterion"):
         first.save(STAIN)
+    first.save("strict.criterion")
     assert Criterion.load("strict.criterion").version == 2
+    grouped = Criterion.fit(ok="ok", group=r"(\d)", max_escapes=5)
+    for _ in range(2):
+        grouped.save("strict.criterion")
+    assert grouped.version == 3
 
 
 def test_a_damaged_or_later_file_is_named(run):
