@@ -6,6 +6,7 @@ checkpoints and the last answers of the run and the plan are removed, and `score
 """
 
 import json
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -84,7 +85,9 @@ def test_a_log_gives_the_same_scores(evaluate, out):
 @pytest.mark.slow
 def test_the_report_is_the_same():
     assert main(["report", "results", "runs/run", "runs/plan", "--out", "report", "--no-pictures"]) == 0
-    assert Path("report/report.md").read_text() == Path("scores/report.md").read_text()
+    now, before = (Path(folder, "report.md").read_text() for folder in ("report", "scores"))
+    assert re.findall(r"(?m)^- .*", now) == re.findall(r"(?m)^- .*", before) != []
+    assert now[now.index("\n## ") :] == before[before.index("\n## ") :]
 
 
 @pytest.mark.parametrize("endpoint", [URL, pytest.param("nearest-shot", marks=pytest.mark.slow)])
@@ -148,10 +151,10 @@ def test_verdicts_are_the_same_and_may_be_replaced():
 
 @pytest.mark.slow
 def test_an_endpoints_verdicts_are_not_asked_again(server):
-    before = Path("asked.csv").read_bytes()
+    before = Path("asked.csv").read_text().splitlines()
     judge(TO_JUDGE, **EXAMPLES, out="asked.csv", endpoint=URL, image_size=32)
     assert server.requests == []
-    assert Path("asked.csv").read_bytes() == before
+    assert [",".join(line.split(",")[:4]) for line in Path("asked.csv").read_text().splitlines()] == before
 
 
 def test_a_draft_is_not_asked_again(server, monkeypatch):

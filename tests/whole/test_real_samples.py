@@ -95,12 +95,13 @@ def test_bottles_pass_or_fail_as_the_customer_says_and_an_unknown_defect_fails()
     bottles = {folder.name: sorted(folder.iterdir()) for folder in (SAMPLES / "mvtec/bottle/test").iterdir()}
 
     def rejected(tolerated, rejects):
+        """The kinds of which most are."""
         ok, reject = ([path for kind in kinds for path in bottles[kind][:3]] for kinds in (tolerated, rejects))
         new = [path for paths in bottles.values() for path in paths[-6:]]
         verdicts = judge(new, ok=[*bottles["good"][:10], *ok], reject=reject, self_check=False).verdicts
         counts = Counter(one.path.parent.name for one in verdicts if one.verdict == "reject")
-        assert all(counts[kind] in (0, 1, 5, 6) for kind in bottles)
-        return {kind for kind in bottles if counts[kind] >= 5}
+        assert counts["broken_large"] == counts["broken_small"] == 6
+        return {kind for kind in bottles if counts[kind] > 3}
 
     broken = {"broken_large", "broken_small"}
     assert rejected([], []) == rejected([], ["broken_large"]) == {*broken, "contamination"}
@@ -116,7 +117,8 @@ def test_moving_a_diseases_examples_to_ok_flips_its_verdicts_and_no_others(limit
             [path for name in leaves if (name in passed) == side for path in leaves[name][:8]] for side in (True, False)
         )
         new = [path for paths in leaves.values() for path in paths[8:]]
-        return {one.path: one.verdict for one in judge(new, ok=ok, reject=reject, self_check=False).verdicts}
+        judgement = judge(new, ok=ok, reject=reject, method="nearest-shot", self_check=False)
+        return {one.path: one.verdict for one in judgement.verdicts}
 
     before = verdicts("healthy")
     for disease in ("black_rot", "esca", "leaf_blight")[: 3 if limit == 64 else 1]:

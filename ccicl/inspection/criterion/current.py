@@ -15,6 +15,7 @@ from ccicl_core.chat.addresses import is_loopback
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import printable
 from eval_client.backends import DEFECT_MATCH
+from eval_client.backends.chat import ChatBackend
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,8 @@ def _reachable(settings: Settings, endpoint: Sequence[str], file: Path) -> Setti
         return settings
     settings = settings.model_copy(update={"endpoint": tuple(endpoint) or settings.endpoint})
     (backend := settings.backend()).check_key()
-    server = backend.endpoint
-    elsewhere = [one.url for one in server.replicas if not is_loopback(urlsplit(one.url).hostname or "")]
-    if server.key and elsewhere and not (endpoint or server.is_hosted):
-        raise DataError(f"{file}: asks {elsewhere[0]}. To send {server.key_variable} there, name it with --endpoint.")
+    if isinstance(backend, ChatBackend) and (server := backend.endpoint).key and not (endpoint or server.is_hosted):
+        for url in (one.url for one in server.replicas):
+            if not is_loopback(urlsplit(url).hostname or ""):
+                raise DataError(f"{file}: asks {url}. To send {server.key_variable} there, name it with --endpoint.")
     return settings

@@ -20,10 +20,9 @@ from data_prep.media.crop import Crop
 from data_prep.media.rendering import Rendering
 from data_prep.media.video import mostly_videos
 from eval_client.api import AnyPath, Names, as_names, wait_for
-from eval_client.backends import BASELINE, DEFECT_MATCH
-from eval_client.backends.chat import ChatBackend
+from eval_client.backends import BASELINE, DEFECT_MATCH, open_backend
 from eval_client.backends.one_model import OneModel
-from eval_client.backends.protocol import BackendOptions
+from eval_client.backends.protocol import Backend, BackendOptions
 
 OWN_METHODS = (DEFECT_MATCH, BASELINE)  # These use all the examples at once, and are not asked prompts.
 ENDPOINT = "endpoint"
@@ -56,10 +55,10 @@ class Settings(Frozen):
         self.backend()
         return self
 
-    def backend(self, *, probe: bool = False) -> ChatBackend:
-        """Always a server, so that a file cannot name code to run. Its key comes from the environment."""
+    def backend(self, *, probe: bool = False) -> Backend:
+        """A key comes from the environment. A file may name any backend, so none may run code by its name."""
         models = [self.model] if self.model else []
-        return ChatBackend(
+        return open_backend(
             BackendOptions(self.endpoint, models, self.concurrency, max_tokens=self.max_tokens, probe=probe)
         )
 
