@@ -93,6 +93,6 @@ def quiet_directions(rows: Sequence[TokenRow], count: int, taken: Any) -> Any:
 
 
 def _axes(matrix: Any) -> Any:
-    """Its eigenvectors, with fixed signs. Rounding picks those of eigh, so each machine would get another adapter."""
+    """Its eigenvectors, with fixed signs. Rounding picks those of eigh, and other signs give other scores."""
     vectors = torch.linalg.eigh(matrix).eigenvectors
     return vectors * vectors.pow(3).sum(0).sign()
