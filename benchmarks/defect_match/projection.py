@@ -47,7 +47,7 @@ def _scene(rng: np.random.Generator) -> Image.Image:
             ImageDraw.Draw(mask).ellipse(box, 255)
         else:
             ImageDraw.Draw(mask).rounded_rectangle(box, int(rng.uniform(0, reach.min())), 255)
-        mask = mask.rotate(rng.choice([0, rng.uniform(0, 180)]), Image.Resampling.BICUBIC)
+        mask = mask.rotate(float(rng.choice([0, rng.uniform(0, 180)])), Image.Resampling.BICUBIC)
         shadow = mask.filter(ImageFilter.GaussianBlur(5)).point(lambda value: value // 2)
         image.paste(0, (int(rng.integers(-6, 7)), int(rng.integers(-6, 7))), shadow)
         image.paste(_surface(rng), mask=mask)

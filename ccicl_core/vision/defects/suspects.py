@@ -59,7 +59,7 @@ class Suspect:
 
     @classmethod
     def of(cls, codes: Codes, clean: Sequence[Codes]) -> "Suspect":
-        distances = smoothed(np.min([gaps(codes, one) for one in clean], axis=0))
+        distances = smoothed(np.stack([gaps(codes, one) for one in clean]).min(axis=0))
         excess = distances - (1 - EDGE) * np.median(distances) - EDGE * distances.max()
         places = np.argsort(-excess, kind="stable")[: np.clip(np.sum(excess > 0), 1, MOST_PATCHES)]
         shares = (excess[places] + 1) / np.sum(excess[places] + 1)
