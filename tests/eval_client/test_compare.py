@@ -13,6 +13,8 @@ from tests.support.fake_server import completion
 from tests.support.synthetic import row_of, write_rows
 from tests.support.trees import build_parts
 
+pytestmark = pytest.mark.slow
+
 EPISODES = [("nut", "stain")] * 8 + [("nut", "good")] * 2 + [("bolt", "crack")] * 4 + [("bolt", "stain")] * 2
 
 

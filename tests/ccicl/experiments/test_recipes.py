@@ -15,6 +15,8 @@ from data_prep.rows import read_rows
 from tests.ccicl.experiments.test_reproduce import planned, printed, write_plan
 from tests.support.trees import build_parts, rows_of
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_run_of_both_recipes_trains_each_on_its_own_rows_of_the_same_queries(stand_in_engines):
     model, data = Runner(model="qwen25", weights="weights"), DataSet(spec="parts.yaml", root="images")

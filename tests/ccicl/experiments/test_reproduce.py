@@ -23,6 +23,8 @@ from tests.support import providers, simulated
 from tests.support.adapters import write_adapter, write_weights
 from tests.support.trees import snapshot
 
+pytestmark = pytest.mark.slow
+
 PARTS = {"spec": "parts.yaml", "root": "images"}
 
 
@@ -86,7 +88,6 @@ def test_the_published_figures_add_up_except_where_a_slip_is_flagged():
             assert is_off == bool(found.slip and "These fit 464" not in found.slip), found
 
 
-@pytest.mark.slow
 def test_all_plans_together_train_each_adapter_once_and_serve_each_base_once():
     tasks = planned("all")
     assert len({(task.server, task.train.name) for task in tasks if task.train}) == 4 * 3 + 3 * 3
@@ -182,7 +183,6 @@ def test_a_dry_run_lists_what_is_missing_and_the_cost_and_writes_nothing(reprodu
     assert "OPENAI_API_KEY" not in said
 
 
-@pytest.mark.slow
 def test_the_forecast_before_building_is_that_of_the_rows(reproduce, server, monkeypatch):
     write_plan(models=["gpt-4o"], tests=[{}, {"shots": 6}, {"criteria": 3}])
     forecast = re.search(r"(\d+) requests with (\d+) images, ([\d,]+) tokens", reproduce("mine.yaml", "--dry-run")[1])
@@ -233,7 +233,6 @@ def test_a_record_of_format_1_still_opens(cwd):
     assert read_record(Path("record.json")).model_dump(exclude_unset=True) == stored | {"cells": [cell]}
 
 
-@pytest.mark.slow
 def test_a_second_plan_asks_only_what_the_first_did_not(reproduce, server):
     reproduce("mine.yaml")
     write_plan("more.yaml", tests=[{}, {"shots": 6}])
@@ -241,7 +240,6 @@ def test_a_second_plan_asks_only_what_the_first_did_not(reproduce, server):
     assert len(server.requests) == 2 * 8
 
 
-@pytest.mark.slow
 def test_a_plan_can_be_run_in_parts_and_keeps_its_cells_while_a_source_is_away(reproduce):
     reproduce("mine.yaml", "--without", "gemini")
     reproduce("mine.yaml", "--without", "gpt-4o")
@@ -256,7 +254,6 @@ def test_a_plan_can_be_run_in_parts_and_keeps_its_cells_while_a_source_is_away(r
     assert cells() == whole
 
 
-@pytest.mark.slow
 def test_the_limit_on_cost_holds_for_all_models_together_and_across_runs(reproduce, server):
     write_plan(models=["gpt-4o", {"endpoint": "openai", "model": "gpt-4o-2024-11-20"}])
     limit = str(30.5 * providers.OPENAI_ROW_COST)
@@ -268,7 +265,6 @@ def test_the_limit_on_cost_holds_for_all_models_together_and_across_runs(reprodu
     assert server.requests == []
 
 
-@pytest.mark.slow
 def test_a_server_that_dies_or_refuses_an_adapter_is_started_again_for_the_other_cells(reproduce, server, monkeypatch):
     """The faults are made here, as no real engine gives them on demand."""
     weights = write_weights("weights")

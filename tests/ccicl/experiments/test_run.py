@@ -14,6 +14,8 @@ from data_prep import build
 from tests.support.adapters import write_weights
 from tests.support.trees import SPEC
 
+pytestmark = pytest.mark.slow
+
 FLAGS = "--model qwen25 --weights weights --image-size 32 --episodes 2 --engine swift"
 RUN = f"run parts.yaml --root images {FLAGS}".split()
 

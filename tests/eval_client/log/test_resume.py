@@ -20,7 +20,7 @@ from tests.support.trees import build_parts
 LOG = Path("results/answers.jsonl")
 ROWS = "data/parts/test.jsonl"
 RETRAINED = {"Yes": -0.31, "No": -1.37}
-pytestmark = pytest.mark.usefixtures("built")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("built")]
 
 
 @pytest.mark.parametrize(("cut", "tail", "asked_again"), [(0, b"", 0), (1, b"", 0), (40, b"", 1), (0, b"\0" * 99, 0)])

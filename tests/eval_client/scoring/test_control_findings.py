@@ -20,6 +20,8 @@ from eval_client.scoring.results import logged_result
 from tests.support.fake_server import completion
 from tests.support.trees import build_parts, origins, write_source
 
+pytestmark = pytest.mark.slow
+
 CONTROLS = (None, "crossed", "blank-shots", "blank-query", "flipped-labels", "shuffled-labels")
 MIDDLE = ("stain", "scratch")
 
@@ -87,7 +89,6 @@ def results_of(files, out, name, controls=CONTROLS[:3], limit=None):
     return results
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "with_crossed", "with_shuffled", "with_blank_alone"),
     [
@@ -144,7 +145,6 @@ def test_ccicl_compare_sets_a_control_against_the_same_control_where_it_can(file
     assert controls(firsts[:1], [blank]) == [(None, "blank-shots")]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "score"), [("oracle", 100), ("ignores the query", 50), ("majority voter", 0), ("always No", 0)]
 )
