@@ -84,6 +84,7 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
 
     add = parser.add_argument_group("pictures", argument_default=argparse.SUPPRESS).add_argument
     add("--image-size", type=int, metavar="PX", help="the long side; default: 448, and 224 for video")
+    add("--frames", type=int, metavar="N", help="of each clip; default: 16")
     add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM, in pixels or as shares such as 25%%,25%%,75%%,75%%")
 
     add = parser.add_argument_group("episodes", argument_default=argparse.SUPPRESS).add_argument

@@ -11,6 +11,7 @@ from ccicl_core.errors import DataError
 from ccicl_core.files import read_jsonl
 from ccicl_core.formats import Frozen, known_format, why_unreadable
 from data_prep.specs.criteria import Label
+from data_prep.specs.wording import Word, Words
 
 ROW_FORMAT = 1
 IMAGE_TAG = "<image>"
@@ -18,13 +19,20 @@ MAX_LINE_BYTES = 1_000_000
 
 
 class Message(Frozen):
-    role: Literal["user", "assistant"]
+    role: Literal["system", "user", "assistant"]
     content: str
 
 
 class Shot(Frozen):
     subcategory: str
     label: Label
+
+
+class RowWording(Frozen):
+    """Only rows whose spec gives a wording of its own have this."""
+
+    name: str
+    words: tuple[Word, Word] | None = None  # for Yes and for No, if they are others
 
 
 class Meta(Frozen):
@@ -42,6 +50,7 @@ class Meta(Frozen):
     blanked_query: str | None = None  # the digest of the image that it had, by which the episode is paired
     # The letters of a multiple-choice question. It is then the episode, and each turn of its options is a criterion.
     choices: list[Annotated[str, Field(pattern="^[A-Z]$")]] | None = None
+    wording: RowWording | None = None
 
 
 class Row(Frozen):
@@ -50,19 +59,35 @@ class Row(Frozen):
     meta: Meta
 
     @property
+    def system(self) -> str | None:
+        return self.messages[0].content if len(self.messages) == 3 else None
+
+    @property
     def prompt(self) -> str:
-        return self.messages[0].content
+        return self.messages[-2].content
+
+    @property
+    def words(self) -> Words | None:
+        return self.meta.wording.words if self.meta.wording else None
 
     @property
     def answer(self) -> str:
-        return self.messages[1].content
+        """A letter, or Yes or No whichever words stand for those."""
+        said = self.messages[-1].content
+        return ("Yes", "No")[self.words.index(said)] if self.words else said
+
+    @property
+    def pictures_shots(self) -> bool:
+        return bool(self.meta.shots) and len(self.images) > (self.meta.frames or 1)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if [message.role for message in self.messages] != ["user", "assistant"]:
-            raise ValueError("messages must be one user turn and one assistant turn")
-        if self.answer not in (allowed := self.meta.choices or ["Yes", "No"]):
+        if [message.role for message in self.messages] not in (["user", "assistant"], ["system", "user", "assistant"]):
+            raise ValueError("messages must be one user turn and one assistant turn, after any system message")
+        if self.messages[-1].content not in (allowed := self.words or self.meta.choices or ["Yes", "No"]):
             raise ValueError(f"the assistant's answer must be {' or '.join(allowed)}")
+        if IMAGE_TAG in (self.system or ""):
+            raise ValueError(f"a system message cannot hold {IMAGE_TAG}")
         if (tags := self.prompt.count(IMAGE_TAG)) != len(self.images):
             raise ValueError(f"{tags} {IMAGE_TAG} tags, but {len(self.images)} images")
         return self

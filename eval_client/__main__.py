@@ -9,6 +9,7 @@ from typing import Any
 from ccicl_core.commands import prefer_our_packages
 from eval_client.backends import METHODS
 from eval_client.chat.endpoints import HOSTED
+from eval_client.chat.request_flags import add_request_flags
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -27,7 +28,7 @@ def _parser() -> argparse.ArgumentParser:
         "--endpoint",
         **several,
         metavar="URL",
-        help=f"{', '.join([*HOSTED, *METHODS])}, or URLs of replicas, such as http://127.0.0.1:8000/v1",
+        help=f"{', '.join([*HOSTED, *METHODS])}, py:MODULE:FUNCTION, or URLs of replicas, such as http://127.0.0.1:8000/v1",
     )
     add("--offline", action="store_true", help="score the log under --out again, with no endpoint")
     add("--model", **several, dest="models", metavar="NAME", help="default: all that your server lists")
@@ -49,10 +50,9 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("requests").add_argument
     add("--concurrency", type=int, metavar="N", help="at most N requests per replica; default: 8, growing to 64")
     add("--timeout", type=float, metavar="SECONDS", help="for each reply; default: 900, less once replies prove quick")
-    add("--max-tokens", type=int, metavar="N", help="of a reply; a self-hosted model that thinks needs more than 32")
-    add("--temperature", type=float, default=0, metavar="T", help="for a model that refuses the default of 0")
     add("--provider", choices=HOSTED, help="treat the URL as a gateway to this hosted API")
     add("--no-probe", dest="probe", action="store_false", help="trust that a self-hosted model's weights are unchanged")
+    add_request_flags(parser)
     return parser
 
 

@@ -11,6 +11,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 from ccicl_core.errors import EvalError
 from ccicl_core.terminal import say
 from data_prep.flag_values import DEFAULT_SEED
+from eval_client.backends.function import Function, endpoint_of
 from eval_client.backends.protocol import check_range
 from eval_client.cost.budget import OverBudget
 from eval_client.cost.forecasts import Forecast
@@ -32,7 +33,9 @@ class Settings(TypedDict, total=False):
     concurrency: int | None
     timeout: float | None
     max_tokens: int | None
-    temperature: float
+    temperature: float | None
+    reasoning_effort: str | None
+    extra_body: dict[str, Any] | None
     provider: str | None
     max_cost: float | None
     price: tuple[float, float] | None
@@ -41,15 +44,22 @@ class Settings(TypedDict, total=False):
 
 
 def evaluate(
-    endpoint: Names, *, models: Names = (), data: Paths = (), out: AnyPath = "results", **settings: Unpack[Settings]
+    endpoint: Names | Function,
+    *,
+    models: Names = (),
+    data: Paths = (),
+    out: AnyPath = "results",
+    **settings: Unpack[Settings],
 ) -> list[Result]:
     """Asks each model the rows that `out` has no answer to, and gives a result for each model and file.
+
+    `endpoint` may be a function, plain or async, that takes a `Question` and returns its reply as text.
 
     Rows without a reply, also after a stop at `max_cost`, are counted in `Result.failed`. What else ends a run raises
     EvalError, and the same call resumes.
     """
-    job = Job.from_flags(as_paths(data), Path(out), endpoint=as_names(endpoint), models=as_names(models), **settings)
-    if job.backend.is_hosted and not job.data:
+    job = _job(endpoint, models, data, out, settings)
+    if not job.data and wait_for(job.backend.may_upload()):
         raise EvalError(
             f"name the files to upload to {job.backend.address} with `data`; forecast() lists the built ones"
         )
@@ -62,14 +72,23 @@ def evaluate(
 
 
 def forecast(
-    endpoint: Names, *, models: Names = (), data: Paths = (), out: AnyPath = "results", **settings: Unpack[Settings]
+    endpoint: Names | Function,
+    *,
+    models: Names = (),
+    data: Paths = (),
+    out: AnyPath = "results",
+    **settings: Unpack[Settings],
 ) -> list[Forecast]:
     """What `evaluate` would still send and cost, with the same arguments."""
-    return wait_for(
-        Job.from_flags(
-            as_paths(data), Path(out), endpoint=as_names(endpoint), models=as_names(models), **settings
-        ).forecast()
-    )
+    return wait_for(_job(endpoint, models, data, out, settings).forecast())
+
+
+def _job(endpoint: Names | Function, models: Names, data: Paths, out: AnyPath, settings: Settings) -> Job:
+    if unknown := sorted(settings.keys() - Settings.__annotations__.keys()):
+        raise TypeError(f"unexpected keyword argument '{unknown[0]}'")
+    function, names = (endpoint, [endpoint_of(endpoint)]) if callable(endpoint) else (None, as_names(endpoint))
+    chosen: dict[str, Any] = {"endpoint": names, "function": function, "models": as_names(models), **settings}
+    return Job.from_flags(as_paths(data), Path(out), **chosen)
 
 
 def rescore(

@@ -5,11 +5,9 @@ import asyncio
 import json
 import sys
 from collections.abc import Sequence
-from dataclasses import fields
 
 from ccicl_core.errors import FAILURES, EvalError
 from ccicl_core.terminal import printable, say
-from eval_client.backends.protocol import BackendOptions
 from eval_client.cost.budget import OverBudget
 from eval_client.job import Job
 from eval_client.output.tables import print_results
@@ -54,8 +52,7 @@ def _report(results: Sequence[Result], ending: EvalError | None, options: argpar
 
 def run(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
     try:
-        flags = {field.name: getattr(options, field.name) for field in fields(BackendOptions)}
-        job = Job.from_flags(options.data, options.out, options.limit, options.seed, **flags)
+        job = Job.from_flags(**vars(options))
         backend = None if options.offline else job.backend
     except ValueError as error:
         parser.error(str(error))
@@ -64,7 +61,7 @@ def run(options: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
             return _report(stored_results(job.out, options.models, job.data, job.limit, job.seed), None, options)
         if options.dry_run:
             return _dry_run(job, options)
-        if backend.is_hosted and not job.data:
+        if not job.data and asyncio.run(backend.may_upload()):
             _ask_consent(job)
         return _report(*asyncio.run(job.run()), options)
     except FAILURES as error:

@@ -33,7 +33,7 @@ class Job:
     ) -> Self:
         """Raises ValueError for a flag that is out of range."""
         check_range("limit", limit)
-        return cls(BackendOptions(**flags), data, out, limit, seed)
+        return cls(BackendOptions.among(flags), data, out, limit, seed)
 
     @cached_property
     def backend(self) -> Backend:

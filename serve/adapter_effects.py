@@ -2,16 +2,15 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 
 from openai import AsyncOpenAI, OpenAIError
 
 from ccicl_core.chat.connection import complete, open_sdk
-from ccicl_core.chat.probe import TopTokens, distance, probe_body, top_tokens
+from ccicl_core.chat.probe import MOST_SHOTS, TopTokens, adapter_effects, probe_body, top_tokens
 from ccicl_core.errors import EngineError
 from serve.address import Address, api_key
 
-PROBES = 3  # An adapter passes at the first one that shows its effect.
-LEAST_EFFECT = 1e-5
 REPLY_SECONDS = 900  # The first request compiles kernels.
 
 
@@ -25,22 +24,14 @@ def measure_effects(address: Address, base: str, adapters: Sequence[str]) -> dic
 
 
 async def _measure(address: Address, base: str, adapters: Sequence[str]) -> dict[str, float]:
-    effects: dict[str, float] = {}
     async with open_sdk(address.url, api_key(), use_proxy=False) as sdk:
-        for shots in range(1, PROBES + 1):  # An adapter that only compares the query with shots needs some.
-            if not (unproven := [name for name in adapters if name not in effects]):
-                break
-            expected = await _read(sdk, base, shots)
-            noise = distance(expected, await _read(sdk, base, shots))
-            for name in unproven:
-                if (effect := distance(expected, await _read(sdk, name, shots))) > max(LEAST_EFFECT, 2 * noise):
-                    effects[name] = effect
-    if idle := [name for name in adapters if name not in effects]:
+        effects = await adapter_effects(partial(_read, sdk), base, adapters, fewest_shots=1)
+    if idle := [name for name, effect in effects.items() if effect is None]:
         raise EngineError(
-            f"the adapter '{idle[0]}' does nothing: on {PROBES} prompts its log-probabilities were the base model's. "
+            f"the adapter '{idle[0]}' does nothing: on {MOST_SHOTS} prompts its log-probabilities were the base model's. "
             "Its weights are zero or untrained, or the engine did not apply them."
         )
-    return effects
+    return {name: effect or 0 for name, effect in effects.items()}
 
 
 async def _read(sdk: AsyncOpenAI, model: str, shots: int) -> TopTokens:

@@ -35,6 +35,6 @@ def limits_of_data(model: Model, data: Path) -> Limits:
 
 
 def _of_row(row: Row, per_image: int) -> Limits:
-    text = row.prompt.replace(IMAGE_TAG, "").encode()  # A token is at least a byte.
+    text = ((row.system or "") + row.prompt.replace(IMAGE_TAG, "")).encode()  # A token is at least a byte.
     tokens = len(row.images) * per_image + len(text) + AROUND_PROMPT + (row.meta.reply_tokens or WORD_REPLY)
     return Limits(images=len(row.images), tokens=tokens)

@@ -17,9 +17,9 @@ from eval_client.backends.protocol import BackendOptions
 
 def run(options: argparse.Namespace) -> None:
     work = cache_folder("drafts", options.step)
-    settings = {name: getattr(options, name) for name in ("provider", "concurrency", "max_cost", "price")}
+    asked = {"endpoint": [options.endpoint], "models": [options.model] if options.model else []}
     try:
-        backend = open_backend(BackendOptions([options.endpoint], [options.model] if options.model else [], **settings))
+        backend = open_backend(BackendOptions.among(vars(options) | asked))
     except ValueError as error:
         raise DataError(str(error)) from error
     if not backend.reads_text:

@@ -11,6 +11,7 @@ from ccicl.experiments.plans.shipped import SHIPPED
 from ccicl_core.engines.flag_values import MODEL_NAMES, Engine, Zero
 from data_prep.flag_values import BUILT_IN, DEFAULT_SEED, RecipeName
 from eval_client.chat.endpoints import HOSTED
+from eval_client.chat.request_flags import add_request_flags
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -73,6 +74,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
         help="default: mct, the paper's; several may be given",
     )
     _loop(parser)
+    add_request_flags(parser)
 
 
 def _loop(parser: argparse.ArgumentParser) -> None:
@@ -132,6 +134,7 @@ def _reproduce(parser: argparse.ArgumentParser) -> None:
     add("--no-controls", dest="controls", action="store_false", help="leave out the controls")
     add("--max-cost", type=float, metavar="USD", help="a limit on what all hosted models may cost together")
     add("--dry-run", action="store_true", help="list the steps, what is missing and the hosted cost; run nothing")
+    add_request_flags(parser)
 
 
 def _report(parser: argparse.ArgumentParser) -> None:
@@ -179,3 +182,4 @@ def _draft(parser: argparse.ArgumentParser) -> None:
         add("--max-cost", type=float, metavar="USD")
         add("--price", type=float, nargs=2, metavar=("IN", "OUT"))
         add("--dry-run", action="store_true", help="forecast the requests and their cost, and ask nothing")
+        add_request_flags(step)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from ccicl.inspection.criterion.current import Current
 from ccicl.inspection.examples import find_examples, read_examples
@@ -45,7 +46,10 @@ def judge(
     image_size: int | None = None,
     shots: int | None = None,
     concurrency: int | None = None,
+    temperature: float | None = 0,
+    reasoning_effort: str | None = None,
     max_tokens: int | None = None,
+    extra_body: dict[str, Any] | None = None,
 ) -> Judgement:
     """Sorts images or clips by the examples in the folders `ok` and `reject`, as `ccicl judge` does.
 
@@ -86,8 +90,8 @@ def prepare(
 ) -> tuple[Sorter, str, Sequence[str]]:
     """From folders or a criterion's file; with its title, and what its user should know."""
     if criterion:
-        given = {"ok": ok or None, "reject": reject or None, **vars(flags), "endpoint": None}
-        if unused := [name for name, value in given.items() if value is not None]:
+        given = ["ok"] * bool(ok) + ["reject"] * bool(reject) + flags.given
+        if unused := [name for name in given if name != "endpoint"]:
             raise DataError(f"--{unused[0].replace('_', '-')} is set by the criterion, and would be ignored")
         current = Current.open(Path(criterion), as_names(flags.endpoint))
         return current.sorter, current.title, current.notes

@@ -6,7 +6,7 @@ import io
 import math
 import secrets
 import statistics
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +16,8 @@ from ccicl_core.formats import Frozen
 
 Messages = list[dict[str, Any]]
 TopTokens = Mapping[str, float]  # the likeliest first tokens, with their log-probabilities
+MOST_SHOTS = 3  # An adapter that only compares the query with shots has no effect without some.
+LEAST_EFFECT = 1e-5
 
 
 class Probe(Frozen):
@@ -50,7 +52,7 @@ def probe_messages(shots: int = 0) -> Messages:
     return [{"role": "user", "content": parts}]
 
 
-def probe_body(model: str, settings: Mapping[str, float], shots: int = 0) -> dict[str, Any]:
+def probe_body(model: str, settings: Mapping[str, Any], shots: int = 0) -> dict[str, Any]:
     """vLLM keys its prefix cache by an adapter's name, and without the salt could answer for the old weights."""
     asked = {"logprobs": True, "top_logprobs": 20, "cache_salt": secrets.token_hex(8)}
     return {"model": model, "messages": probe_messages(shots), **settings, **asked}
@@ -73,3 +75,23 @@ def distance(first: TopTokens, second: TopTokens) -> float:
     return statistics.fmean(
         abs(first.get(token, floors[0]) - second.get(token, floors[1])) for token in {*first, *second}
     )
+
+
+async def adapter_effects(
+    read: Callable[[str, int], Awaitable[TopTokens]], base: str, adapters: Iterable[str], fewest_shots: int
+) -> dict[str, float | None]:
+    """How far each adapter moves the first token's log-probabilities, or None if by no more than noise on any probe.
+
+    `read` asks a model the probe with that many shots.
+    """
+    effects: dict[str, float | None] = dict.fromkeys(adapters)
+    for shots in range(fewest_shots, MOST_SHOTS + 1):
+        if not (unproven := [name for name, effect in effects.items() if effect is None]):
+            break
+        expected = await read(base, shots)
+        noise = distance(expected, await read(base, shots))
+        for name in unproven:
+            effect = distance(expected, await read(name, shots))
+            if effect > max(LEAST_EFFECT, 2 * noise) or math.isinf(effect):
+                effects[name] = effect
+    return effects

@@ -62,6 +62,9 @@ def make_plan(spec_name: str | Path, source: SourcePaths, options: BuildOptions)
     crop = None if options.crop is None else Crop.parse(options.crop)
     report = InputReport()
     spec = read_spec(spec_name, report)
+    shot = spec.wording.shot
+    if not recipe_named(options.recipe).reads_text and (spec.wording.words or shot.find("{answer}") < shot.find("{image}")):
+        report.fail(f"{spec_name}: the recipe {options.recipe} needs the answers Yes and No, each after its picture")
     try:
         if source.root is None and str(spec_name) not in FETCHED:
             raise DataError(f"{spec_name}: give its source with --root. {spec.source}".strip())
@@ -78,7 +81,7 @@ def make_plan(spec_name: str | Path, source: SourcePaths, options: BuildOptions)
     )
     episodes = {split: _episodes(samples, spec, split, options, report) for split in SPLITS}
     of_clips = any(episode.query.span for some in episodes.values() for episode in some)
-    rendering = replace(rendering, size=options.long_side(of_clips=of_clips))
+    rendering = replace(rendering, size=options.long_side(of_clips=of_clips), frames=options.frames or rendering.frames)
     folders = {item.path.parent for item in items if not item.line}
     plan = BuildPlan(spec, options, rendering, samples, episodes, folders, report)
     if not any(episodes.values()) and not report.problems:

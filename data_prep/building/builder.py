@@ -43,6 +43,7 @@ def build(
     skip_unreadable: bool = False,
     control: Control | None = None,
     recipe: RecipeName = "mct",
+    frames: int | None = None,
 ) -> dict[str, Any]:
     """Build rows from the source at `root`, as `python -m data_prep build` does, and return the manifest.
 
@@ -62,6 +63,7 @@ def build(
         skip_unreadable=skip_unreadable,
         control=control,
         recipe=recipe,
+        frames=frames,
     )
     manifest, plan = write_build(spec, SourcePaths(root, views, clips), out, options)
     if plan:

@@ -54,7 +54,7 @@ def _rows(plan: BuildPlan, split: Split, paths: Mapping[Sample, Sequence[str]], 
         if includes(control, "blank-query"):
             marks["blanked_query"] = file_hash(Path(query[-1]))[:16]
             query = [blank] * len(query)
-        for row in episode_rows(episode, contexts, plan.spec.question, [*shots, query], prompt):
+        for row in episode_rows(episode, contexts, plan.spec, [*shots, query], prompt):
             yield row.model_copy(update={"meta": row.meta.model_copy(update=marks)}) if control else row
 
 

@@ -20,11 +20,15 @@ class Rendering:
     size: int
     crop: Crop | None = None
     prerendered: Prerendered | None = field(default=None, compare=False)
+    frames: int = video.FRAMES  # of a clip
 
     def names(self, sample: Sample) -> list[str]:
         """They follow from the content, and so tell nothing of the label."""
         stem = self._stem(sample.digest)
-        return [f"{stem}-{number:02d}.jpg" for number in range(video.FRAMES)] if sample.span else [f"{stem}.jpg"]
+        if not sample.span:
+            return [f"{stem}.jpg"]
+        stem = stem if self.frames == video.FRAMES else short_hash(stem, self.frames)
+        return [f"{stem}-{number:02d}.jpg" for number in range(self.frames)]
 
     def _stem(self, digest: str) -> str:
         return short_hash(RENDERING, self.size, digest, *([self.crop] if self.crop else []))
@@ -36,7 +40,8 @@ class Rendering:
 
     def render(self, sample: Sample) -> list[bytes]:
         if sample.span:
-            return [self.square(frame) for frame in video.read_frames(sample.path, video.frame_times(sample.span))]
+            times = video.frame_times(sample.span, self.frames)
+            return [self.square(frame) for frame in video.read_frames(sample.path, times)]
         ready = self.prerendered.get(self._stem(sample.digest)) if self.prerendered else None
         return [ready or self.square(images.decode_file(sample.path).image)]
 

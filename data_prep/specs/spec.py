@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from ccicl_core.formats import Strict, known_format
-from data_prep.files.text import ENGINE_TAG, match_key
+from data_prep.files.text import match_key
 from data_prep.flag_values import SPLITS, Split
 from data_prep.specs.criteria import Kind, Tier
+from data_prep.specs.wording import USUAL, QuestionText, Wording
 
 SPEC_FORMAT = 1
 TWO_TIERS = (
@@ -32,13 +33,6 @@ def _refuse_repeats(names: Iterable[Iterable[str]]) -> None:
         seen |= keys.keys()
 
 
-def _plain_text(question: str) -> str:
-    if tag := ENGINE_TAG.search(question):
-        raise ValueError(f"the engines would take {tag[0]} for a tag of theirs; write it without the brackets")
-    return question
-
-
-QuestionText = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(_plain_text)]
 Name = Annotated[str, Field(min_length=1, max_length=500)]
 Aliases = Annotated[tuple[Name, ...], BeforeValidator(_as_list)]
 
@@ -120,6 +114,7 @@ class Spec(_Trimmed):
     format: Annotated[int, known_format(SPEC_FORMAT)] = SPEC_FORMAT
     name: Name
     question: QuestionText
+    wording: Wording = USUAL
     credit: str = ""
     source: str = ""
     group: re.Pattern[str] | None = None

@@ -15,6 +15,7 @@ from data_prep.flag_values import BUILT_IN
 from data_prep.problems import InputReport
 from data_prep.specs.criteria import Tier
 from data_prep.specs.spec import Category, Spec, Subcategory
+from data_prep.specs.wording import Wording
 
 MAX_SPEC_BYTES = 1_000_000
 # Text copied from a web page has no-break spaces, also where YAML needs plain ones.
@@ -59,6 +60,8 @@ def read_spec(name_or_path: str | Path, report: InputReport) -> Spec:
     if not isinstance(document := read_yaml(path), dict):
         raise DataError(f"{path}: a spec needs the keys question and categories")
     document = _known_keys(document, Spec, f"{path}: ", report)
+    if "wording" in document:
+        document["wording"] = _known_keys(document["wording"], Wording, f"{path}: wording.", report)
     if isinstance(categories := document.get("categories"), dict):
         for name in categories:
             where = f"{path}: categories.{name}."

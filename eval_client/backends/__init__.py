@@ -1,4 +1,4 @@
-"""A backend is whatever answers questions: a server, a batch, or a method that runs in this process.
+"""A backend is whatever answers questions: a server, a batch, or a method or user's function in this process.
 
 To add a method, write a module here with a subclass of `LocalMethod`, and add its line to METHODS. This module loads
 none of them, so that --help is quick.
@@ -17,11 +17,14 @@ METHODS = {
 }
 BASELINE = "nearest-shot"  # It is scored beside every plan, and judges clips when no model is named.
 DEFECT_MATCH = "defect-match"  # It judges images.
+FUNCTION = "py:"  # The start of an endpoint that names a user's function.
+_FUNCTION = "eval_client.backends.function:FunctionBackend"
 _CHAT, _BATCH = "eval_client.backends.chat:ChatBackend", "eval_client.backends.batch:BatchBackend"
 
 
 def open_backend(options: "BackendOptions") -> "Backend":
     """It sends and loads nothing yet. Raises ValueError for options that the backend does not take."""
     method = next((METHODS[name] for name in map(str.lower, options.endpoint) if name in METHODS), None)
+    method = _FUNCTION if any(name.startswith(FUNCTION) for name in options.endpoint) else method
     backend: Backend = resolve_name(method or (_BATCH if options.batch else _CHAT))(options)
     return backend

@@ -147,7 +147,8 @@ class _Batches:
                 self._fail(key, RequestError(f"its request is over a batch's limit of {MAX_BYTES:,} bytes"))
                 continue
             file.write(line)
-            items.append(BatchRequest(asked=Asked.of(subject, data, question), choices=question.choices))
+            asked, settings = Asked.of(subject, data, question), self._settings(subject)
+            items.append(BatchRequest(asked=asked, choices=question.choices, words=question.words, settings=settings))
         return items
 
     def _reserve(self, key: str) -> float:
@@ -159,8 +160,13 @@ class _Batches:
         return estimate(subject, data, question)
 
     def _line(self, key: str, subject: Subject, question: Question) -> bytes:
-        body = self.api.client.body(subject.name, messages_of(question), question.reply_tokens)
+        client = self.api.client
+        body = client.limits.fitted(client.body(subject.name, messages_of(question), question.reply_tokens))
         return as_jsonl([{"custom_id": key, "method": "POST", "url": ROUTE, "body": body}])
+
+    def _settings(self, subject: Subject) -> dict[str, Any]:
+        """As a request has them now."""
+        return self.api.client.limits.fitted(self.api.client.body(subject.name, []))
 
     async def _start(self, receipt: Receipt, *, may_exist: bool) -> None:
         try:
@@ -216,28 +222,39 @@ class _Batches:
         status, body = response.get("status_code"), response.get("body") or line.get("error")
         if status == 200:
             try:
-                reply = read_completion(self.endpoint, body, item.choices)
+                reply = read_completion(self.endpoint, body, item.choices, item.words)
+                reply = self.api.client.noted(reply, item.settings or self.endpoint.settings)
             except RequestError as error:
                 return self._fail(item.asked.key, error)
         else:  # A request that expired has no status.
             problem = error_for(self.endpoint, status if isinstance(status, int) else 408, json.dumps(body), {})
+            if isinstance(problem, FieldRefused):
+                problem = self._give_way(item, problem)
             if not isinstance(problem, Blocked):
                 return self._fail(item.asked.key, problem)
             reply = Reply.blocked(problem)
         if item.asked.key in self.work:
             reply = self.budget.charge(*self.work[item.asked.key], reply)
         elif price := self.budget.pricing.price(item.asked.model):
-            reply = replace(reply, cost=price.of(reply.input_tokens or 0, reply.output_tokens or 0))
+            reply = replace(reply, cost=price.of_reply(reply))
         self.log.append(item.asked, reply)
+
+    def _give_way(self, item: BatchRequest, error: FieldRefused) -> Exception:
+        """Gives the error by which the row is to be treated. A model may refuse several fields, one at a time."""
+        try:
+            self.api.client.give_way(item.settings or self.api.client.body(item.asked.model, []), error)
+        except EvalError as fatal:
+            return fatal
+        except FieldRefused:
+            return RequestError(str(error))
+        return error
 
     def _fail(self, key: str, error: Exception) -> None:
         if isinstance(error, EvalError):
             self.stop = error
-        elif key in self.work and isinstance(error, RequestError):
+        elif key in self.work and isinstance(error, RequestError) and not isinstance(error, FieldRefused):
             subject, _, question = self.work[key]
-            if isinstance(error, FieldRefused):
-                self.api.client.do_without(subject.name, error.field)
-            self.strikes[key] += 1 if isinstance(error, TransientError | FieldRefused) else SUBMISSIONS
+            self.strikes[key] += 1 if isinstance(error, TransientError) else SUBMISSIONS
             if self.strikes[key] >= SUBMISSIONS:
                 self.failures[subject].add(question, error)
 

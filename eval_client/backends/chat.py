@@ -1,13 +1,17 @@
 """An OpenAI-compatible endpoint: a hosted API, or one or more replicas of the user's own server."""
 
 from collections.abc import Sequence
+from urllib.parse import urlsplit
 
+from ccicl_core.chat.addresses import is_loopback
 from ccicl_core.errors import EvalError
 from ccicl_core.terminal import say
 from eval_client.backends.protocol import BackendOptions
 from eval_client.chat.endpoints import OWN_KEY, Endpoint, resolve_endpoint
-from eval_client.chat.identity import ListedModel, find_models, identify, unprobed
+from eval_client.chat.identity import identify, unprobed
+from eval_client.chat.listing import Listing, find_models
 from eval_client.chat.request_errors import ServerDown
+from eval_client.chat.retirements import retirement_of
 from eval_client.cost.budget import Budget
 from eval_client.cost.forecasts import Forecast, forecast_of, in_words
 from eval_client.cost.prices import Price, Pricing, dollars
@@ -22,13 +26,11 @@ class ChatBackend:
 
     def __init__(self, options: BackendOptions) -> None:
         self.options = options
-        self._reached: tuple[Endpoint, list[ListedModel]] | None = None
+        self._listing: Listing | None = None
 
     @property
     def endpoint(self) -> Endpoint:
-        options = self.options
-        endpoint = resolve_endpoint(options.endpoint, options.provider).with_temperature(options.temperature)
-        return endpoint.with_token_cap(options.max_tokens) if options.max_tokens else endpoint
+        return resolve_endpoint(self.options.endpoint, self.options.provider).with_request(self.options.request)
 
     @property
     def address(self) -> str:
@@ -42,23 +44,33 @@ class ChatBackend:
     def pricing(self) -> Pricing:
         return Pricing(self.endpoint, self.options.batch, Price(*self.options.price) if self.options.price else None)
 
+    @property
+    def risk(self) -> str | None:
+        endpoint = self.endpoint
+        elsewhere = [one.url for one in endpoint.replicas if not is_loopback(urlsplit(one.url).hostname or "")]
+        is_risky = endpoint.key and elsewhere and not endpoint.is_hosted
+        return f"send {endpoint.key_variable} to {elsewhere[0]}" if is_risky else None
+
     def check_key(self) -> None:
         if not self.endpoint.key and self.endpoint.key_variable != OWN_KEY:
             raise EvalError(f"{self.address} needs a key; set {self.endpoint.key_variable}")
 
-    async def _reach(self) -> tuple[Endpoint, list[ListedModel]]:
-        """The replicas that are up, and the models to ask."""
-        self._reached = self._reached or await find_models(self.endpoint, self.options.models, self.options.timeout)
-        return self._reached
+    async def _reach(self) -> Listing:
+        self._listing = self._listing or await find_models(self.endpoint, self.options.models, self.options.timeout)
+        return self._listing
+
+    async def may_upload(self) -> bool:
+        return not (await self._reach()).is_own
 
     async def models(self) -> list[str]:
-        return [model.name for model in (await self._reach())[1]]
+        return [model.name for model in (await self._reach()).models]
 
     async def identify(self, log: AnswerLog) -> list[Subject]:
         for name in await self.models():
             if self.options.max_cost is not None and not self.pricing.price(name):
                 raise EvalError(f"--max-cost needs a price, and none is known for {name}; give one with --price")
-        return await identify(*await self._reach(), log, probe=self.options.probe, timeout=self.options.timeout)
+        found, options = await self._reach(), self.options
+        return await identify(found.endpoint, found.models, log, probe=options.probe, timeout=options.timeout)
 
     async def answer(self, subjects: Sequence[Subject], sets: Sequence[QuestionSet], log: AnswerLog) -> None:
         budget = Budget(self.pricing, self.options.max_cost)
@@ -73,14 +85,14 @@ class ChatBackend:
     async def _send(
         self, subjects: Sequence[Subject], sets: Sequence[QuestionSet], log: AnswerLog, budget: Budget
     ) -> None:
-        (endpoint, _), options = await self._reach(), self.options
+        endpoint, options = (await self._reach()).endpoint, self.options
         refuse_to_pay_twice(log, endpoint.url, subjects, sets)
         await ask_all(endpoint, subjects, sets, log, options.concurrency, timeout=options.timeout, budget=budget)
 
     async def forecast(self, samples: Sequence[tuple[QuestionSet, QuestionSet]], log: AnswerLog) -> list[Forecast]:
         """Sends no probe, and needs no hosted key."""
         try:
-            subjects = [unprobed(model, log) for model in (await self._reach())[1]]
+            subjects = [unprobed(model, log) for model in (await self._reach()).models]
         except ServerDown as error:
             say(f"Warning: {error} Logged answers are not counted.")
             subjects = [Subject(name, "") for name in self.options.models or ["each model"]]
@@ -88,4 +100,6 @@ class ChatBackend:
         return [forecast_of(self.pricing, log, subject, *pair, paid_for) for subject in subjects for pair in samples]
 
     def describe(self, forecasts: Sequence[Forecast]) -> str:
-        return in_words(forecasts, is_hosted=self.is_hosted)
+        models = dict.fromkeys(one.model for one in forecasts if self.is_hosted)
+        retired = [f"Warning: {found.in_words(name)}" for name in models if (found := retirement_of(name))]
+        return "\n".join([in_words(forecasts, is_hosted=self.is_hosted), *retired])

@@ -1,10 +1,11 @@
 """What every backend is given, and what it must do."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, Protocol, Self
 
+from eval_client.chat.request_settings import RequestSettings
 from eval_client.cost.forecasts import Forecast
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.questions.question import QuestionSet
@@ -13,8 +14,6 @@ RANGES = {
     "limit": (1, 10**9),
     "concurrency": (1, 1000),
     "timeout": (0.01, 86_400),
-    "max_tokens": (1, 10**9),
-    "temperature": (0, 2),
     "max_cost": (0, 10**9),
 }
 
@@ -27,13 +26,19 @@ class BackendOptions:
     models: Sequence[str] = ()
     concurrency: int | None = None
     timeout: float | None = None
-    max_tokens: int | None = None
-    temperature: float = 0
+    request: RequestSettings = field(default_factory=RequestSettings)
     provider: str | None = None
     max_cost: float | None = None
     price: tuple[float, float] | None = None
     batch: bool = False
     probe: bool = True
+    function: Callable[..., Any] | None = None  # the one that a py: endpoint names, if the caller has it at hand
+
+    @classmethod
+    def among(cls, flags: Mapping[str, Any]) -> Self:
+        """Other flags are passed over. Raises ValueError for one that is out of range."""
+        own = {one.name: flags[one.name] for one in fields(cls) if one.name in flags}
+        return cls(**own, request=RequestSettings.among(flags))
 
     def __post_init__(self) -> None:
         for name in RANGES:
@@ -62,7 +67,14 @@ class Backend(Protocol):
     def is_hosted(self) -> bool:
         """Whether the images go to another company, and cost money."""
 
+    @property
+    def risk(self) -> str | None:
+        """What it would do that only the user may ask for, and a file from someone else may not."""
+
     def check_key(self) -> None: ...
+
+    async def may_upload(self) -> bool:
+        """Like `is_hosted`, but true also for a URL that turns out to be a gateway."""
 
     async def models(self) -> list[str]:
         """The names of the models that will answer. Raises if they cannot be reached."""

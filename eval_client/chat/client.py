@@ -2,9 +2,9 @@
 
 import asyncio
 import random
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Container
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import httpx2
@@ -14,16 +14,19 @@ import tenacity
 from ccicl_core.chat.connection import CONNECT_SECONDS, complete, list_models, open_sdk
 from ccicl_core.chat.probe import Messages
 from ccicl_core.terminal import say
-from eval_client.chat.completion import read_completion
+from eval_client.chat.completion import messages_of, read_completion
 from eval_client.chat.endpoints import Endpoint
-from eval_client.chat.request_errors import Blocked, FieldRefused, RequestError, TimedOut, TransientError, Unreachable
+from eval_client.chat.request_errors import Blocked, FieldRefused, RequestError, TimedOut, TooManyImages, TransientError, Unreachable
 from eval_client.chat.retry_policy import error_for
+from eval_client.chat.server_limits import Body, ServerLimits
+from eval_client.questions.question import Question
 from eval_client.questions.reply import Reply
 
 BACKOFF_SECONDS = 0.5
 MAX_BACKOFF_SECONDS = 30
 TIMEOUT_SECONDS = 900  # On a CPU, a request may queue for minutes.
 TOP_LOGPROBS = 10
+NO_TEMPERATURE = "It refuses a temperature of 0 and was asked without one, so another run may answer differently."
 T = TypeVar("T")
 
 
@@ -31,37 +34,42 @@ T = TypeVar("T")
 class Client:
     endpoint: Endpoint
     sdk: openai.AsyncOpenAI
-    refused: set[tuple[str, str]] = field(default_factory=set)  # a model, and a field that it does not take
+    limits: ServerLimits = field(default_factory=ServerLimits)
 
-    async def ask(
-        self,
-        model: str,
-        messages: Messages,
-        reply_tokens: int | None = None,
-        choices: Sequence[str] | None = None,
-        seconds: float = TIMEOUT_SECONDS,
-    ) -> Reply:
-        body = self.body(model, messages, reply_tokens)
+    async def ask(self, model: str, question: Question, seconds: float = TIMEOUT_SECONDS) -> Reply:
+        self.limits.check_images(model, len(question.images))
         try:
-            return read_completion(self.endpoint, await self.call(lambda: complete(self.sdk, body), seconds), choices)
+            response, sent = await self.send(self.body(model, messages_of(question), question.reply_tokens), seconds)
         except Blocked as error:
             return Reply.blocked(error)
-        except FieldRefused as error:
-            if error.field not in body:
-                raise
-            self.do_without(model, error.field)
-            return await self.ask(model, messages, reply_tokens, choices, seconds)
+        except TooManyImages as error:
+            self.limits.note_images(model, error)
+            raise
+        return self.noted(read_completion(self.endpoint, response, question.choices, question.words), sent)
 
-    def body(self, model: str, messages: Messages, reply_tokens: int | None) -> dict[str, Any]:
+    def body(self, model: str, messages: Messages, reply_tokens: int | None = None) -> Body:
         body = {"model": model, "messages": messages, **self.endpoint.for_reply_of(reply_tokens).settings}
-        if self.endpoint.has_logprobs and (model, "logprobs") not in self.refused:
-            body |= {"logprobs": True, "top_logprobs": TOP_LOGPROBS}
-        return body
+        if self.endpoint.provider == "openai":  # A project that logs by default would keep the images.
+            body.setdefault("store", False)
+        return body | ({"logprobs": True, "top_logprobs": TOP_LOGPROBS} if self.endpoint.has_logprobs else {})
 
-    def do_without(self, model: str, name: str) -> None:
-        if (model, name) not in self.refused:
-            self.refused.add((model, name))
-            say(f"{model} refuses the field {name}, so it is asked without.")
+    async def send(self, body: Body, seconds: float) -> tuple[Any, Body]:
+        """The response, and the body as it was sent: without the optional fields that the server refuses."""
+        sent = self.limits.fitted(body)
+        try:
+            return await self.call(lambda: complete(self.sdk, sent), seconds), sent
+        except FieldRefused as error:
+            self.give_way(sent, error)
+            return await self.send(body, seconds)
+
+    def give_way(self, sent: Body, error: FieldRefused) -> None:
+        if (change := self.limits.give_way(sent, error)) and error.field != "cache_salt":
+            say(change)
+
+    def noted(self, reply: Reply, sent: Container[str]) -> Reply:
+        """The identity in the log has the temperature that was wanted, so the reply must say if it was left out."""
+        is_dropped = "temperature" in self.endpoint.settings and "temperature" not in sent
+        return replace(reply, doubt=NO_TEMPERATURE) if is_dropped else reply
 
     async def models(self, seconds: float) -> Any:
         return await self.call(lambda: list_models(self.sdk), seconds)

@@ -9,6 +9,7 @@ from typing import Any
 
 from ccicl_core.chat.probe import Messages, image_part
 from data_prep.rows import IMAGE_TAG
+from data_prep.specs.wording import Words
 from eval_client.chat.endpoints import Endpoint
 from eval_client.chat.request_errors import TransientError
 from eval_client.questions.images import media_type
@@ -27,10 +28,11 @@ def messages_of(question: Question) -> Messages:
             parts.append({"type": "text", "text": text})
         if image:
             parts.append(image)
-    return [{"role": "user", "content": parts}]
+    system = [{"role": "system", "content": question.system}] if question.system else []
+    return [*system, {"role": "user", "content": parts}]
 
 
-def read_completion(endpoint: Endpoint, response: Any, choices: Sequence[str] | None = None) -> Reply:
+def read_completion(endpoint: Endpoint, response: Any, choices: Sequence[str] | None = None, words: Words | None = None) -> Reply:
     def kept(text: str) -> str:
         return endpoint.without_key(text).encode(errors="replace").decode()  # JSON can carry half a surrogate pair.
 
@@ -55,9 +57,10 @@ def read_completion(endpoint: Endpoint, response: Any, choices: Sequence[str] | 
             reasoning=kept(reasoning) if isinstance(reasoning, str) else None,
             input_tokens=input_tokens,
             output_tokens=output_tokens,
+            cache_write_tokens=_cache_writes(response),
         )
-        if choice.get("logprobs") and (answer := reply.answer(choices)):
-            return replace(reply, logprobs=_answer_logprobs(choice, reply.text, answer, choices))
+        if choice.get("logprobs") and (answer := reply.answer(choices, words)):
+            return replace(reply, logprobs=_answer_logprobs(choice, reply.text, answer, choices, words))
         return reply
     except (LookupError, TypeError, AttributeError) as error:
         raise TransientError(f"not a chat completion: {endpoint.quote(json.dumps(response))}") from error
@@ -72,16 +75,28 @@ def _usage(response: Any) -> tuple[int | None, int | None]:
     return None, None
 
 
-def _answer_logprobs(choice: Any, text: str, answer: str, choices: Sequence[str] | None) -> dict[str, float] | None:
+def _cache_writes(response: Any) -> int | None:
+    with suppress(LookupError, TypeError, ValueError, OverflowError):
+        return max(0, int(response["usage"]["prompt_tokens_details"]["cache_write_tokens"]))
+    return None
+
+
+def _answer_logprobs(choice: Any, text: str, answer: str, choices: Sequence[str] | None, words: Words | None) -> dict[str, float] | None:
     """Spellings of one answer are summed. One that is not among the likeliest tokens is left out."""
+
+    said = dict(zip(("Yes", "No"), words or (), strict=False))
 
     def word(token: Any) -> str:
         bare = str(token["token"]).strip(_AROUND_A_WORD)
+        if words:  # A longer word takes several tokens, of which the first must tell which it is.
+            begun = [label for label, one in said.items() if bare and one.lower().startswith(bare.lower())]
+            return begun[0] if len(begun) == 1 else ""
         return bare if choices else bare.capitalize()
 
     with suppress(LookupError, TypeError, ValueError, OverflowError):
         places = [token for token in choice["logprobs"]["content"] if word(token) == answer]
-        opens = text.lstrip(_AROUND_A_WORD).lower().startswith(answer.lower()) and "final answer" not in text.lower()
+        opening = text.lstrip(_AROUND_A_WORD).lower()
+        opens = opening.startswith(said.get(answer, answer).lower()) and "final answer" not in opening
         place = places[0 if opens else -1]
         tokens = {token["token"]: token for token in (place, *(place.get("top_logprobs") or ()))}
         chances = dict.fromkeys(choices or ("Yes", "No"), 0.0)

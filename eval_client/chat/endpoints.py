@@ -3,11 +3,15 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ccicl_core.chat.addresses import read_key
 from ccicl_core.errors import EvalError
 from eval_client.backends import METHODS
+
+if TYPE_CHECKING:  # --help loads this module, and is quicker without pydantic.
+    from eval_client.chat.request_settings import RequestSettings
 
 OWN_KEY = "CCICL_API_KEY"
 SELF_HOSTED_SETTINGS = {"temperature": 0, "max_tokens": 32}
@@ -17,7 +21,7 @@ SELF_HOSTED_SETTINGS = {"temperature": 0, "max_tokens": 32}
 class Endpoint:
     url: str
     key_variable: str
-    settings: Mapping[str, float]  # sent with every request
+    settings: Mapping[str, Any]  # sent with every request
     default_model: str | None = None  # Only hosted APIs have one; a server of one's own is asked what it has.
     key: str | None = field(default=None, repr=False)
     provider: str | None = None  # as the price list names it
@@ -39,7 +43,7 @@ class Endpoint:
 
     @property
     def _cap_field(self) -> str:
-        return next(name for name in self.settings if name.endswith("_tokens"))
+        return "max_tokens" if "max_tokens" in self.settings else "max_completion_tokens"
 
     def for_reply_of(self, reply_tokens: int | None) -> "Endpoint":
         """A row that asks for reasoning says how much room it needs. Only the default cap for one word gives way."""
@@ -49,10 +53,16 @@ class Endpoint:
     def with_token_cap(self, tokens: int) -> "Endpoint":
         return replace(self, settings={**self.settings, self._cap_field: tokens})
 
-    def with_temperature(self, temperature: float) -> "Endpoint":
-        # Settings are compared as text, where 0 and 0.0 differ.
-        value = int(temperature) if temperature == int(temperature) else temperature
-        return replace(self, settings={**self.settings, "temperature": value})
+    def with_request(self, request: "RequestSettings") -> "Endpoint":
+        temperature = request.temperature
+        chosen = {
+            # Settings are compared as text, where 0 and 0.0 differ.
+            "temperature": int(temperature) if temperature is not None and temperature % 1 == 0 else temperature,
+            "reasoning_effort": request.reasoning_effort,
+            self._cap_field: request.max_tokens or self.token_cap,
+        }
+        settings = {name: value for name, value in {**self.settings, **chosen}.items() if value is not None}
+        return replace(self, settings=settings | (request.extra_body or {}))
 
     def without_key(self, text: str) -> str:
         key = self.key or ""

@@ -1,89 +1,23 @@
-"""Finds which models to ask, and which of the logged answers are theirs."""
+"""Finds which of the logged answers are those of the models that are served now."""
 
 import asyncio
 import hashlib
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from ccicl_core.chat.probe import Probe, TopTokens, distance
+from ccicl_core.chat.probe import Probe, TopTokens, adapter_effects, distance
 from ccicl_core.errors import EvalError
+from ccicl_core.grouping import grouped
 from ccicl_core.terminal import say
 from eval_client.chat.client import Client, connect, retry_briefly
 from eval_client.chat.endpoints import Endpoint
+from eval_client.chat.listing import ListedModel
 from eval_client.chat.probing import calibrate, read_probe, still_fits
 from eval_client.chat.request_errors import RequestError, ServerDown, TransientError, Unreachable
 from eval_client.log.answer_log import AnswerLog, Subject, WeightsRecord
-
-LIST_SECONDS = 5
-
-
-class _NotAList(TransientError):
-    """A gateway may garble one reply, so only one that lasts means a wrong URL."""
-
-
-@dataclass(frozen=True)
-class ListedModel:
-    """A model, as its servers describe it. Weights that were replaced in the same folder look the same here."""
-
-    name: str
-    servers: tuple[str, ...]
-
-
-async def find_models(
-    endpoint: Endpoint, names: Sequence[str], timeout: float | None
-) -> tuple[Endpoint, list[ListedModel]]:
-    """The replicas that are up, and the named models: with no names, a hosted API's default or all that are listed."""
-    if endpoint.default_model:
-        offers = {endpoint.url: dict.fromkeys(names or [endpoint.default_model], "hosted")}
-    else:
-        offers = await _offers(endpoint, min(timeout or LIST_SECONDS, LIST_SECONDS))
-    url, *others = offers
-    names = list(dict.fromkeys(names or offers[url]))
-    for where, weights in offers.items():
-        if not weights:
-            raise EvalError(f"{where} lists no models")
-        if unknown := [name for name in names if name not in weights]:
-            raise EvalError(f"{where} has no model '{unknown[0]}'; it lists {', '.join(weights)}")
-    settings = json.dumps(endpoint.settings, sort_keys=True)
-    models = [ListedModel(name, tuple(f"{at} {offers[at][name]} {settings}" for at in offers)) for name in names]
-    return replace(endpoint, url=url, other_urls=tuple(others)), models
-
-
-async def _offer(client: Client, seconds: float) -> dict[str, str]:
-    response, without_key = await client.models(seconds), client.endpoint.without_key
-    try:
-        # Its adapters count too, since their image size is the size at which a base model is served.
-        return {
-            without_key(card["id"]): " ".join(
-                without_key(f"{other.get('owned_by')} {other.get('root')}")
-                for other in response["data"]
-                if card["id"] in (other["id"], other.get("parent"))
-            )
-            for card in response["data"]
-        }
-    except (LookupError, TypeError, AttributeError) as error:
-        raise _NotAList(f"{client.endpoint.url}/models is not a list of models; is that the right URL?") from error
-
-
-async def _offers(endpoint: Endpoint, seconds: float) -> dict[str, dict[str, str]]:
-    async def offer(client: Client) -> dict[str, str] | ServerDown:
-        try:
-            return await retry_briefly()(_offer, client, seconds)
-        except _NotAList as error:
-            raise EvalError(str(error)) from error
-        except RequestError as error:
-            return ServerDown(f"{client.endpoint.url} does not answer: {error}. Is the server running?")
-
-    async with connect(endpoint) as clients:
-        found = await asyncio.gather(*map(offer, clients))
-    offers = {client.endpoint.url: one for client, one in zip(clients, found, strict=True) if isinstance(one, dict)}
-    for error in found:
-        if isinstance(error, ServerDown):
-            if not offers:
-                raise error
-            say(f"Warning: {error} Going on without it.")
-    return offers
+from eval_client.scoring.doubts import like_its_base
 
 
 def unprobed(model: ListedModel, log: AnswerLog) -> Subject:
@@ -99,18 +33,39 @@ async def identify(
         others = sum(count for subject, count in log.counts.items() if subject.name == model.name)
         if others and not _seen_before(model, log) and not log.counts[unprobed(model, log)]:
             say(f"{others:,} answers of {model.name} are from another server, weights or settings: not reused.")
+        if retirement := unprobed(model, log).retirement:
+            say(f"Warning: {retirement.in_words(model.name)}")
     if endpoint.is_hosted:
         return [unprobed(model, log) for model in models]
     if probe:
         say(f"Probing the weights of {', '.join(model.name for model in models)}")
     async with connect(endpoint) as clients:
         found = [await _probed(clients, model, log, timeout) if probe else unprobed(model, log) for model in models]
+        probed = [model for model, subject in zip(models, found, strict=True) if subject.probe]
+        idle = await _idle_adapters(clients[0], probed, timeout)
     for model, subject in zip(models, found, strict=True):
         known = log.weights.get(subject)
         servers = list(dict.fromkeys([*(known.servers if known else ()), *model.servers]))
         kept = subject.probe or (known.probe if known else None)
-        log.add_weights(WeightsRecord(model=model.name, identity=subject.identity, servers=servers, probe=kept))
+        same_as = idle.get(model.name) if subject.probe or not known else known.same_as
+        log.add_weights(
+            WeightsRecord(model=model.name, identity=subject.identity, servers=servers, probe=kept, same_as=same_as)
+        )
     return found
+
+
+async def _idle_adapters(client: Client, models: Sequence[ListedModel], timeout: float | None) -> dict[str, str]:
+    """Those that answer exactly as their base does, each with that base. Plain `vllm serve` does not check this."""
+    idle = {}
+    for base, adapters in grouped((model for model in models if model.base), lambda model: str(model.base)).items():
+        with suppress(RequestError, ServerDown):  # The rows' replies are compared too.
+            effects = await adapter_effects(
+                lambda name, shots: read_probe(client, name, timeout, shots), base, [one.name for one in adapters], 0
+            )
+            idle |= {name: base for name, effect in effects.items() if effect is None}
+    for name, base in idle.items():
+        say(f"Warning: {name}: {like_its_base(base)}")
+    return idle
 
 
 def _seen_before(model: ListedModel, log: AnswerLog) -> list[WeightsRecord]:

@@ -4,29 +4,20 @@ import asyncio
 import math
 from typing import Any
 
-from ccicl_core.chat.connection import complete
 from ccicl_core.chat.probe import Probe, TopTokens, distance, probe_body, top_tokens
 from eval_client.chat.client import TIMEOUT_SECONDS, Client, retry_briefly
 from eval_client.chat.completion import read_completion
-from eval_client.chat.request_errors import FieldRefused
 from eval_client.chat.watchdog import watched
 
 LEAST_TOLERANCE = 1e-3
 
 
-async def read_probe(client: Client, model: str, seconds: float | None) -> TopTokens:
+async def read_probe(client: Client, model: str, seconds: float | None, shots: int = 0) -> TopTokens:
     """Empty if the server gives no log-probabilities."""
-    body = probe_body(model, client.endpoint.with_token_cap(1).settings)
+    body = probe_body(model, client.endpoint.with_token_cap(1).settings, shots)
 
     async def attempt() -> Any:
-        sent = {name: value for name, value in body.items() if (model, name) not in client.refused}
-        try:
-            response = await client.call(lambda: complete(client.sdk, sent), seconds or TIMEOUT_SECONDS)
-        except FieldRefused as error:
-            if error.field == "logprobs" or error.field not in sent:
-                return None
-            client.refused.add((model, error.field))
-            return await attempt()
+        response, _ = await client.send(body, seconds or TIMEOUT_SECONDS)
         read_completion(client.endpoint, response)
         return response
 

@@ -32,7 +32,17 @@ class Unreachable(TransientError):
     """No connection could be made."""
 
 
-class TooLong(RequestError):
+class DoesNotFit(RequestError):
+    """The row is too large for a server that works."""
+
+
+class TooManyImages(DoesNotFit):
+    def __init__(self, message: str, most: int) -> None:
+        super().__init__(message)
+        self.most = most
+
+
+class TooLong(DoesNotFit):
     """The row does not fit the model. The counts are the server's, where it gives them."""
 
     def __init__(self, message: str, tokens: int | None, limit: int | None, *, at_least: bool = False) -> None:
@@ -45,9 +55,10 @@ class TooLong(RequestError):
 class FieldRefused(RequestError):
     """The server does not take a field that the answer can do without."""
 
-    def __init__(self, message: str, field: str) -> None:
+    def __init__(self, message: str, field: str, *, names_a_cap: bool = False) -> None:
         super().__init__(message)
         self.field = field
+        self.names_a_cap = names_a_cap
 
 
 class Blocked(RequestError):

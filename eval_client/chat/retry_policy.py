@@ -10,7 +10,7 @@ from email.utils import parsedate_to_datetime
 
 from ccicl_core.errors import EvalError
 from eval_client.chat.endpoints import Endpoint
-from eval_client.chat.request_errors import Blocked, FieldRefused, RequestError, ServerDown, TooLong, TransientError
+from eval_client.chat.request_errors import Blocked, FieldRefused, RequestError, ServerDown, TooLong, TooManyImages, TransientError
 
 MAX_RETRY_AFTER_SECONDS = 900
 
@@ -32,13 +32,22 @@ _LIMIT = re.compile(
     rf"(?:context length (?:is |\()|model length of |max_length\(|allowed \(?|Limit |limit of ){_NUMBER}"
 )
 _AT_LEAST = r"at least \d+ input tokens"
+# As Azure, vLLM and others word it
+_MOST_IMAGES = re.compile(r"(?:number of images \(|(?:At most|maximum of) (?=\d+ image)|images.{0,40}allowed(?: is|:) )(\d{1,6})")
+_OPTIONAL_FIELD = re.compile(r"logprobs|cache_salt|\bstore\b|\btemperature\b", re.IGNORECASE)
+_BLOCKED = re.compile("content_policy_violation|content_filter|invalid_prompt|moderation|was flagged")
 
 
 def error_for(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, str]) -> Exception:
     said = endpoint.quote(_message(body))
     line = f"HTTP {status}: {said}"
-    if status in (400, 403, 422) and (field := re.search("logprobs|cache_salt", said)):
-        return FieldRefused(line, field[0])
+    if status in (400, 403, 422):
+        if _BLOCKED.search(said):  # OpenRouter answers 403 to a moderated input, as to a bad key.
+            return Blocked(said)
+        if field := _OPTIONAL_FIELD.search(said):
+            return FieldRefused(line, field[0].lower(), names_a_cap=bool(re.search(r"\s\d{1,2}\b", said)))
+        if most := _count(_MOST_IMAGES, said):
+            return TooManyImages(line, most)
     if status == 402 or _NO_BALANCE.search(body):
         return EvalError(f"{endpoint.url}: the balance is empty; add credit and run this again. {line}")
     if status == 404 or _NO_MODEL.search(said):
@@ -56,9 +65,9 @@ def error_for(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, 
         if (wait := retry_after(headers, body)) > MAX_RETRY_AFTER_SECONDS:
             return EvalError(f"{endpoint.url} asks for a wait of {wait / 60:,.0f} minutes; run this again then. {line}")
         return TransientError(line, wait, status)
-    if re.search("Unsupported (value|parameter): 'temperature'", said):
-        return EvalError(f"this model takes only its default temperature; pass --temperature 1 to accept that. {line}")
-    return Blocked(said) if re.search("content_policy_violation|content_filter", said) else RequestError(line)
+    if "'max_completion_tokens' instead" in said:
+        return EvalError(f"{endpoint.url} leads to OpenAI, which needs other settings; add --provider openai. {line}")
+    return Blocked(said) if _BLOCKED.search(said) else RequestError(line)
 
 
 def retry_after(headers: Mapping[str, str], body: str) -> float:
@@ -75,15 +84,20 @@ def retry_after(headers: Mapping[str, str], body: str) -> float:
 
 
 def _message(body: str) -> str:
-    """The sentence in an error, and its code. Gemini wraps the error in a list, and swift leaves it unwrapped."""
+    """The sentence in an error, and its code.
+
+    Gemini wraps the error in a list, and swift leaves it unwrapped. OpenRouter's holds the provider's own as text.
+    """
     try:
         error = json.loads(body)
         error = error[0] if isinstance(error, list) else error
         error = error.get("error", error)
         if isinstance(error, str):
             return error
-        code = error.get("code")
-        return str(error.get("message") or json.dumps(error)) + (f" ({code})" if isinstance(code, str) else "")
+        code, details = error.get("code"), error.get("metadata")
+        said = str(error.get("message") or json.dumps(error)) + (f" ({code})" if isinstance(code, str) else "")
+        raw = details.get("raw") if isinstance(details, dict) else None
+        return f"{said}: {_message(raw if isinstance(raw, str) else json.dumps(raw))}" if raw else said
     except (ValueError, LookupError, AttributeError, RecursionError):
         return body
 

@@ -9,15 +9,24 @@ from eval_client.cost.tokens import prompt_tokens, reply_tokens
 from eval_client.questions.question import Question
 from eval_client.questions.reply import Reply
 
+CACHE_WRITE_FACTOR = 1.25  # OpenAI's, for a price that the user gives
+
 
 class Price(NamedTuple):
     """Per million tokens."""
 
     input: float
     output: float
+    cache_write: float | None = None  # of input that the provider puts in its cache, if the price list has one
 
     def of(self, input_tokens: float, output_tokens: float) -> float:
-        return (self.input * input_tokens + self.output * output_tokens) / 1e6
+        """For a request that is yet to be sent, all of whose input may go into the cache."""
+        return ((self.cache_write or self.input) * input_tokens + self.output * output_tokens) / 1e6
+
+    def of_reply(self, reply: Reply) -> float:
+        surcharge = (self.cache_write or CACHE_WRITE_FACTOR * self.input) - self.input
+        plain = self.input * (reply.input_tokens or 0) + self.output * (reply.output_tokens or 0)
+        return (plain + surcharge * (reply.cache_write_tokens or 0)) / 1e6
 
 
 @dataclass(frozen=True)
@@ -46,19 +55,20 @@ class Pricing:
             return reply.cost
         if reply.input_tokens is None:
             return price.of(*self.tokens(model, question))
-        return price.of(reply.input_tokens, reply.output_tokens or 0)
+        return price.of_reply(reply)
 
 
 @functools.lru_cache(maxsize=100)
 def _listed(provider: str, model: str, batch: bool) -> Price | None:
     from genai_prices import Usage, calc_price  # It takes a second to load. Its list is local, and nothing is fetched.
 
-    usage = Usage(input_tokens=1000, output_tokens=1000)
+    context = {"processing": "batch"} if batch else None
+    usages = (Usage(input_tokens=1000, output_tokens=1000, cache_write_tokens=written) for written in (0, 1000))
     try:
-        found = calc_price(usage, model, provider_id=provider, price_context={"processing": "batch"} if batch else None)
+        plain, written = (calc_price(usage, model, provider_id=provider, price_context=context) for usage in usages)
     except LookupError:
         return None
-    return Price(float(found.input_price * 1000), float(found.output_price * 1000))
+    return Price(*(float(1000 * one) for one in (plain.input_price, plain.output_price, written.input_price)))
 
 
 def dollars(amount: float) -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,6 +17,7 @@ from ccicl_core.chat.probe import Probe
 from ccicl_core.errors import EvalError
 from ccicl_core.files import locked
 from ccicl_core.terminal import printable, say
+from eval_client.chat.retirements import Retirement, retirement_of
 from eval_client.log.journal import Journal, LogRecord
 from eval_client.questions.question import Question, QuestionSet
 from eval_client.questions.reply import Reply, names_the_same_model
@@ -38,6 +40,11 @@ class Subject:
     @property
     def is_on_vllm(self) -> bool:
         return bool(re.match(r'\S+ vllm |\["vLLM"', self.identity))
+
+    @property
+    def retirement(self) -> Retirement | None:
+        """None for a model on the user's own server, whatever it is called there."""
+        return None if re.match(r"\[|py:|\S+ (vllm|swift)\b", self.identity) else retirement_of(self.name)
 
     def is_not(self, named: str | None) -> bool:
         """Whether a reply names another model. `swift deploy` names the base model whichever adapter answered."""
@@ -81,6 +88,8 @@ class _AnswerLine(Asked):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost: float | None = None
+    cache_write_tokens: int | None = None
+    doubt: str | None = None
 
 
 class EvaluationRecord(LogRecord):
@@ -101,6 +110,7 @@ class WeightsRecord(LogRecord):
     servers: list[str]  # each replica's URL, what it says of the weights, and the settings
     probe: Probe | None
     changed: bool = False  # while the model was being asked
+    same_as: str | None = None  # the base model, if this is an adapter that the probes cannot tell from it
 
 
 class AnswerLog:
@@ -173,7 +183,8 @@ class AnswerLog:
         self.sources[subject, line.data] = None
         reasoning = line.reasoning if self._keeps_reasoning else None
         said = line.reply, line.refused, line.cut_off, line.reply_model, reasoning, line.logprobs
-        self._replies[line.key] = Reply(*said, line.input_tokens, line.output_tokens, line.cost)
+        counted = line.input_tokens, line.output_tokens, line.cost, line.cache_write_tokens
+        self._replies[line.key] = Reply(*said, *counted, line.doubt and sys.intern(line.doubt))
 
 
 @contextmanager

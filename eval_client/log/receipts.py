@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -15,6 +16,8 @@ from eval_client.questions.question import QuestionSet
 class BatchRequest(BaseModel):
     asked: Asked
     choices: Sequence[str] | None = None
+    words: tuple[str, str] | None = None
+    settings: dict[str, Any] | None = None  # as they were sent
 
 
 class Receipt(LogRecord):

@@ -1,6 +1,7 @@
 """Says in plain words what a result does and does not show."""
 
 from eval_client.scoring.comparison import Comparison, difference
+from eval_client.scoring.control_findings import ONE_SHOT
 from eval_client.scoring.intervals import SIGNIFICANCE
 from eval_client.scoring.results import Result
 
@@ -33,6 +34,7 @@ def plain_words(result: Result, *, has_controls: bool = False) -> str:
         named = ", ".join(f"{name} ({count:,})" for name, count in list(result.reply_models.items())[:5])
         what = "not the model that was asked for" if result.other_models else "more than one model"
         sentences.append(f"Warning: its replies name {named}, which is {what}.")
+    sentences += [f"Warning: {doubt}" for doubt in result.doubts]
     return f"{result.model}: {' '.join(sentences)}" if result.control and sentences else " ".join(sentences)
 
 
@@ -53,6 +55,7 @@ def compared_in_words(comparison: Comparison) -> str:
             sentences.append(f"{unpaired:,} episodes that only {result.model} has are left out.")
         if result.failed:
             sentences.append(f"{result.failed:,} rows of {result.model} have no reply.")
+        sentences += [f"Warning, about {result.model}: {doubt}" for doubt in result.doubts]
     return " ".join(sentences)
 
 
@@ -91,7 +94,7 @@ def _against_blind(result: Result, overall: float, has_controls: bool) -> str:
 def _partly_counts_labels(result: Result) -> str:
     """Following the majority label earns CS. Doing so at least half as often where it is wrong points to counting."""
     cs, invariant = result.scores.cs, result.scores.n_invariant
-    if not cs or not invariant:
+    if not cs or cs <= ONE_SHOT or not invariant:  # So low a CS needs no explaining.
         return ""
     pairs = zip(result.outcomes, result.blind["majority label"], strict=True)
     misled = sum(one.is_invariant and one.predictions == blind.predictions for one, blind in pairs)

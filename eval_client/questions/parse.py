@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from data_prep.specs.criteria import Label
+from data_prep.specs.wording import Words
 
 _TAG = "(?:think|thinking|thought)"
 _THINKING = re.compile(rf"<{_TAG}>.*?(?:</{_TAG}>|\Z)", re.DOTALL)
@@ -89,7 +90,11 @@ _LETTERS = _Readings(
 )
 
 
-def read_answer(reply: str, choices: Sequence[str] | None, *, cut_off: bool = False) -> str | None:
+def read_answer(
+    reply: str, choices: Sequence[str] | None, words: Words | None = None, *, cut_off: bool = False
+) -> str | None:
+    if words:
+        return parse_words(reply, words, cut_off=cut_off)
     return parse_choice(reply, choices, cut_off=cut_off) if choices else parse_answer(reply, cut_off=cut_off)
 
 
@@ -104,6 +109,24 @@ def parse_answer(reply: str, *, cut_off: bool = False) -> Label | None:
 def parse_choice(reply: str, letters: Sequence[str], *, cut_off: bool = False) -> str | None:
     letter = (_read(_undressed(reply), _LETTERS, cut_off) or "").upper()
     return letter if letter and letter in letters else None
+
+
+def parse_words(reply: str, words: Words, *, cut_off: bool = False) -> Label | None:
+    """For a spec's own answer words. Those may be common in a sentence, so one counts only where it stands apart."""
+    text, (yes, no) = _undressed(reply).lower(), (word.lower() for word in words)
+    either = "|".join(map(re.escape, sorted((yes, no), key=len, reverse=True)))
+    word, never = rf"({either})(?=[.!,;:] |[.!]? *(?:\n|\Z))", "(?!)"
+    is_torn = len(set(re.findall(rf"\b(?:{either})\b", text))) > 1
+    readings = _Readings(
+        final=rf"{_FINAL}{word}",
+        alone=rf"\A(?:{_LEAD})?({either})[.!]? *(?:\n|\Z)",
+        opening=never if is_torn else rf"\A(?:{_LEAD})?{word}",
+        closing=never if is_torn else rf"(?:[.\n]\s{{1,4}}|\n|\b{_LEAD})({either})[.!]?\Z",
+        stated=never,
+        implied=never,
+    )
+    found = _read(text, readings, cut_off)
+    return "Yes" if found == yes else "No" if found == no else None
 
 
 def _undressed(reply: str) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ccicl_core.errors import EvalError
 from data_prep.specs.criteria import Label
+from data_prep.specs.wording import Words
 from eval_client.questions.images import read_image
 
 
@@ -15,7 +16,9 @@ from eval_client.questions.images import read_image
 class Question:
     prompt: str
     images: Sequence[str]  # the path of each <image> in the prompt
-    digest: str  # of the prompt and the images' bytes
+    digest: str  # of the prompt, the system message and the images' bytes
+    system: str | None = None
+    words: Words | None = None  # that stand for Yes and No in the prompt and the reply
     shot_labels: tuple[Label, ...] = ()
     frames: int = 1  # how many images show one shot, or the query
     choices: Sequence[str] | None = None  # the letters to choose from, if the answer is not Yes or No
@@ -32,7 +35,7 @@ class Question:
     def read_images(self) -> list[bytes]:
         """A reply is logged under the digest from the start of the run, so the images must still be the same."""
         images = list(map(read_image, self.images))
-        if digest_of(self.prompt, (digest for _, digest in images)) != self.digest:
+        if digest_of(self.prompt, (digest for _, digest in images), self.system) != self.digest:
             raise EvalError(f"an image of {self.episode} was changed during the run; run this again")
         return [content for content, _ in images]
 
@@ -48,5 +51,5 @@ class QuestionSet:
         return [question for episode in self.episodes for question in episode]
 
 
-def digest_of(prompt: str, image_hashes: Iterable[str]) -> str:
-    return hashlib.sha256(json.dumps([prompt, *image_hashes]).encode()).hexdigest()
+def digest_of(prompt: str, image_hashes: Iterable[str], system: str | None = None) -> str:
+    return hashlib.sha256(json.dumps([[system, prompt] if system else prompt, *image_hashes]).encode()).hexdigest()

@@ -12,7 +12,7 @@ from pydantic import Field
 
 from ccicl_core.errors import DataError
 from data_prep.episodes.controls import includes
-from data_prep.rows import IMAGE_TAG, Row, locate_image, read_rows
+from data_prep.rows import Row, locate_image, read_rows
 from eval_client.log.journal import Journal, LogRecord
 from eval_client.questions.images import media_type, read_image
 from eval_client.questions.question import Question, QuestionSet, digest_of
@@ -29,6 +29,8 @@ class RowQuestion(Question):
     def of(cls, row: Row, images: Sequence[str], digest: str, query: str) -> "RowQuestion":
         return cls(
             prompt=row.prompt,
+            system=row.system,
+            words=row.words,
             images=images,
             digest=digest,
             shot_labels=tuple(shot.label for shot in row.meta.shots),
@@ -61,10 +63,10 @@ class RowFile(QuestionSet):
 
     @property
     def form(self) -> tuple[object, ...]:
-        """Is shared by a variant and its controls: the request, the kind of shots, their sets, and the criteria."""
+        """Is shared by a variant and its controls: the request and wording, the kind of shots, their sets, and the criteria."""
         row = self.episodes[0][0].row
         sets = len(row.meta.shots) // (4 if includes(self.control, "crossed") else 3)
-        return row.prompt.rpartition("\n")[2], row.prompt.startswith(IMAGE_TAG), sets, len(self.episodes[0])
+        return row.prompt.rpartition("\n")[2], row.meta.wording, row.pictures_shots, sets, len(self.episodes[0])
 
     @property
     def names(self) -> list[str]:
@@ -139,7 +141,7 @@ def load_rows(path: Path) -> RowFile:
     kinds, controls, criteria = set(), set(), set()
     for row in read_rows(path):
         found = [find(name) for name in row.images]
-        digest = digest_of(row.prompt, (image_hash for _, image_hash in found))
+        digest = digest_of(row.prompt, (image_hash for _, image_hash in found), row.system)
         episode = episodes.get(row.meta.episode, ())
         if row.meta.criterion in _criteria(episode):
             raise DataError(f"{path}: the episode {row.meta.episode} has two rows for criterion {row.meta.criterion}")

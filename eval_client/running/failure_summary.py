@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from ccicl_core.terminal import say
-from eval_client.chat.request_errors import RequestError, TooLong
+from eval_client.chat.request_errors import RequestError, TooLong, TooManyImages
 from eval_client.cost.tokens import prompt_tokens
 from eval_client.questions.question import Question
 
@@ -33,6 +33,8 @@ class FailureSummary:
         self._causes[cause] += 1
         if self._causes[cause] == 1 and len(self._causes) <= CAUSES_SHOWN:
             say(f"No answer to {row}: {error}")
+            if isinstance(error, TooManyImages):
+                say(_fewer_images(question, error.most))
 
     def sum_up(self) -> None:
         if self._lengths:
@@ -40,3 +42,9 @@ class FailureSummary:
                 f"Too long: {len(self._lengths):,} row(s), of up to {max(self._lengths):,} tokens. Raise the server's "
                 "limit (python -m serve --data sets it), or build with a smaller --image-size or fewer shots."
             )
+
+
+def _fewer_images(question: Question, most: int) -> str:
+    frames = most // (len(question.images) // question.frames)
+    cure = f"--frames {frames}" if frames >= 2 else "fewer --shots"
+    return f"This server takes {most} images a request, so rows with more are not sent. Build the data with {cure}."

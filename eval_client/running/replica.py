@@ -11,9 +11,9 @@ from ccicl_core.chat.probe import probe_messages
 from ccicl_core.errors import EvalError
 from ccicl_core.terminal import say
 from eval_client.chat.client import Client, retry_briefly, retrying
-from eval_client.chat.completion import messages_of
+from eval_client.chat.completion import read_completion
 from eval_client.chat.probing import still_fits
-from eval_client.chat.request_errors import RequestError, ServerDown, TimedOut, TooLong, TransientError, Unreachable
+from eval_client.chat.request_errors import Blocked, DoesNotFit, RequestError, ServerDown, TimedOut, TransientError, Unreachable
 from eval_client.chat.watchdog import watch
 from eval_client.log.answer_log import Subject
 from eval_client.questions.question import Question
@@ -40,7 +40,6 @@ class Replica:
         self._checking = asyncio.Lock()
 
     async def ask(self, model: str, question: Question) -> Reply:
-        messages = messages_of(question)
         failures = time_outs = 0
         began = time.monotonic()
 
@@ -51,12 +50,12 @@ class Replica:
             try:
                 async with self.throttle.slot():
                     seconds = self.throttle.seconds_allowed(time_outs)
-                    reply = await self.client.ask(model, messages, question.reply_tokens, question.choices, seconds)
+                    reply = await self.client.ask(model, question, seconds)
             except RequestError as error:
                 if isinstance(error, TransientError) and error.is_rate_limit:
                     failures += time.monotonic() - began > BUSY_SECONDS
                     await self._rate_limited(model, error)
-                elif not isinstance(error, TooLong):
+                elif not isinstance(error, DoesNotFit):
                     failures += 1
                     time_outs += isinstance(error, TimedOut)
                     await self._failed(model, error)
@@ -104,7 +103,10 @@ class Replica:
         began = time.monotonic()
 
         async def attempt() -> None:
-            await self.client.ask(model, probe_messages(), seconds=self.throttle.seconds_allowed())
+            with suppress(Blocked):
+                body = self.client.body(model, probe_messages())
+                response, _ = await self.client.send(body, self.throttle.seconds_allowed())
+                read_completion(self.client.endpoint, response)
 
         try:
             try:

@@ -25,7 +25,7 @@ class ReplyChecks:
             self._named.add((subject, reply.model))
             say(f"Warning: {subject.name} was asked for, and the reply names {reply.model}.")
         count = self.log.counts[subject]
-        if count > STOP_AFTER or reply.answer(question.choices):
+        if count > STOP_AFTER or reply.answer(question.choices, question.words):
             return
         self._unreadable[subject] += 1
         if self._unreadable[subject] == count:

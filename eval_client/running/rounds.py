@@ -9,7 +9,7 @@ from itertools import groupby
 from pathlib import Path
 
 from ccicl_core.terminal import say
-from eval_client.chat.request_errors import RequestError, ServerDown, TooLong, TransientError
+from eval_client.chat.request_errors import DoesNotFit, RequestError, ServerDown, TransientError
 from eval_client.cost.budget import Budget
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.questions.question import Question
@@ -130,7 +130,7 @@ class Round:
         else:
             self.failures.add(question, error)
             self.advance(1)
-        if not isinstance(error, TooLong):
+        if not isinstance(error, DoesNotFit):
             self._streak += 1
             self.gave_up |= self._streak >= GIVE_UP_AFTER
             if self._streak == GIVE_UP_AFTER // 2:  # Else a block of bad rows would hide those behind it on every run.

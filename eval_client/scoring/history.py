@@ -52,8 +52,6 @@ def stored_results(
         say(f"{out} also holds answers from earlier weights, settings or rows, under the names {', '.join(earlier)}.")
     results = []
     for label, run in ((name, one) for name in dict.fromkeys(models or latest) for at, one in labelled if at == name):
-        if run.subject in log.weights and log.weights[run.subject].changed:
-            say(f"Warning: the weights of {label} changed while it was being asked, so its answers may be mixed.")
         rows = sample(run.whole, limit, seed) if limit else run.rows
         results.append(replace(logged_result(log, run.subject, rows), model=label))
     return results

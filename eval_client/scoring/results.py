@@ -11,6 +11,7 @@ from data_prep.episodes.controls import includes
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.questions.row_file import RowFile, RowQuestion
 from eval_client.scoring.baselines import BLIND_CHOICES, BLIND_POLICIES, CROSSED_POLICIES
+from eval_client.scoring.doubts import doubts_about
 from eval_client.scoring.intervals import Share
 from eval_client.scoring.scores import Measures, Outcome, Scores, answer_pairs, score, shares
 
@@ -88,6 +89,7 @@ class Result(Group):
     cost: float | None  # of the replies, in US dollars
     control: str | None = None
     form: tuple[object, ...] = ()  # of its rows
+    doubts: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return f"Result({', '.join(f'{name}={value!r}' for name, value in self.as_json().items())})"
@@ -99,6 +101,7 @@ class Result(Group):
     def as_json(self, *, details: bool = False) -> dict[str, Any]:
         counts = {"unparsed": self.unparsed, "refused": self.refused, "failed": self.failed}
         summary = {"model": self.model, "data": str(self.data), **asdict(self.scores), **counts}
+        summary |= {"doubts": list(self.doubts)} if self.doubts else {}
         if not details:
             return summary
         return {
@@ -130,7 +133,7 @@ def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
         episode, labels = sorted(unsorted, key=lambda question: criteria[question.criterion]), []
         for question in episode:
             if reply := log.get(subject, question):
-                labels.append(label := reply.answer(question.choices))
+                labels.append(label := reply.answer(question.choices, question.words))
                 counts["replies"] += 1
                 counts["unparsed"] += label is None and not reply.refused
                 counts["cut_off"] += label is None and reply.cut_off
@@ -163,6 +166,7 @@ def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
         cost=sum(costs.values()) if costs else None,
         control=rows.control,
         form=rows.form,
+        doubts=doubts_about(log, subject, rows.questions),
     )
 
 

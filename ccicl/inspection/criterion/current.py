@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
 
 from ccicl.inspection.criterion.history import History, Version, damage_of, editing
 from ccicl.inspection.examples import MAX_EXAMPLES, SIDES, Example, Found, read_examples
@@ -11,11 +10,9 @@ from ccicl.inspection.methods.settings import ENDPOINT, Settings
 from ccicl.inspection.methods.sorter import Sorter
 from ccicl.inspection.methods.threshold import Threshold
 from ccicl.inspection.self_check import MOST_CHECKED, blind_spots, in_words, to_leave_out
-from ccicl_core.chat.addresses import is_loopback
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import printable
 from eval_client.backends import DEFECT_MATCH
-from eval_client.backends.chat import ChatBackend
 
 
 @dataclass(frozen=True)
@@ -110,15 +107,13 @@ def _check_sides(examples: Sequence[Example], settings: Settings, subject: str) 
 
 
 def _reachable(settings: Settings, endpoint: Sequence[str], file: Path) -> Settings:
-    """A file may come from anyone, so it alone cannot send the user's own key to another machine."""
+    """A file may come from anyone, so it alone cannot run code, or send the user's key to another machine."""
     if settings.method != ENDPOINT:
         if endpoint:
             raise DataError(f"{file}: judges with {settings.method}, so it takes no --endpoint")
         return settings
     settings = settings.model_copy(update={"endpoint": tuple(endpoint) or settings.endpoint})
     (backend := settings.backend()).check_key()
-    if isinstance(backend, ChatBackend) and (server := backend.endpoint).key and not (endpoint or server.is_hosted):
-        for url in (one.url for one in server.replicas):
-            if not is_loopback(urlsplit(url).hostname or ""):
-                raise DataError(f"{file}: asks {url}. To send {server.key_variable} there, name it with --endpoint.")
+    if backend.risk and not endpoint:
+        raise DataError(f"{file}: would {backend.risk}. To allow that, name it with --endpoint.")
     return settings

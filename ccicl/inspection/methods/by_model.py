@@ -15,7 +15,7 @@ from ccicl_core.grouping import seeded
 from ccicl_core.terminal import printable
 from ccicl_core.vision.embedder import Embedder
 from data_prep.building.folder import MEDIA
-from data_prep.episodes.prompt import prompt_text
+from data_prep.episodes.prompt import prompt_text, system_text
 from data_prep.specs.criteria import Label
 from eval_client.api import wait_for
 from eval_client.backends.one_model import OneModel
@@ -38,13 +38,16 @@ class ByModel:
         neighbours = self._likeness.look(new, log, without)
         shots = _pick_shots(neighbours, self._most)
         labelled = [(shot.side, LABELS[shot.side]) for shot in shots]
-        prompt = prompt_text(self._settings.question, labelled, len(new.frames))
+        question, wording = self._settings.question, self._settings.wording
+        prompt, system = prompt_text(question, labelled, len(new.frames), wording=wording), system_text(question, wording)
         frames = (frame for one in (*(shot.encoded for shot in shots), new) for frame in one.frames)
         files, hashes = zip(*(_kept(frame, log.folder / MEDIA) for frame in frames), strict=True)
         return neighbours, Question(
             prompt=prompt,
             images=files,
-            digest=digest_of(prompt, hashes),
+            digest=digest_of(prompt, hashes, system),
+            system=system,
+            words=wording.words,
             shot_labels=tuple(label for _, label in labelled),
             frames=len(new.frames),
             episode=printable(str(new.picture.path)),
@@ -58,7 +61,7 @@ class ByModel:
             model = await OneModel.reach(self._settings.backend(probe=log.is_kept), log.folder)
             return await model.ask([question for _, question in cases])
 
-        return [_decision(neighbours, reply) for (neighbours, _), reply in zip(cases, wait_for(ask()), strict=True)]
+        return [_decision(*case, reply) for case, reply in zip(cases, wait_for(ask()), strict=True)]
 
 
 def _pick_shots(case: Neighbours, count: int | None) -> list[Example]:
@@ -79,12 +82,12 @@ def _kept(frame: bytes, folder: Path) -> tuple[str, str]:
     return str(file), digest
 
 
-def _decision(case: Neighbours, reply: Reply | None) -> Attempt:
+def _decision(case: Neighbours, question: Question, reply: Reply | None) -> Attempt:
     if reply is None:
         return NoVerdict("the endpoint gave no reply; the same command asks again", has_reply=False)
-    if (answer := reply.answer(None)) is None:
+    if (answer := reply.answer(None, question.words)) is None:
         how = "was ended by the token cap (--max-tokens)" if reply.cut_off else f"reads {reply.text[:80]!r}"
-        return NoVerdict(f"the model gave no Yes or No; its reply {how}", has_reply=True)
+        return NoVerdict(f"the model gave no {' or '.join(question.words or ('Yes', 'No'))}; its reply {how}", has_reply=True)
     return case.decided("reject" if answer == "Yes" else "ok", _chance_of_yes(reply.logprobs or {answer: 0}))
 
 

@@ -11,7 +11,7 @@ from ccicl_core.formats import in_plain_words
 from data_prep.episodes.prompt import CLIP_QUESTION, IMAGE_QUESTION
 from data_prep.manifest import MANIFEST, read_manifest
 from data_prep.options import BuildOptions
-from data_prep.specs.spec import QuestionText
+from data_prep.specs.wording import QuestionText
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class PresentationFlags:
     question: str | None = None
     image_size: int | None = None
     crop: str | None = None
+    wording: dict[str, str] | None = None  # It has no flag, and comes from built data alone.
 
     def over(self, like: Path | None) -> "PresentationFlags":
         """These, with the gaps filled from built data."""
@@ -28,7 +29,7 @@ class PresentationFlags:
         return replace(_flags_of(like), **given) if like else self
 
     def settled(self, *, of_clips: bool) -> tuple[str, int, str | None]:
-        """The same three, checked, and with their defaults."""
+        """The first three, checked, and with their defaults."""
         options = BuildOptions.checked(image_size=self.image_size, crop=self.crop)
         default = CLIP_QUESTION if of_clips else IMAGE_QUESTION
         try:
@@ -51,7 +52,8 @@ def _flags_of(like: Path) -> PresentationFlags:
         if (folder / MANIFEST).is_file():
             manifest = read_manifest(folder)
             if not record or record.data.sha256 in manifest.hashes.values():
-                return PresentationFlags(manifest.spec.get("question"), manifest.image_size, manifest.options.crop)
+                question, wording = map(manifest.spec.get, ("question", "wording"))
+                return PresentationFlags(question, manifest.image_size, manifest.options.crop, wording)
     if record:
         raise DataError(
             f"{like}: its training data, {record.data.path}, is gone or has changed. Instead of --like, give "

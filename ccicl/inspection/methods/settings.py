@@ -1,5 +1,6 @@
 """All that decides a verdict beside the examples, and the flags that it is made from."""
 
+import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -12,24 +13,26 @@ from ccicl.inspection.examples import Found
 from ccicl.inspection.methods.presentation import PresentationFlags
 from ccicl.inspection.pictures import Reader
 from ccicl_core.errors import DataError
-from ccicl_core.formats import Frozen, in_plain_words
+from ccicl_core.formats import in_plain_words
 from ccicl_core.vision.defects.encoder import DefectEncoder
 from ccicl_core.vision.embedder import Embedder
 from ccicl_core.vision.patches import PatchEncoder
 from data_prep.media.crop import Crop
 from data_prep.media.rendering import Rendering
 from data_prep.media.video import mostly_videos
+from data_prep.specs.wording import USUAL, Wording
 from eval_client.api import AnyPath, Names, as_names, wait_for
 from eval_client.backends import BASELINE, DEFECT_MATCH, open_backend
 from eval_client.backends.one_model import OneModel
 from eval_client.backends.protocol import Backend, BackendOptions
+from eval_client.chat.request_settings import RequestSettings
 
 OWN_METHODS = (DEFECT_MATCH, BASELINE)  # These use all the examples at once, and are not asked prompts.
 ENDPOINT = "endpoint"
 MAX_SHOTS = 16
 
 
-class Settings(Frozen):
+class Settings(RequestSettings):
     """A criterion's file holds these."""
 
     method: Literal["defect-match", "nearest-shot", "endpoint"]
@@ -44,7 +47,7 @@ class Settings(Frozen):
     model: str | None
     shots: int | None
     concurrency: int | None
-    max_tokens: int | None
+    wording: Wording = USUAL
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -56,10 +59,10 @@ class Settings(Frozen):
         return self
 
     def backend(self, *, probe: bool = False) -> Backend:
-        """A key comes from the environment. A file may name any backend, so none may run code by its name."""
+        """It loads and sends nothing yet, so it is safe for whatever a file names."""
         models = [self.model] if self.model else []
         return open_backend(
-            BackendOptions(self.endpoint, models, self.concurrency, max_tokens=self.max_tokens, probe=probe)
+            BackendOptions(self.endpoint, models, self.concurrency, request=self.request, probe=probe)
         )
 
     def reader(self) -> Reader:
@@ -73,6 +76,8 @@ class Settings(Frozen):
         if self.method != ENDPOINT:
             return f"{self.method}{crop}"
         asked = f"is asked \u201c{self.question}\u201d at {self.image_size} px{crop}"
+        asked += " in a wording of its own" * (self.wording != USUAL)
+        asked += "".join(f", with {name} {json.dumps(value)}" for name, value in self.changes.items())
         return f"{self.model} at {', '.join(self.endpoint)}, which {asked}"
 
 
@@ -91,11 +96,18 @@ class Flags:
     image_size: int | None = None
     shots: int | None = None
     concurrency: int | None = None
+    temperature: float | None = 0
+    reasoning_effort: str | None = None
     max_tokens: int | None = None
+    extra_body: dict[str, Any] | None = None
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> Self:
         return cls(**{one.name: values[one.name] for one in fields(cls) if one.name in values})
+
+    @property
+    def given(self) -> list[str]:
+        return [one.name for one in fields(self) if getattr(self, one.name) not in (one.default, [])]
 
     def settled(self, examples: Found) -> Settings:
         """It reads no picture, and asks an endpoint only for its models' names."""
@@ -107,7 +119,7 @@ class Flags:
             Path(self.like) if self.like else None
         )
         known = dict(zip(("question", "image_size", "crop"), shown.settled(of_clips=of_clips), strict=True))
-        known |= {"method": method, "of_clips": of_clips}
+        known |= {"method": method, "of_clips": of_clips, "wording": shown.wording or USUAL}
         endpoint = as_names(self.endpoint) if method == ENDPOINT else ()
         try:
             settings = Settings.model_validate({**vars(self), **known, "group": self._pattern(), "endpoint": endpoint})
@@ -134,8 +146,8 @@ class Flags:
         ]
         if others:
             raise DataError(f"--method {self.method or method} runs here, so it takes no --endpoint")
-        for flag in ("model", "question", "shots", "concurrency", "max_tokens"):
-            if method != ENDPOINT and getattr(self, flag) is not None:
+        for flag in ("model", "question", "shots", "concurrency", *RequestSettings.model_fields):
+            if method != ENDPOINT and flag in self.given:
                 raise DataError(f"--{flag.replace('_', '-')} is for a model behind an --endpoint, and would be ignored")
         if method == DEFECT_MATCH and of_clips:
             raise DataError(f"{DEFECT_MATCH} judges images only, and most examples are videos; use --method {BASELINE}")

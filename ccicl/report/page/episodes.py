@@ -93,7 +93,7 @@ def _content(rows: _Set, gallery: Gallery) -> dict[str, Any]:
         if reply is None:
             return None
         said = [texts.setdefault(text, len(texts)) for text in (reply.text, *filter(None, [reply.reasoning]))]
-        return ["refused" if reply.refused else reply.answer(question.row.meta.choices), *said]
+        return ["refused" if reply.refused else reply.answer(question.choices, question.words), *said]
 
     episodes = []
     for unordered in first.rows.episodes:

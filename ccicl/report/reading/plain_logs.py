@@ -14,7 +14,7 @@ from ccicl.report.reading.manifests import paper_name_of, source_of
 from ccicl_core.engines.weights import hub_name
 from ccicl_core.errors import DataError, EngineError
 from data_prep.manifest import Manifest, find_manifest
-from data_prep.rows import IMAGE_TAG, read_rows
+from data_prep.rows import read_rows
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.questions.row_file import RowFile
 from eval_client.scoring.comparison import shared_episodes
@@ -95,7 +95,7 @@ def _variant(rows: RowFile) -> Variant:
     if rows.is_multiple_choice or rows.control:
         return Variant()
     sets = min([shot.label for shot in one.row.meta.shots].count("No") for one in episode)  # one normal shot in each
-    prompt = "cot" if row.meta.reply_tokens else "visual" if row.prompt.startswith(IMAGE_TAG) else "text"
+    prompt = "cot" if row.meta.reply_tokens else "visual" if row.pictures_shots else "text"
     return Variant().model_copy(update={"shots": 3 * sets, "criteria": len(episode), "prompt": prompt})
 
 

@@ -68,7 +68,7 @@ def reasoning_table(scored: Sequence[Scored]) -> Table | None:
                     if reply := answers.reply(question):
                         trace = shortened("\n".join(filter(None, [reply.reasoning, reply.text])), TRACE_CHARACTERS)
                         lines.append(
-                            Line("ours", [Value(entry.label), Value(reply.answer(None) or "none"), Value(trace)])
+                            Line("ours", [Value(entry.label), Value(reply.answer(None, question.words) or "none"), Value(trace)])
                         )
                         records.append(_record(entry.label, data, question, reply))
     header = [Value(name) for name in ("Model", "Answer", "Reply")]
@@ -92,7 +92,7 @@ def _record(model: str, data: str, question: RowQuestion, reply: Reply) -> CsvLi
         "data": data,
         **{name: getattr(meta, name) for name in ("control", "episode", "category", "subcategory", "criterion")},
         "truth": question.row.answer,
-        "answer": reply.answer(meta.choices),
+        "answer": reply.answer(question.choices, question.words),
         "reply": reply.text,
         "reasoning": reply.reasoning,
     }

@@ -1,0 +1,47 @@
+"""What the log shows that a reader of a model's scores must know. Every table, comparison and report repeats it."""
+
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+
+from eval_client.log.answer_log import AnswerLog, Subject
+from eval_client.questions.question import Question
+
+ENOUGH_ROWS = 4  # Other weights do not give the same six decimals this often.
+
+
+def like_its_base(base: str) -> str:
+    return (
+        f"It gives exactly the log-probabilities of {base}, so the adapter has no effect, or the same weights are served "
+        "twice. `python -m serve --dry-run` checks an adapter's files."
+    )
+
+
+def doubts_about(log: AnswerLog, subject: Subject, questions: Sequence[Question]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(_doubts(log, subject, questions)))
+
+
+def _doubts(log: AnswerLog, subject: Subject, questions: Sequence[Question]) -> Iterator[str]:
+    weights = log.weights.get(subject)
+    if retirement := subject.retirement:
+        yield retirement.in_words(subject.name)
+    if weights and weights.changed:
+        yield "Its weights changed while it was being asked, so its answers may be mixed."
+    if base := (weights and weights.same_as) or _twin(log, subject, questions):
+        yield like_its_base(base)
+    yield from (reply.doubt for question in questions if (reply := log.get(subject, question)) and reply.doubt)
+
+
+def _twin(log: AnswerLog, subject: Subject, questions: Sequence[Question]) -> str | None:
+    """A model that was asked earlier on the same server, and gave the same numbers for every row that both answered."""
+    for other in takewhile(lambda one: one != subject, log.counts):
+        if other.name != subject.name and other.identity.partition(" ")[0] == subject.identity.partition(" ")[0]:
+            same = 0
+            for question in questions:
+                if (theirs := log.get(other, question)) and (ours := log.get(subject, question)):
+                    if theirs.logprobs != ours.logprobs:
+                        break
+                    same += any((ours.logprobs or {}).values())  # Certainty is 0 for any model.
+            else:
+                if same >= ENOUGH_ROWS:
+                    return other.name
+    return None
