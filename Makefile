@@ -50,6 +50,9 @@ pins: setup ## Write the requirement files again, after a change to pyproject.to
 	$(COMPILE) $(PINS)/train.in -o $(PINS)/train.txt
 	$(COMPILE) $(PINS)/deepspeed.in -c $(PINS)/train.txt -o $(PINS)/deepspeed.txt
 	$(COMPILE) $(PINS)/serve.in -o $(PINS)/serve.txt
+	$(COMPILE) $(PINS)/train.in --overrides $(PINS)/torch-cu12.in -o $(PINS)/train-cu12.txt
+	$(COMPILE) $(PINS)/deepspeed.in --overrides $(PINS)/torch-cu12.in -c $(PINS)/train-cu12.txt -o $(PINS)/deepspeed-cu12.txt
+	$(COMPILE) $(PINS)/serve-cu12.in -o $(PINS)/serve-cu12.txt
 	$(COMPILE) pyproject.toml --extra dev -c $(PINS)/light.txt -o tests/requirements/dev.txt
 	$(COMPILE) benchmarks/rivals/inspect.in -o benchmarks/rivals/inspect.txt
 	$(COMPILE) tests/requirements/swift-newest.in -o tests/requirements/swift-newest.txt

@@ -16,7 +16,6 @@ from benchmarks.vllm_cpu import vllm_cpu
 from ccicl_core.engines.models import load_model
 from data_prep import build
 from eval_client.chat.client import connect
-from eval_client.chat.completion import messages_of
 from eval_client.chat.endpoints import resolve_endpoint
 from eval_client.log.answer_log import AnswerLog
 from eval_client.questions.question import Question
@@ -95,7 +94,7 @@ async def _in_stock_order(
 
         async def keep_asking(model: str, work: Iterator[Question]) -> None:
             for question in work:
-                replies.append((model, question, (await client.ask(model, messages_of(question))).text))
+                replies.append((model, question, (await client.ask(model, question)).text))
 
         for model in models:
             work = iter([one for some in criteria for one in rng.sample(some, len(some))])

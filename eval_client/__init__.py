@@ -5,7 +5,19 @@ from typing import TYPE_CHECKING
 from ccicl_core.commands import lazy_exports
 from ccicl_core.errors import EvalError
 
-__all__ = ["Comparison", "EvalError", "Forecast", "Question", "Result", "Shot", "compare", "evaluate", "forecast", "rescore", "show"]
+__all__ = [
+    "Comparison",
+    "EvalError",
+    "Forecast",
+    "Question",
+    "Result",
+    "Shot",
+    "compare",
+    "evaluate",
+    "forecast",
+    "rescore",
+    "show",
+]
 
 if TYPE_CHECKING:
     from eval_client.api import evaluate, forecast, rescore

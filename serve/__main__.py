@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import get_args
 
 from ccicl_core.commands import interrupt_on_termination, prefer_our_packages
-from ccicl_core.engines.flag_values import LOOPBACK, MODEL_NAMES, VLLM_RANKS, Engine
+from ccicl_core.engines.flag_values import ANY_MODEL, LOOPBACK, VLLM_RANKS, Engine
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -15,7 +15,7 @@ def _parser() -> argparse.ArgumentParser:
         "python -m serve", description="Check adapters, and serve them and their base until Ctrl-C.", allow_abbrev=False
     )
     add = parser.add_argument
-    add("model", choices=MODEL_NAMES)
+    add("model", help=ANY_MODEL)
     add("--adapter", action="append", default=[], metavar="NAME=PATH", help="may be given many times")
     add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")
     add("--data", action="extend", nargs="+", default=[], type=Path, metavar="DIR", help="make room for these rows")

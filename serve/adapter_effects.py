@@ -28,8 +28,8 @@ async def _measure(address: Address, base: str, adapters: Sequence[str]) -> dict
         effects = await adapter_effects(partial(_read, sdk), base, adapters, fewest_shots=1)
     if idle := [name for name, effect in effects.items() if effect is None]:
         raise EngineError(
-            f"the adapter '{idle[0]}' does nothing: on {MOST_SHOTS} prompts its log-probabilities were the base model's. "
-            "Its weights are zero or untrained, or the engine did not apply them."
+            f"the adapter '{idle[0]}' does nothing: on {MOST_SHOTS} prompts its log-probabilities were the base "
+            "model's. Its weights are zero or untrained, or the engine did not apply them."
         )
     return {name: effect or 0 for name, effect in effects.items()}
 

@@ -15,7 +15,8 @@ from ccicl_core.terminal import say
 from serve.adapters import CONFIG, WEIGHTS, Adapter
 
 _VISION = re.compile("visual|vision|connector|projector|merger")
-_MODULE = r"(\d+)\.(self_attn\.[qkvo]_proj|mlp\.(?:gate|up|down)_proj)"
+_MODULE = r"(\d+)\.([\w.]+)"
+_USUAL = re.compile(r"self_attn\.[qkvo]_proj|mlp\.(gate|up|down)_proj")
 # swift's settings that change the prompt, the images or the model, and that no engine takes from an adapter. Serving
 # behaves as with these values.
 NOT_SERVED: dict[str, Any] = {
@@ -76,7 +77,7 @@ def _check_tensors(adapter: Adapter, model: Model, shape: Shape | None) -> int:
         )
     for name, tensor in tensors.items():
         match = re.fullmatch(rf"base_model\.model\.({re.escape(model.layers)}\.{_MODULE})\.lora_([AB])\.weight", name)
-        if not match:
+        if not match or not (_USUAL.fullmatch(match[3]) or re.fullmatch(model.swift["target_regex"], match[1])):
             raise EngineError(
                 f"{file}: the key {name} matches no LoRA weight of {model.name}, whose keys look like "
                 f"base_model.model.{model.layers}.0.self_attn.q_proj.lora_A.weight"
@@ -89,7 +90,8 @@ def _check_tensors(adapter: Adapter, model: Model, shape: Shape | None) -> int:
         sides = tensor.shape if half == "A" else tensor.shape[::-1]
         if len(sides) != 2 or sides[0] != rank:
             raise EngineError(f"{file}: {name} has the shape {tensor.shape}, but {CONFIG} gives the rank as {rank}")
-        if shape and (int(layer) >= shape.layers or sides[1] != shape.projections[projection][half == "B"]):
+        widths = shape.projections.get(projection) if shape else None
+        if shape and (int(layer) >= shape.layers or (widths and sides[1] != widths[half == "B"])):
             raise EngineError(
                 f"{file}: was trained on another base model. {name}, of shape {tensor.shape}, does not fit "
                 f"{model.weights}, which has {shape.layers} layers of width {shape.hidden}."

@@ -10,9 +10,11 @@ from typing import Any
 
 from ccicl_core.commands import PACKAGES
 from ccicl_core.engines.adapter_record import Limits
-from ccicl_core.engines.environments import SERVE, TRAIN, Environment, gpus, has_gpu, users_own
+from ccicl_core.engines.environments import SERVE, TRAIN, Environment, users_own
 from ccicl_core.engines.flag_values import LOOPBACK, VLLM_RANKS, Engine
+from ccicl_core.engines.machine import Workload
 from ccicl_core.engines.models import PLUGINS, Model
+from ccicl_core.engines.nvidia import gpus, has_gpu
 from ccicl_core.engines.weights import find_folder, read_shape
 from ccicl_core.errors import EngineError
 from serve.adapters import Adapter
@@ -50,6 +52,7 @@ class Command:
     models: list[str]  # the names that it will serve, the base first
     variables: dict[str, str] = field(default_factory=dict)
     devices: int = 1
+    workload: Workload | None = None
 
     @property
     def words(self) -> list[str]:
@@ -59,13 +62,13 @@ class Command:
         variables = (f"{name}={shlex.quote(value)}" for name, value in self.variables.items())
         return " ".join([*variables, shlex.join(self.words)])
 
-    def check_hardware(self) -> None:
-        if self.program is SERVE and not has_gpu():
-            raise EngineError("vLLM needs an NVIDIA GPU, or a CPU build of your own on PATH. Try --engine swift.")
+    def check_hardware(self, *, install: bool = True) -> None:
         if 0 < (visible := len(gpus())) < self.devices:
             raise EngineError(
                 f"tensor times data parallelism needs {self.devices} GPUs, and only {visible} can be seen"
             )
+        if self.workload:
+            self.workload.check(install=install)
 
 
 def serving_command(
@@ -87,7 +90,8 @@ def serving_command(
         raise EngineError(f"vLLM does not have {model.name}; leave out --engine, and `swift deploy` serves it")
     could_be_vllm = options.engine == "vllm" or gpu or own_vllm or options.devices > 1
     if options.engine == "swift" or not model.has_vllm or not could_be_vllm:
-        return Command("swift deploy", TRAIN, _swift_arguments(trained, adapters, options), address, names)
+        arguments = _swift_arguments(trained, adapters, options)
+        return Command("swift deploy", TRAIN, arguments, address, names, workload=Workload(model, TRAIN))
 
     # The configs themselves stay plain; only settings that differ from theirs need flags.
     changes, variables = for_vllm(model, trained)
@@ -102,7 +106,8 @@ def serving_command(
         # On a CPU, compiling takes longer than it saves, and the cache would otherwise claim most of the memory.
         arguments.append("--enforce-eager")
         variables["VLLM_CPU_KVCACHE_SPACE"] = os.environ.get("VLLM_CPU_KVCACHE_SPACE", "2")
-    return Command("vLLM", own_vllm or SERVE, arguments, address, names, variables, options.devices)
+    workload = Workload(model, own_vllm or SERVE, options.tensor_parallel)
+    return Command("vLLM", workload.program, arguments, address, names, variables, options.devices, workload)
 
 
 def room_for_rank(rank: int) -> int:
@@ -127,7 +132,7 @@ def _limit_flags(model: Model, needed: Limits) -> list[str]:
     flags, per_prompt, tokens = [], model.serving["limit-mm-per-prompt"], needed.tokens
     if needed.images > per_prompt["image"]:
         flags += ["--limit-mm-per-prompt", json.dumps({**per_prompt, "image": needed.images})]
-    if tokens > model.serving["max-model-len"] and (shape := read_shape(find_folder(model.weights))):
+    if tokens > model.serving["max-model-len"] and (shape := read_shape(find_folder(model.weights, download=True))):
         tokens = min(tokens, shape.context)  # It is an upper bound, and vLLM refuses more than the model has.
     return [*flags, "--max-model-len", str(tokens)] if tokens > model.serving["max-model-len"] else flags
 

@@ -34,8 +34,8 @@ def _image_settings(adapter: Adapter) -> dict[str, Any]:
     return {key.lower(): value for key, value in settings.items() if not key.lower().startswith(_UNRELATED)}
 
 
-def for_vllm(shipped: Model, trained: Model) -> tuple[list[str], dict[str, str]]:
-    """The flags and the environment variables for the settings that differ from the shipped config's."""
+def processor_settings(shipped: Model, trained: Model) -> dict[str, Any]:
+    """vLLM's mm-processor-kwargs."""
     before, key = shipped.swift["model_kwargs"], shipped.card.size_setting
     changes = {name: value for name, value in trained.swift["model_kwargs"].items() if before.get(name) != value}
     if unknown := sorted(changes.keys() - {*_VLLM_HAS, key}):
@@ -43,12 +43,19 @@ def for_vllm(shipped: Model, trained: Model) -> tuple[list[str], dict[str, str]]
             f"the adapters were trained with {unknown[0]} in model_kwargs, which vLLM has no setting for. "
             "Serve them with --engine swift."
         )
-    processor = shipped.serving.get("mm-processor-kwargs", {})
-    if key is None or key not in changes:
-        return ["--mm-processor-kwargs", json.dumps(processor | changes)] if changes else [], {}
-    edge = {"longest_edge": int(changes[key])}
-    tokens = (edge["longest_edge"] // shipped.card.cell_pixels) ** 2
-    processor = processor | {"size": edge, "max_image_size": edge, "image_seq_len": tokens}
-    flags = ["--mm-processor-kwargs", json.dumps(processor), "--worker-extension-cls", "ccicl_smolvlm.AnyImageSize"]
+    if key is not None and key in changes:
+        edge = {"longest_edge": int(changes[key])}
+        tokens = (edge["longest_edge"] // shipped.card.cell_pixels) ** 2
+        changes = {"size": edge, "max_image_size": edge, "image_seq_len": tokens}
+    return {**shipped.serving.get("mm-processor-kwargs", {}), **changes}
+
+
+def for_vllm(shipped: Model, trained: Model) -> tuple[list[str], dict[str, str]]:
+    """The flags and the environment variables for the settings that differ from the shipped config's."""
+    processor, before = processor_settings(shipped, trained), shipped.serving.get("mm-processor-kwargs", {})
+    flags = ["--mm-processor-kwargs", json.dumps(processor)] if processor != before else []
+    if "image_seq_len" not in processor:
+        return flags, {}
     folders = [str(Path(__file__).resolve().with_name("vllm_plugins")), os.environ.get("PYTHONPATH")]
+    flags += ["--worker-extension-cls", "ccicl_smolvlm.AnyImageSize"]
     return flags, {"PYTHONPATH": os.pathsep.join(filter(None, folders))}

@@ -8,7 +8,7 @@ from typing import get_args
 
 from ccicl.cli import judging_flags
 from ccicl.experiments.plans.shipped import SHIPPED
-from ccicl_core.engines.flag_values import MODEL_NAMES, Engine, Zero
+from ccicl_core.engines.flag_values import ANY_MODEL, Engine, Zero
 from data_prep.flag_values import BUILT_IN, DEFAULT_SEED, RecipeName
 from eval_client.chat.endpoints import HOSTED
 from eval_client.chat.request_flags import add_request_flags
@@ -24,6 +24,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("demo", "judge solar cells for two customers, then train and score a small model", _demo),
         ("run", "the whole loop on your own images", _run),
         ("train", "train a model on built data", _train),
+        ("doctor", "check that this machine can train and serve a model", _doctor),
         ("judge", "sort new images by OK and reject examples", judging_flags.judge),
         ("criterion", "save examples as one file, change it, and test it", judging_flags.criterion),
         ("station", "judge pictures over HTTP, with a page for the line", judging_flags.station),
@@ -59,7 +60,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add("spec", metavar="SPEC", help=f"a YAML file, or one of {', '.join(BUILT_IN)}")
     add("--root", metavar="SOURCE", help="as for python -m data_prep build (solar and cells download their own)")
     add("--out", type=Path, metavar="DIR", help="default: runs/ and the spec's file name")
-    add("--model", choices=MODEL_NAMES, help="default: qwen25 with a GPU, smolvlm without")
+    add("--model", help=f"{ANY_MODEL}; default: qwen25 with a GPU, smolvlm without")
     add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")
     add("--episodes", type=int, metavar="N", help="at most N episodes in each split")
     add("--image-size", type=int, metavar="PX", help="default: 256 for smolvlm, else 448")
@@ -85,7 +86,7 @@ def _loop(parser: argparse.ArgumentParser) -> None:
 
 def _train(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("model", choices=MODEL_NAMES)
+    add("model", help=ANY_MODEL)
     add("--data", type=Path, required=True, metavar="DIR", help="a folder from python -m data_prep build")
     add("--out", type=Path, metavar="DIR", help="default: runs/MODEL-DATA; the adapter goes in its adapter/")
     add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")
@@ -102,6 +103,14 @@ def _train(parser: argparse.ArgumentParser) -> None:
     add("--master-addr", default=os.environ.get("MASTER_ADDR"), metavar="HOST", help="the address of node 0")
     add("--master-port", type=int, default=os.environ.get("MASTER_PORT"), metavar="PORT", help="default: 29500")
     add("--deepspeed", choices=get_args(Zero), help="zero3 splits the weights among the ranks")
+
+
+def _doctor(parser: argparse.ArgumentParser) -> None:
+    parser.description = "Check the GPU, driver, torch, compiler, memory and disk for a model. It fails on a problem."
+    add = parser.add_argument
+    add("model", nargs="?", help=f"{ANY_MODEL}; default: qwen25 with a GPU, smolvlm without")
+    add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")
+    add("--engine", choices=get_args(Engine), default="auto", help="as for python -m serve")
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:

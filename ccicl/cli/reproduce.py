@@ -9,7 +9,7 @@ from ccicl.experiments.dry_run import describe
 from ccicl.experiments.layout import Layout
 from ccicl.experiments.pipeline import Pipeline
 from ccicl.experiments.plans.plan import load_plans
-from ccicl.experiments.plans.swaps import CPU, read_swaps
+from ccicl.experiments.plans.swaps import CPU, read_swaps, request_of
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import printable, say
 
@@ -20,6 +20,7 @@ def run(options: argparse.Namespace) -> int:
     plans = load_plans(options.plans)
     flags = {name: getattr(options, name) for name in ("episodes", "image_size", "without")}
     swaps = read_swaps(options.swap, plans, **flags)
+    swaps.request = request_of(vars(options))
     out = options.out or Path("runs", "stand-ins" if CPU in options.swap else "paper")
     work = Pipeline(plans, swaps, Layout(out), options.engine, options.controls, options.max_cost)
     if options.dry_run:

@@ -5,10 +5,11 @@ import time
 from pathlib import Path
 
 from ccicl.cli import report
-from ccicl.cli.train import how_to_serve, warn_of_hardware
+from ccicl.cli.train import how_to_serve
 from ccicl.experiments.plans.parts import DataSet, Runner
+from ccicl.experiments.plans.swaps import request_of
 from ccicl.experiments.single_run import SingleRun
-from ccicl_core.engines.environments import has_gpu
+from ccicl_core.engines.nvidia import has_gpu
 from ccicl_core.terminal import say
 from eval_client.log.answer_log import LOG_NAME
 from eval_client.output.tables import print_results
@@ -17,8 +18,8 @@ from eval_client.output.tables import print_results
 def _plan(options: argparse.Namespace) -> SingleRun:
     # Validating would make the weights' path absolute, and a stored adapter's folder is named after it as typed.
     name = options.model or ("qwen25" if has_gpu() else "smolvlm")
-    model = Runner.model_construct(model=name, weights=options.weights, max_length=options.max_length)
-    warn_of_hardware(model.load(None), options.weights)
+    request = request_of(vars(options))
+    model = Runner.model_construct(model=name, weights=options.weights, max_length=options.max_length, **request)
     return SingleRun.of(
         model,
         DataSet.model_construct(

@@ -10,9 +10,9 @@ from ccicl.training.overrides import changed, parse_setting
 from ccicl.training.ranks import Ranks
 from ccicl.training.rows import TrainingRows
 from ccicl.training.training import Training
-from ccicl_core.engines.environments import gpus
 from ccicl_core.engines.flag_values import VLLM_RANKS
 from ccicl_core.engines.models import Model, load_model
+from ccicl_core.engines.nvidia import gpus
 from ccicl_core.errors import EngineError
 from ccicl_core.terminal import say
 from data_prep.recipes import recipe_named
@@ -38,7 +38,6 @@ def run(options: argparse.Namespace) -> None:
     if training.is_finished():
         say(f"Skipped: {folder.adapter} is trained on these rows already.")
     else:
-        warn_of_hardware(model, options.weights)
         if (visible := len(gpus())) > 1 and not ranks.uses_torchrun:
             say(
                 f"One process will spread the model over {visible} GPUs. If it fits on one, --nproc-per-node is faster."
@@ -49,15 +48,9 @@ def run(options: argparse.Namespace) -> None:
         print(folder.adapter)
 
 
-def warn_of_hardware(model: Model, own_weights: str | None) -> None:
-    if not (model.card.cpu_image_size or own_weights or gpus()):
-        say(f"Warning: no GPU found, and {model.weights} is too large to train on most CPUs. Try the model smolvlm.")
-
-
 def how_to_serve(model: Model, adapter: Path) -> str:
-    words = [model.name, "--adapter", f"{model.recipe}={adapter}"]
-    if model.weights != load_model(model.name).weights:
-        words += ["--weights", model.weights]
+    name, weights = model.typed or (model.name, None)
+    words = [name, "--adapter", f"{model.recipe}={adapter}", *(["--weights", weights] if weights else [])]
     if (room := room_for_rank(int(model.swift.get("lora_rank", 8)))) > VLLM_RANKS[0]:
         words += ["--max-lora-rank", str(room)]
     return f"To serve the adapter: python -m serve {shlex.join(words)}"

@@ -73,12 +73,12 @@ def draft_clips(root: Path, spec_name: str, window: float, out: Path, drafter: D
 
 def _videos(source: Root, spec: Spec, window: float, report: InputReport) -> Iterator[_Video]:
     """A row of a clip table replaces a data set's own label, so videos that have one are not asked about."""
-    matcher = Matcher(spec)
-    official = grouped(surveillance.official_items(source, report), lambda one: one.path.stem)
-    classless = {stem for stem, items in official.items() if items[0].subcategory == surveillance.UNLABELLED}
+    matcher, key = Matcher(spec), surveillance.video_key
+    official = grouped(surveillance.official_items(source, report), lambda one: key(one.path))
+    classless = {name for name, items in official.items() if items[0].subcategory == surveillance.UNLABELLED}
     if labelled := len(official) - len(classless):
         say(f"{labelled:,} videos are labelled by their data set, and stay as they are.")
-    paths = [path for path in source.videos if path.stem in classless or path.stem not in official]
+    paths = [path for path in source.videos if key(path) in classless or key(path) not in official]
     for path, probe in for_each(paths, video.probe, "Opening videos"):
         folders = path.relative_to(source.path).parts[:-1]
         category = next(filter(None, map(matcher.category, [*folders, ""])), None)
@@ -99,7 +99,7 @@ def _videos(source: Root, spec: Spec, window: float, report: InputReport) -> Ite
         classes = named[-1:] or [name for name, tier in tiers.items() if tier is not Tier.NORMAL]
         if len(classes) >= len(LETTERS):
             raise DataError(f"{spec.name}: {category} has over {len(LETTERS) - 1} classes, too many for one question")
-        marked: list[Item] = official.get(path.stem, [])
+        marked: list[Item] = official.get(key(path), [])
         spans = [(one.start or 0, min(one.end or 0, probe.seconds)) for one in marked] or windows(probe.seconds, window)
         yield _Video(path, category, spans, classes, None if named or marked else next(iter(tiers)))
 

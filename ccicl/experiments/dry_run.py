@@ -19,6 +19,7 @@ from data_prep.media import video
 from data_prep.specs.criteria import Label
 from data_prep.specs.spec_file import load_spec
 from eval_client.backends.chat import ChatBackend
+from eval_client.chat.retirements import retirement_of
 from eval_client.cost.forecasts import Forecast, sums
 from eval_client.cost.prices import dollars
 from eval_client.cost.tokens import estimate
@@ -43,6 +44,8 @@ def describe(work: Pipeline) -> Iterator[str]:
         else:
             yield from _local_steps(tasks, work)
         if runner.is_paid:
+            if retirement := retirement_of(runner.model):
+                yield f"  Warning: {retirement.in_words(runner.model)}"
             forecasts = [_forecasts(runner, build, work) for build in files]
             known = [one for some in forecasts for one in some]
             costs += [one.cost for one in known if one.cost is not None]
@@ -97,10 +100,12 @@ def _from_the_spec(runner: Runner, build: Build, controls: bool) -> list[Forecas
     price = ChatBackend(runner.backend_options()).pricing.price(runner.model)
 
     def forecast(episodes: int, shots: int) -> Forecast:
-        frames, requests = video.FRAMES if of_clips else 1, episodes * options.criteria
+        frames, requests = (options.frames or video.FRAMES) if of_clips else 1, episodes * options.criteria
         labelled: list[tuple[str, Label]] = [("a sub-category", "Yes")] * shots
         images = frames * (1 if options.prompt == "text" else shots + 1)
-        prompt = prompt_text(spec.question, labelled, frames, options.prompt)
+        prompt = (spec.wording.system or "") + prompt_text(
+            spec.question, labelled, frames, options.prompt, spec.wording
+        )
         size = options.long_side(of_clips=of_clips)
         each = estimate(runner.model, prompt, [(size, size)] * images, reasons=options.prompt == "cot")
         into, back = requests * each[0], requests * each[1]

@@ -3,16 +3,18 @@
 import json
 from pathlib import Path
 
+from ccicl.experiments.plans.parts import Runner
 from ccicl_core.engines.models import Model
 from ccicl_core.engines.weights import find_folder, fingerprint
-from eval_client.chat.endpoints import SELF_HOSTED_SETTINGS
+from eval_client.chat.endpoints import SELF_HOSTED_SETTINGS, Endpoint
 from eval_client.log.answer_log import AnswerLog
 from serve.adapters import Adapter
 
 
-def base_identity(engine: str, model: Model, dtype: str | None, log: AnswerLog) -> str:
+def base_identity(engine: str, model: Model, runner: Runner, log: AnswerLog) -> str:
     """An identity in the log is kept if it stands for the same weights, so that its answers are not asked again."""
-    served = [engine, model.weights, model.swift["model_kwargs"], SELF_HOSTED_SETTINGS]
+    settings, dtype = Endpoint("", "", SELF_HOSTED_SETTINGS).with_request(runner.request).settings, runner.dtype
+    served = [engine, model.weights, model.swift["model_kwargs"], settings]
     typed, weights = [*served, dtype or model.swift["torch_dtype"]], fingerprint(find_folder(model.weights))
     current, logged = json.dumps([*typed, weights]), [one.identity for one in reversed(log.evaluations)]
     if current in logged:

@@ -72,7 +72,7 @@ class LocalModel:
             for start in itertools.count(1):
                 if not self.tasks:
                     return
-                name = f"{self.tasks[0].runner.model}-{short_hash(self.tasks[0].server)[:6]}-{start}"
+                name = f"{self.tasks[0].load_model().name}-{short_hash(self.tasks[0].server)[:6]}-{start}"
                 try:
                     command, work = self._command(log), self._work(log)
                     on_start()
@@ -80,7 +80,7 @@ class LocalModel:
                         say(f"Skipped: no row is left to ask {command.models[0]}.")
                         return
                     with served(command, self.layout.server_log(name)) as endpoint:
-                        if self._ask(endpoint, work, log):
+                        if self._ask(endpoint.with_request(self.tasks[0].runner.request), work, log):
                             return
                 except FAILURES as error:  # Each adapter's name is in its path, and in no other's.
                     named = [one for one in self.tasks if one.train and str(one.cell.subject) in str(error)]
@@ -124,7 +124,7 @@ class LocalModel:
             max_lora_rank=rank if rank > VLLM_RANKS[0] else None,
         )
         command = serving_command(load_model(runner.model, runner.weights), list(adapters.values()), options, model)
-        base = base_identity(command.engine, model, runner.dtype, log)
+        base = base_identity(command.engine, model, runner, log)
         digests = {name: adapter.digest for name, adapter in adapters.items()}
         for task in self.tasks:
             task.cell.identity = f"{base} {digests[task.cell.subject]}" if task.train else base

@@ -1,10 +1,10 @@
 """Runs plans together: builds all data, then takes one model after another. A failed cell stops no other."""
 
 import asyncio
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from ccicl.experiments.builds import Build
@@ -73,10 +73,12 @@ class Pipeline:
             self._trainings[key] = Training(model, rows, folder, Ranks(runner.nproc_per_node), runner.max_length)
         return self._trainings[key]
 
-    def problems(self) -> list[str]:
+    def problems(self, *, install: bool = False) -> list[str]:
         """All that is seen at once to be missing. Each cell that it stops gets it as its error."""
         by_model = grouped(self.tasks, lambda task: (task.server, bool(task.train))).values()
-        checks = [(tasks, tasks[0].check_model) for tasks in by_model]
+        checks: list[tuple[list[Task], Callable[[], None]]] = [
+            (tasks, partial(tasks[0].check_model, self.engine, install=install)) for tasks in by_model
+        ]
         for build in {build.data: build for build in self.builds}.values():
             needing = [one for one in self.tasks if build.data in (one.test.data, one.train and one.train.data)]
             checks.append((needing, build.check_source))
@@ -108,7 +110,7 @@ class Pipeline:
         return [task.cell for task in self.tasks]
 
     def _check(self) -> None:
-        if problems := self.problems():
+        if problems := self.problems(install=True):
             say("\n  - ".join(["These will stop some cells; the others go on:", *problems]))
 
     def _announce(self, number: int, tasks: Sequence[Task]) -> None:

@@ -14,8 +14,8 @@ from ccicl.experiments.plans.plan import Plan, Tuning
 from ccicl.experiments.plans.swaps import Swaps
 from ccicl.experiments.tasks import Task
 from ccicl.training.training import Training
-from ccicl_core.engines.environments import has_gpu
 from ccicl_core.engines.flag_values import Engine
+from ccicl_core.engines.nvidia import has_gpu
 from ccicl_core.errors import DataError
 from ccicl_core.files import write_whole
 from ccicl_core.terminal import say
@@ -29,7 +29,6 @@ from eval_client.backends import BASELINE
 from eval_client.log.answer_log import AnswerLog
 from eval_client.scoring.control_findings import control_findings
 from eval_client.scoring.results import Result, logged_result
-from serve.engine_command import ServeOptions, serving_command
 
 RUN_FORMAT = 1
 # Seconds that SmolVLM-256M takes at 256 px on two cores. They serve only to tell the user what to expect.
@@ -77,11 +76,12 @@ class SingleRun(Pipeline):
 
     def _check(self) -> None:
         """These fail in a moment, and so come before anything is written or trained."""
-        base, data = self._served[0], self._served[0].test.data
+        data = self._served[0].test.data
         spec = read_spec(data.spec, InputReport())
-        serving_command(base.load_model(), [], ServeOptions(self.engine)).check_hardware()
         if not data.root and data.spec not in FETCHED:
             raise DataError(f"{data.spec}: give its source with --root. {spec.source}".strip())
+        for task in self._served[1:]:
+            task.check_model(self.engine, install=True)
 
     def _built(self, build: Build, manifest: Manifest) -> None:
         if not self.is_tested(build):

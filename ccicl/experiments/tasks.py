@@ -8,13 +8,15 @@ from ccicl.experiments.plans.parts import ENDPOINTS, DataSet, Runner, runner_fie
 from ccicl.experiments.plans.plan import Plan, Trial, Tuning, Variant
 from ccicl.experiments.plans.swaps import Swaps
 from ccicl.experiments.record import Cell, Named
+from ccicl.training.ranks import Ranks
 from ccicl_core.cache import short_hash
-from ccicl_core.engines.environments import has_gpu
-from ccicl_core.engines.models import Model
-from ccicl_core.errors import DataError, EngineError
+from ccicl_core.engines.flag_values import Engine
+from ccicl_core.engines.models import Model, load_model
+from ccicl_core.errors import DataError
 from data_prep.options import BuildOptions
 from data_prep.recipes import recipe_named
 from eval_client.backends import BASELINE
+from serve.engine_command import ServeOptions, serving_command
 
 
 @dataclass(frozen=True)
@@ -33,15 +35,21 @@ class Task:
     def load_model(self) -> Model:
         return self.runner.load(self.image_size)
 
-    def check_model(self) -> None:
-        """Raises what would keep the cell from running, other than its data."""
+    def check_model(self, engine: Engine = "auto", *, install: bool = False) -> None:
+        """Raises what would keep the cell from running, other than its data. `install` allows a try of the engines' torch."""
         runner = self.runner
         if runner.endpoint and self.train:
             raise DataError(f"{runner.title}: is behind an endpoint, so no adapter can be trained for it")
         if backend := runner.backend:
             backend.check_key()
-        if not (runner.endpoint or self.load_model().card.cpu_image_size or runner.weights or has_gpu()):
-            raise EngineError(f"{runner.title}: needs a GPU, and none was found. --swap cpu puts a small model in.")
+            return
+        model, ranks = self.load_model(), Ranks(runner.nproc_per_node)
+        if self.train:
+            runner.load(self.image_size, self.train.options.recipe)
+            ranks.check_hardware()
+            ranks.workload(model).check(install=install)
+        options = ServeOptions(engine, tensor_parallel=runner.tensor_parallel, data_parallel=runner.data_parallel)
+        serving_command(load_model(runner.model, runner.weights), [], options, model).check_hardware(install=install)
 
 
 def tasks_of(plan: Plan, swaps: Swaps) -> list[Task]:
@@ -62,7 +70,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
         data = actual[data.role]
         values = {"seed": data.seed, "image_size": size, "episodes": episodes}
         if not data.is_general:
-            values |= data.model_dump(include={"crop", "skip_unreadable"})
+            values |= data.model_dump(include={"crop", "skip_unreadable", "frames"})
             values |= form.model_dump(include={"shots", "criteria", "prompt", "train_criterion", "recipe"})
         return Build(data, BuildOptions.checked(**values))
 

@@ -76,4 +76,9 @@ def problem(entry: Entry) -> str:
         sentences.append(f"{unreadable:,} of {result.replies:,} replies gave no answer, and count as wrong.")
     if result.other_models:
         sentences.append(f"The replies name another model: {', '.join(result.other_models[:3])}.")
-    return " ".join(sentences)
+    return " ".join([*sentences, *doubts(entry)])
+
+
+def doubts(entry: Entry) -> list[str]:
+    """Of its own answers and those to its controls."""
+    return list(dict.fromkeys(doubt for one in (entry.answers, *entry.controls) if one for doubt in one.result.doubts))

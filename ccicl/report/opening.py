@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ccicl.episode_picture import Tile, draw_episode
-from ccicl.report.caveats import stand_ins_of
+from ccicl.report.caveats import doubts, stand_ins_of
 from ccicl.report.reading.entries import Scored, Study, plain_ones
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
@@ -51,7 +51,7 @@ def _drawn(strict: Row, lenient: Row, folder: Path) -> bytes:
 
 def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:
     plain = plain_ones(scored)
-    usual = [pair for pair in plain if not pair[0].variant.words] or plain
+    usual = [pair for pair in plain if not pair[0].form_words] or plain
     sets = list(grouped(usual, lambda pair: pair[0].data_label).items())[:MOST_DATA_SETS]
     sentences = [_on_one_set(data, some) for data, some in sets]
     entries = [entry for study in studies for entry in study.entries]
@@ -61,7 +61,8 @@ def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:
         sentences.append(
             f"{unfinished:,} of {len(entries):,} cells are missing or partial; each table's notes say why."
         )
-    return sentences
+    doubted = dict.fromkeys(f"{entry.label}: {doubt}" for entry in entries for doubt in doubts(entry))
+    return [*sentences, *doubted]
 
 
 def _on_one_set(data: str, scored: Sequence[Scored]) -> str:

@@ -37,7 +37,7 @@ def paper_sizes(data: str | None) -> list[int] | None:
 def published(entry: Entry) -> Published | None:
     """The paper's figure for the cell that the entry fills, even if with stand-ins."""
     variant, tuning = entry.variant, entry.adapter
-    if tuning and tuning.recipe != "mct":
+    if entry.wording or (tuning and tuning.recipe != "mct"):
         return None
     if (variant.shots, variant.prompt) != (3, "visual") or (entry.answers and entry.answers.rows.control):
         return None

@@ -12,8 +12,7 @@ def gigabytes(
     shape: Shape, *, tokens: int, rows: int, answer_logits: bool, number_bytes: int = 2, shards: int = 1
 ) -> dict[str, float]:
     """For `rows` at a time, with gradient checkpointing. `shards` is how many ranks ZeRO-3 splits the weights among."""
-    layer = sum(into * out for into, out in shape.projections.values())
-    parameters = shape.layers * layer + 2 * shape.vocabulary * shape.hidden + TOWER_PARAMETERS
+    parameters = shape.parameters + TOWER_PARAMETERS
     at_once = rows * tokens
     terms = {
         "weights": number_bytes * parameters / shards,

@@ -50,11 +50,27 @@ def parse_setting(text: str) -> tuple[str, Any]:
 
 
 def _value(written: str) -> Any:
-    with suppress(yaml.YAMLError, ValueError):
-        value = yaml.safe_load(written)
-        # YAML takes 5e-5 for text.
-        return value if isinstance(value, bool | int | float | list | dict) else float(written)
-    return written
+    """YAML gives the structure only: its own rules make False of `no`, 8 of `010`, and text of `1e-6`."""
+    with suppress(yaml.YAMLError, RecursionError):
+        node = yaml.compose(written, yaml.BaseLoader)
+        if isinstance(node, yaml.CollectionNode) and written.lstrip().startswith(("{", "[")):
+            return _typed(node)
+    return _scalar(written)
+
+
+def _typed(node: yaml.Node) -> Any:
+    if isinstance(node, yaml.MappingNode):
+        return {str(key.value): _typed(value) for key, value in node.value}
+    if isinstance(node, yaml.SequenceNode):
+        return list(map(_typed, node.value))
+    return node.value if getattr(node, "style", None) else None if node.value == "null" else _scalar(node.value)
+
+
+def _scalar(written: str) -> Any:
+    for kind in (int, float):
+        with suppress(ValueError):
+            return kind(written)
+    return {"true": True, "false": False}.get(written.strip().lower(), written)
 
 
 def changed(model: Model, changes: Mapping[str, Any]) -> Model:

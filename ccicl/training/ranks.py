@@ -3,8 +3,11 @@
 import os
 from dataclasses import dataclass
 
-from ccicl_core.engines.environments import DEEPSPEED, TRAIN, Environment, gpus
+from ccicl_core.engines.environments import DEEPSPEED, TRAIN, Environment
 from ccicl_core.engines.flag_values import LOOPBACK, Zero
+from ccicl_core.engines.machine import Workload
+from ccicl_core.engines.models import Model
+from ccicl_core.engines.nvidia import gpus
 from ccicl_core.errors import EngineError
 from serve.address import claim_port
 
@@ -66,6 +69,11 @@ class Ranks:
     def check_hardware(self) -> None:
         if 0 < (visible := len(gpus())) < self.nproc_per_node:
             raise EngineError(f"--nproc-per-node {self.nproc_per_node} needs as many GPUs, and {visible} can be seen")
+
+    def workload(self, model: Model) -> Workload:
+        if not self.uses_torchrun:
+            return Workload(model, self.environment)
+        return Workload(model, self.environment, self.count if self.deepspeed == "zero3" else 1)
 
     def variables(self) -> dict[str, str | None]:
         """What makes swift start torchrun. Those that are None must not be inherited."""

@@ -1,25 +1,24 @@
 """The rows that a model is to train on, checked and counted before any weights are loaded."""
 
-import json
-import shutil
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ccicl_core.cache import file_hash
+from ccicl_core.commands import PACKAGES
 from ccicl_core.engines.adapter_record import DataRecord
 from ccicl_core.engines.environments import Environment
-from ccicl_core.engines.models import PLUGINS, Model
-from ccicl_core.engines.process import running
-from ccicl_core.errors import DataError
+from ccicl_core.engines.models import Model, load_model
+from ccicl_core.engines.scripts import Refusal, ask_swift
+from ccicl_core.errors import DataError, EngineError
 from ccicl_core.files import as_jsonl
-from ccicl_core.terminal import say, waiting
+from ccicl_core.terminal import say
 from data_prep.manifest import Manifest, changed_since_build, read_manifest
 from data_prep.rows import Row, locate_image, read_rows
+from serve.image_settings import processor_settings
 
 
 @dataclass(frozen=True)
@@ -85,25 +84,18 @@ class TrainingRows:
         return as_jsonl(rows)
 
     def count(self, model: Model, environment: Environment) -> TokenCount:
-        """By the model's own template, in a process that sees no GPU."""
-        rows, python = self.for_swift, environment.build().with_name("python")
-        scratch = Path(tempfile.mkdtemp(prefix="ccicl-count-"))  # It stays after a crash, for its log.
-        dataset, config, result = scratch / self.file.name, scratch / "swift.yaml", scratch / "count.json"
-        dataset.write_bytes(rows)
-        config.write_text(yaml.safe_dump({**model.swift, "dataset": str(dataset)}))
-        command = [python, PLUGINS / "check_rows.py", config, result]
-        with (
-            waiting(f"Counting the tokens of {len(self.rows):,} rows with the template of {model.weights}"),
-            running("counting", command, scratch / "count.log", {"CUDA_VISIBLE_DEVICES": ""}) as process,
-        ):
-            if process.wait():
-                last = process.log.read_text(errors="replace").strip().rpartition("\n")[2]
-                if not last.startswith("error: "):  # The plugin words those that it expects.
-                    raise process.failure("failed")
-                shutil.rmtree(scratch)
-                raise DataError(last.removeprefix("error: ").replace(str(dataset), str(self.file)))
-        report = json.loads(result.read_bytes())
-        shutil.rmtree(scratch)
+        """By the model's own template. For a user's own model it also proves that vLLM will see the same tokens."""
+        doing = f"Counting the tokens of {len(self.rows):,} rows with the template of {model.weights}"
+        with tempfile.TemporaryDirectory(prefix="ccicl-rows-") as scratch:
+            dataset = Path(scratch, self.file.name)
+            dataset.write_bytes(self.for_swift)
+            settings = {**model.swift, "dataset": str(dataset), "served": _as_vllm_serves(model)}
+            try:
+                report = ask_swift("check_rows.py", settings, environment, doing)
+            except Refusal as error:
+                raise DataError(str(error).replace(str(dataset), str(self.file))) from error
+        if compared := report["compared"]:
+            say(f"vLLM's template and settings give the same tokens as training, on the {compared} rows compared.")
         return TokenCount(report["tokens"], Path(report["folder"]), report["versions"])
 
     def describe(self, count: TokenCount) -> DataRecord:
@@ -116,3 +108,12 @@ class TrainingRows:
             prompt_style=self.manifest.options.prompt,
             longest_row=max(count.tokens),
         )
+
+
+def _as_vllm_serves(model: Model) -> dict[str, Any] | None:
+    """None for a listed model, which the tests compare on the real vLLM, and for one that only swift can serve."""
+    if model.typed and model.has_vllm:
+        with suppress(EngineError):
+            processor = processor_settings(load_model(*model.typed), model)
+            return {"template": (PACKAGES / model.serving["chat-template"]).read_text(), "processor": processor}
+    return None

@@ -18,8 +18,8 @@ from ccicl.training.ranks import Ranks
 from ccicl.training.rows import TokenCount, TrainingRows
 from ccicl.training.swift_config import SwiftConfig, fit
 from ccicl_core.engines.adapter_record import RECORD, AdapterRecord, BaseRecord
-from ccicl_core.engines.environments import has_gpu
 from ccicl_core.engines.models import Model
+from ccicl_core.engines.nvidia import has_gpu
 from ccicl_core.engines.process import running
 from ccicl_core.engines.weights import fingerprint, read_shape
 from ccicl_core.errors import EngineError
@@ -98,6 +98,7 @@ class Training:
 
     def run(self) -> None:
         self.ranks.check_hardware()
+        self.ranks.workload(self.model).check()
         config, record, is_first = self.config, self._record(), self.ranks.node_rank == 0
         with self.folder.locked(self.ranks.node_rank):
             if self.is_finished():

@@ -5,7 +5,8 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from ccicl_core.engines.environments import SERVE, TRAIN, has_gpu
+from ccicl_core.engines.environments import SERVE, TRAIN
+from ccicl_core.engines.nvidia import has_gpu
 from ccicl_core.errors import FAILURES
 
 

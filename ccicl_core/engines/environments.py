@@ -14,6 +14,7 @@ from uv import find_uv_bin
 
 from ccicl_core.cache import cache_folder
 from ccicl_core.commands import PACKAGES
+from ccicl_core.engines.nvidia import cuda_release
 from ccicl_core.errors import EngineError
 from ccicl_core.terminal import waiting
 
@@ -31,14 +32,25 @@ class Environment:
     gigabytes: int
 
     @property
-    def _pins(self) -> str:
-        return hashlib.sha256(b"".join(path.read_bytes() for path in self.requirements)).hexdigest()[:12]
+    def cuda(self) -> int:
+        """The CUDA release that its torch is built for."""
+        has_older = all(_for_cuda_12(path).exists() for path in self.requirements)
+        return 12 if has_older and cuda_release() == 12 else 13
+
+    @property
+    def _files(self) -> list[Path]:
+        return list(map(_for_cuda_12, self.requirements) if self.cuda == 12 else self.requirements)
+
+    @property
+    def pins(self) -> str:
+        return hashlib.sha256(b"".join(path.read_bytes() for path in self._files)).hexdigest()[:12]
 
     @property
     def folder(self) -> Path:
+        name = self.name + "-cu12" * (self.cuda == 12)
         if (PACKAGES / "Makefile").exists() and (PACKAGES / "pyproject.toml").exists():
-            return PACKAGES / f".venv-{self.name}"
-        return cache_folder().absolute() / f"{self.name}-{self._pins}"
+            return PACKAGES / f".venv-{name}"
+        return cache_folder().absolute() / f"{name}-{self.pins}"
 
     @property
     def executable(self) -> Path:
@@ -47,7 +59,7 @@ class Environment:
     @property
     def _stamp(self) -> tuple[Path, str]:
         # An environment's scripts hold its path, so one that was moved must be built again.
-        return self.folder / ".installed", f"{self._pins} {self.folder}"
+        return self.folder / ".installed", f"{self.pins} {self.folder}"
 
     @property
     def is_built(self) -> bool:
@@ -61,7 +73,7 @@ class Environment:
             if not self.is_built:
                 with waiting(f"Installing {self.command} in {self.folder}: about {self.gigabytes} GB, once."):
                     self._uv("venv", "--clear", "--python", sys.executable, self.folder)
-                    self._uv("pip", "sync", "--python", self.folder, *self.requirements)
+                    self._uv("pip", "sync", "--python", self.folder, *self._files)
                 file, content = self._stamp
                 file.write_text(content)
         return self.executable
@@ -97,6 +109,10 @@ DEEPSPEED = Environment("deepspeed", "swift", (_REQUIREMENTS / "deepspeed.txt",)
 SERVE = Environment("serve", "vllm", (_REQUIREMENTS / "serve.txt",), gigabytes=9)
 
 
+def _for_cuda_12(requirements: Path) -> Path:
+    return requirements.with_stem(f"{requirements.stem}-cu12")
+
+
 def _is_launcher(path: Path) -> bool:
     with path.open("rb") as file:
         return _LAUNCHER_MARK.encode() in file.read(64)
@@ -106,17 +122,3 @@ def users_own(command: str) -> Path | None:
     """The command as the user has installed it on PATH, passing over our launchers."""
     found = (shutil.which(command, path=folder) for folder in os.get_exec_path())
     return next((Path(path) for path in found if path and not _is_launcher(Path(path))), None)
-
-
-def gpus() -> list[str]:
-    """The NVIDIA GPUs that an engine would see, as CUDA_VISIBLE_DEVICES names them."""
-    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
-    if chosen in ("", "-1") or not shutil.which("nvidia-smi"):
-        return []
-    listing = subprocess.run(["nvidia-smi", "--list-gpus"], capture_output=True).stdout
-    present = [str(index) for index, _ in enumerate(line for line in listing.splitlines() if line.startswith(b"GPU"))]
-    return chosen.split(",") if present and chosen else present
-
-
-def has_gpu() -> bool:
-    return bool(gpus())

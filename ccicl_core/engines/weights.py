@@ -1,5 +1,6 @@
 """What can be told of a model's weights from their files, without loading them."""
 
+import functools
 import hashlib
 import json
 import re
@@ -10,6 +11,7 @@ from typing import Any
 
 from ccicl_core.errors import EngineError
 
+LARGE_GIGABYTES = 3  # Larger weights take days to train on a CPU.
 MAX_HEADER_BYTES = 100_000_000  # the safetensors format's own limit
 _FIRST_QUERY = re.compile(r"(?!.*(visual|vision)).*layers\.0\.self_attn\.q_proj\.weight")
 _CACHED = re.compile(r"models--([^/]+?)--([^/]+)/snapshots/")
@@ -80,6 +82,11 @@ class Shape:
             "mlp.down_proj": (self.mlp, self.hidden),
         }
 
+    @property
+    def parameters(self) -> int:
+        layer = sum(into * out for into, out in self.projections.values())
+        return self.layers * layer + 2 * self.vocabulary * self.hidden
+
 
 def hub_name(weights: str) -> str | None:
     """The Hub name that `weights` is, or that its folder in the Hub's cache stands for."""
@@ -98,9 +105,15 @@ def find_folder(weights: str, *, download: bool = False) -> Path | None:
 
     if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, "config.json"), str):
         return Path(cached).parent
-    if download:
-        with suppress(Exception):  # Each Hub release has its own. The engine will say why it cannot have the model.
-            return Path(huggingface_hub.hf_hub_download(name, "config.json")).parent
+    return _download_config(name) if download else None
+
+
+@functools.cache
+def _download_config(name: str) -> Path | None:
+    import huggingface_hub
+
+    with suppress(Exception):  # Each Hub release has its own. The engine will say why it cannot have the model.
+        return Path(huggingface_hub.hf_hub_download(name, "config.json")).parent
     return None
 
 
@@ -117,6 +130,16 @@ def read_shape(folder: Path | None) -> Shape | None:
         return Shape.from_config(read_config(folder))
     except (LookupError, TypeError):
         return None
+
+
+def gigabytes_on_disk(folder: Path | None) -> float:
+    files = [*folder.glob("*.safetensors")] or [*folder.glob("pytorch_model*.bin")] if folder else []
+    return sum(path.stat().st_size for path in files) / 1e9
+
+
+def gigabytes_of(folder: Path | None) -> float:
+    """In 16 bits, by the config if it tells, as the weights may not all be downloaded. 0 if nothing tells."""
+    return 2 * shape.parameters / 1e9 if (shape := read_shape(folder)) else gigabytes_on_disk(folder)
 
 
 def fingerprint(folder: Path | None) -> str | None:

@@ -63,7 +63,9 @@ def make_plan(spec_name: str | Path, source: SourcePaths, options: BuildOptions)
     report = InputReport()
     spec = read_spec(spec_name, report)
     shot = spec.wording.shot
-    if not recipe_named(options.recipe).reads_text and (spec.wording.words or shot.find("{answer}") < shot.find("{image}")):
+    if not recipe_named(options.recipe).reads_text and (
+        spec.wording.words or shot.find("{answer}") < shot.find("{image}")
+    ):
         report.fail(f"{spec_name}: the recipe {options.recipe} needs the answers Yes and No, each after its picture")
     try:
         if source.root is None and str(spec_name) not in FETCHED:

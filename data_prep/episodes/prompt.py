@@ -31,10 +31,14 @@ def prompt_text(
     """`shots` holds each one's name and label. Only a text prompt shows the names."""
     picture = IMAGE_TAG * frames
     examples = (
-        wording.fill(wording.shot, question, image=inert(name) if prompt == "text" else picture, answer=wording.word_for(label))
+        wording.fill(
+            wording.shot, question, image=inert(name) if prompt == "text" else picture, answer=wording.word_for(label)
+        )
         for name, label in shots
     )
-    query = f"{wording.query or QUERY}\n{REASONING_SUFFIX}" if prompt == "cot" else wording.query or f"{QUERY}\n{SUFFIX}"
+    query = (
+        f"{wording.query or QUERY}\n{REASONING_SUFFIX}" if prompt == "cot" else wording.query or f"{QUERY}\n{SUFFIX}"
+    )
     return "\n\n".join([*examples, wording.fill(query, question, image=picture)])
 
 
@@ -69,7 +73,9 @@ def episode_rows(
                     view=query.view or None,
                     frames=frames if query.span else None,
                     reply_tokens=REASONING_TOKENS if prompt == "cot" else None,
-                    wording=None if wording == USUAL else RowWording(name=wording.name or spec.name, words=wording.words),
+                    wording=None
+                    if wording == USUAL
+                    else RowWording(name=wording.name or spec.name, words=wording.words),
                 ),
             )
         )

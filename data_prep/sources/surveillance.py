@@ -52,10 +52,10 @@ def _clip_table(root: Root) -> Path | None:
 def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
     """The table's rows replace what the data sets say of the videos that it names."""
     videos, table = root.videos, _clip_table(root)
-    by_video = grouped(official_items(root, report), lambda item: _name(item.path))
+    by_video = grouped(official_items(root, report), lambda item: video_key(item.path))
     own = table_items(table, report, Finder(root.path, videos)) if table else []
-    items = [clip for item in own for clip in _with_range(item, by_video.get(_name(item.path), []), report)]
-    named = {_name(item.path) for item in own}
+    items = [clip for item in own for clip in _with_range(item, by_video.get(video_key(item.path), []), report)]
+    named = {video_key(item.path) for item in own}
     items += [replace(item, spare=True) for name, clips in by_video.items() if name not in named for item in clips]
 
     if classless := [item for item in items if item.subcategory == UNLABELLED and item.spare]:
@@ -64,7 +64,7 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
             "Name them in a clip table, which `python -m data_prep clips` starts."
         )
     listed = {item.path.resolve() for item in own}
-    if unused := [path for path in videos if _name(path) not in by_video and path.resolve() not in listed]:
+    if unused := [path for path in videos if video_key(path) not in by_video and path.resolve() not in listed]:
         report.warn(
             f"{root.name}: left out videos that no annotation or clip table covers: {len(unused):,}, "
             f"such as {unused[0]}"
@@ -75,7 +75,7 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
 
 def official_items(root: Root, report: InputReport) -> list[Item]:
     """What the data sets' own annotation files say. Videos are found by name, as their folders vary."""
-    by_name = {_name(path): path for path in reversed(root.videos)}
+    by_name = {video_key(path): path for path in reversed(root.videos)}
     marked = {name: _Marked(NORMAL) for name, path in by_name.items() if _is_normal(path)}
     for note in _annotations(root):
         found = dict(_ucf_marks(note) if UCF_ANNOTATIONS.fullmatch(note.name) else _nwpu_marks(note))
@@ -104,15 +104,20 @@ def normal_span(seconds: float) -> video.Span:
     return start, min(seconds, start + NORMAL_SECONDS)
 
 
-def _name(path: Path) -> str:
-    return match_key(path.stem)
+def video_key(path: Path) -> str:
+    """NWPU Campus uses most of its test videos' names in Train too, and its annotations are of the former."""
+    return f"train/{match_key(path.stem)}" if _is_nwpu_training(path) else match_key(path.stem)
+
+
+def _is_nwpu_training(path: Path) -> bool:
+    return bool(re.fullmatch(r"D\d{3}_\d+", path.stem, re.IGNORECASE)) and path.parent.name.lower() == "train"
 
 
 def _is_normal(path: Path) -> bool:
     """Both data sets have training videos that are normal throughout, and are in no annotation file."""
     if ucf := UCF_VIDEO.fullmatch(path.stem):
         return ucf[1].lower() == NORMAL
-    return bool(re.fullmatch(r"D\d{3}_\d+", path.stem, re.IGNORECASE)) and path.parent.name.lower() == "train"
+    return _is_nwpu_training(path)
 
 
 def _with_range(item: Item, official: Sequence[Item], report: InputReport) -> list[Item]:

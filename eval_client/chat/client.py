@@ -16,7 +16,15 @@ from ccicl_core.chat.probe import Messages
 from ccicl_core.terminal import say
 from eval_client.chat.completion import messages_of, read_completion
 from eval_client.chat.endpoints import Endpoint
-from eval_client.chat.request_errors import Blocked, FieldRefused, RequestError, TimedOut, TooManyImages, TransientError, Unreachable
+from eval_client.chat.request_errors import (
+    Blocked,
+    FieldRefused,
+    RequestError,
+    TimedOut,
+    TooManyImages,
+    TransientError,
+    Unreachable,
+)
 from eval_client.chat.retry_policy import error_for
 from eval_client.chat.server_limits import Body, ServerLimits
 from eval_client.questions.question import Question

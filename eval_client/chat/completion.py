@@ -32,7 +32,9 @@ def messages_of(question: Question) -> Messages:
     return [*system, {"role": "user", "content": parts}]
 
 
-def read_completion(endpoint: Endpoint, response: Any, choices: Sequence[str] | None = None, words: Words | None = None) -> Reply:
+def read_completion(
+    endpoint: Endpoint, response: Any, choices: Sequence[str] | None = None, words: Words | None = None
+) -> Reply:
     def kept(text: str) -> str:
         return endpoint.without_key(text).encode(errors="replace").decode()  # JSON can carry half a surrogate pair.
 
@@ -81,7 +83,9 @@ def _cache_writes(response: Any) -> int | None:
     return None
 
 
-def _answer_logprobs(choice: Any, text: str, answer: str, choices: Sequence[str] | None, words: Words | None) -> dict[str, float] | None:
+def _answer_logprobs(
+    choice: Any, text: str, answer: str, choices: Sequence[str] | None, words: Words | None
+) -> dict[str, float] | None:
     """Spellings of one answer are summed. One that is not among the likeliest tokens is left out."""
 
     said = dict(zip(("Yes", "No"), words or (), strict=False))

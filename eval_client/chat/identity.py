@@ -1,21 +1,19 @@
 """Finds which of the logged answers are those of the models that are served now."""
 
-import asyncio
 import hashlib
-import json
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from ccicl_core.chat.probe import Probe, TopTokens, adapter_effects, distance
 from ccicl_core.errors import EvalError
 from ccicl_core.grouping import grouped
 from ccicl_core.terminal import say
-from eval_client.chat.client import Client, connect, retry_briefly
+from eval_client.chat.client import Client, connect
 from eval_client.chat.endpoints import Endpoint
 from eval_client.chat.listing import ListedModel
 from eval_client.chat.probing import calibrate, read_probe, still_fits
-from eval_client.chat.request_errors import RequestError, ServerDown, TransientError, Unreachable
+from eval_client.chat.request_errors import RequestError, ServerDown, Unreachable
 from eval_client.log.answer_log import AnswerLog, Subject, WeightsRecord
 from eval_client.scoring.doubts import like_its_base
 
@@ -56,7 +54,7 @@ async def identify(
 
 async def _idle_adapters(client: Client, models: Sequence[ListedModel], timeout: float | None) -> dict[str, str]:
     """Those that answer exactly as their base does, each with that base. Plain `vllm serve` does not check this."""
-    idle = {}
+    idle: dict[str, str] = {}
     for base, adapters in grouped((model for model in models if model.base), lambda model: str(model.base)).items():
         with suppress(RequestError, ServerDown):  # The rows' replies are compared too.
             effects = await adapter_effects(

@@ -74,7 +74,7 @@ async def find_models(endpoint: Endpoint, names: Sequence[str], timeout: float |
 
 
 def _is_own(url: str, cards: Sequence[_Card]) -> bool:
-    """vLLM and swift say who they are. Another engine counts if it is on this machine and has a few models of its own."""
+    """vLLM and swift say who they are. Another counts if it is on this machine and has a few models of its own."""
     owners = {card.owner for card in cards}
     if all(owner.startswith(("vllm", "swift")) for owner in owners):
         return True

@@ -7,7 +7,9 @@ from typing import Any
 
 def add_request_flags(parser: argparse.ArgumentParser) -> None:
     """One that is not given is left out of the options, so that it overrides nothing."""
-    add = parser.add_argument_group("what each request asks of a model", argument_default=argparse.SUPPRESS).add_argument
+    add = parser.add_argument_group(
+        "what each request asks of a model", argument_default=argparse.SUPPRESS
+    ).add_argument
     add("--temperature", type=_temperature, metavar="T|none", help="default: 0, or none if the model refuses that")
     add("--reasoning-effort", metavar="LEVEL", help="such as low or high; default: the model's own")
     add("--max-tokens", type=int, metavar="N", help="of a reply; a self-hosted model that thinks needs more than 32")

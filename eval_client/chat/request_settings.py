@@ -45,6 +45,11 @@ class RequestSettings(Frozen):
         except ValidationError as error:
             raise ValueError(in_plain_words(error)[0]) from error
 
+    @staticmethod
+    def given(flags: Mapping[str, Any]) -> dict[str, Any]:
+        """Only those among the flags, checked. Raises ValueError."""
+        return RequestSettings.among(flags).model_dump(exclude_unset=True)
+
     @property
     def request(self) -> "RequestSettings":
         """Without the fields that a subclass adds."""

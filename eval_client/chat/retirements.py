@@ -23,7 +23,9 @@ class Retirement:
 
 # OpenAI's days are from its SDK, in types/shared/chat_model.py. Gemini's is from the notes in genai-prices.
 RETIREMENTS = {
-    **dict.fromkeys(("gpt-4o-2024-05-13", "gpt-4.1-nano", "gpt-4-turbo", "o1", "o4-mini"), Retirement(date(2026, 10, 23))),
+    **dict.fromkeys(
+        ("gpt-4o-2024-05-13", "gpt-4.1-nano", "gpt-4-turbo", "o1", "o4-mini"), Retirement(date(2026, 10, 23))
+    ),
     **dict.fromkeys(("gpt-5", "gpt-5-mini", "gpt-5-nano", "o3"), Retirement(date(2026, 12, 11))),
     **dict.fromkeys(("gpt-4o", "gpt-4o-mini", "gpt-4.1", "gpt-4.1-mini"), Retirement(date(2027, 1, 14))),
     **dict.fromkeys(("gpt-5.1", "gpt-5.4-nano"), Retirement(date(2027, 4, 1))),

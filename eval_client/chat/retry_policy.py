@@ -10,7 +10,15 @@ from email.utils import parsedate_to_datetime
 
 from ccicl_core.errors import EvalError
 from eval_client.chat.endpoints import Endpoint
-from eval_client.chat.request_errors import Blocked, FieldRefused, RequestError, ServerDown, TooLong, TooManyImages, TransientError
+from eval_client.chat.request_errors import (
+    Blocked,
+    FieldRefused,
+    RequestError,
+    ServerDown,
+    TooLong,
+    TooManyImages,
+    TransientError,
+)
 
 MAX_RETRY_AFTER_SECONDS = 900
 
@@ -33,7 +41,9 @@ _LIMIT = re.compile(
 )
 _AT_LEAST = r"at least \d+ input tokens"
 # As Azure, vLLM and others word it
-_MOST_IMAGES = re.compile(r"(?:number of images \(|(?:At most|maximum of) (?=\d+ image)|images.{0,40}allowed(?: is|:) )(\d{1,6})")
+_MOST_IMAGES = re.compile(
+    r"(?:number of images \(|(?:At most|maximum of) (?=\d+ image)|images.{0,40}allowed(?: is|:) )(\d{1,6})"
+)
 _OPTIONAL_FIELD = re.compile(r"logprobs|cache_salt|\bstore\b|\btemperature\b", re.IGNORECASE)
 _BLOCKED = re.compile("content_policy_violation|content_filter|invalid_prompt|moderation|was flagged")
 

@@ -63,7 +63,7 @@ class RowFile(QuestionSet):
 
     @property
     def form(self) -> tuple[object, ...]:
-        """Is shared by a variant and its controls: the request and wording, the kind of shots, their sets, and the criteria."""
+        """Is shared by a variant and its controls: the wording, the kind of shots, their sets, and the criteria."""
         row = self.episodes[0][0].row
         sets = len(row.meta.shots) // (4 if includes(self.control, "crossed") else 3)
         return row.prompt.rpartition("\n")[2], row.meta.wording, row.pictures_shots, sets, len(self.episodes[0])

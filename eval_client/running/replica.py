@@ -13,7 +13,15 @@ from ccicl_core.terminal import say
 from eval_client.chat.client import Client, retry_briefly, retrying
 from eval_client.chat.completion import read_completion
 from eval_client.chat.probing import still_fits
-from eval_client.chat.request_errors import Blocked, DoesNotFit, RequestError, ServerDown, TimedOut, TransientError, Unreachable
+from eval_client.chat.request_errors import (
+    Blocked,
+    DoesNotFit,
+    RequestError,
+    ServerDown,
+    TimedOut,
+    TransientError,
+    Unreachable,
+)
 from eval_client.chat.watchdog import watch
 from eval_client.log.answer_log import Subject
 from eval_client.questions.question import Question

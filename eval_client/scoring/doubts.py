@@ -11,8 +11,8 @@ ENOUGH_ROWS = 4  # Other weights do not give the same six decimals this often.
 
 def like_its_base(base: str) -> str:
     return (
-        f"It gives exactly the log-probabilities of {base}, so the adapter has no effect, or the same weights are served "
-        "twice. `python -m serve --dry-run` checks an adapter's files."
+        f"It gives exactly the log-probabilities of {base}, so the adapter has no effect, or the same weights are "
+        "served twice. `python -m serve --dry-run` checks an adapter's files."
     )
 
 

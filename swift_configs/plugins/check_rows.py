@@ -3,11 +3,13 @@
 swift's `strict` raises only once training reaches a bad row, which may be hours in. It also lets a row pass whose
 `<image>` tags are too few, and puts the missing ones at the front.
 
-As a script, `python check_rows.py CONFIG OUT` writes each row's token count to OUT, as JSON.
+As a script, `python check_rows.py CONFIG OUT` writes each row's token count to OUT, as JSON. If CONFIG has `served`,
+with vLLM's chat template and processor settings, it also refuses rows of which those would make other tokens.
 """
 
 import json
 import os
+import re
 import sys
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -20,8 +22,11 @@ import yaml
 from PIL import Image
 from swift.arguments import BaseArguments, SftArguments
 from swift.pipelines import SwiftSft
+from transformers import AutoProcessor
+from transformers.utils.chat_template_utils import render_jinja_template
 
 LIBRARIES = ("ms-swift", "transformers", "peft", "accelerate", "torch", "deepspeed")
+ROWS_COMPARED = 4
 
 
 @cache
@@ -91,16 +96,63 @@ def _check_and_load(self: Any, **options: Any) -> Any:
 _load, SwiftSft._prepare_model_tokenizer = SwiftSft._prepare_model_tokenizer, _check_and_load
 
 
+def served_tokens(row: dict[str, Any], processor: Any, served: dict[str, Any]) -> list[int]:
+    """As vLLM makes them: the chat template gives a text, in which the model's processor expands each image."""
+    messages = []
+    for message in row["messages"][:-1]:
+        texts = filter(None, re.split("(<image>)", message["content"]))
+        parts = [{"type": "image"} if text == "<image>" else {"type": "text", "text": text} for text in texts]
+        messages.append({"role": message["role"], "content": parts})
+    (text,), _ = render_jinja_template(
+        [messages],
+        chat_template=served["template"],
+        add_generation_prompt=True,
+        **processor.tokenizer.special_tokens_map,
+    )
+    images = [Image.open(path).convert("RGB") for path in row["images"]] or None
+    options = {key: value for key, value in served["processor"].items() if key != "use_fast"}
+    return [int(one) for one in processor(text=[text], images=images, add_special_tokens=False, **options).input_ids[0]]
+
+
+def compare_with_serving(file: Path, lengths: dict[int, int], args: Any, template: Any, served: dict[str, Any]) -> int:
+    """On rows from the shortest to the longest. Returns how many."""
+    lines, by_length = file.read_bytes().splitlines(), sorted(lengths, key=lengths.__getitem__)
+    numbers = {by_length[step * (len(by_length) - 1) // (ROWS_COMPARED - 1)] for step in range(ROWS_COMPARED)}
+    cure = "In a model file, correct `vllm`, or set `engine: swift`; see docs/extending.md."
+    for number in sorted(numbers):
+        row = json.loads(lines[number - 1])
+        encoded = template.encode(row)
+        trained = encoded["input_ids"][: next(at for at, label in enumerate(encoded["labels"]) if label != -100)]
+        try:
+            processor = AutoProcessor.from_pretrained(args.model_dir, trust_remote_code=True, use_fast=False)
+            ids = served_tokens(row, processor, served)
+        except Exception as error:  # The model's own code may raise anything.
+            sys.exit(f"error: {args.model}: what vLLM would see cannot be checked: {error!r:.300}. {cure}")
+        if ids != trained:
+            at = len(os.path.commonprefix([ids, trained]))
+            ours, theirs = (template.safe_decode(one[max(0, at - 4) : at + 4]) for one in (trained, ids))
+            sys.exit(
+                f"error: {args.model}: training and vLLM would see other tokens. Line {number} of {file} has "
+                f"{len(trained):,} in training and {len(ids):,} in vLLM, and they part at token {at:,}: "
+                f"{ours!r} against {theirs!r}. {cure}"
+            )
+    return len(numbers)
+
+
 def main(config: Path, out: Path) -> None:
     settings = yaml.safe_load(config.read_bytes())
+    served, file = settings.pop("served", None), Path(settings["dataset"])
     for key in sorted(settings.keys() - SftArguments.__dataclass_fields__.keys()):
         close = get_close_matches(key, SftArguments.__dataclass_fields__, n=1)
         sys.exit(f"error: swift has no setting {key}" + (f"; did you mean {close[0]}?" if close else ""))
     known = BaseArguments.__dataclass_fields__
     args = BaseArguments(**{key: value for key, value in settings.items() if key in known})
     versions = {package.name.replace("_", "-"): package.version for package in distributions()}
+    template = args.get_template()
+    lengths = dict(count_tokens(file, template))
     report = {
-        "tokens": [length for _, length in count_tokens(Path(settings["dataset"]), args.get_template())],
+        "tokens": list(lengths.values()),
+        "compared": compare_with_serving(file, lengths, args, template, served) if served else 0,
         "folder": args.model_dir,
         "versions": {name: versions[name] for name in LIBRARIES if name in versions},
     }

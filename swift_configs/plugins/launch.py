@@ -3,10 +3,12 @@
 - It refuses a flag that the YAML would override. Up to 4.0.4, swift appends the YAML's settings to the command line,
   where the last value wins, so `--learning_rate 1e-3` would be dropped without a word. From 4.1 on, flags win.
 - It records image sizes that were set in the environment, so that serving knows of them.
-- Without a GPU it turns `use_cpu` on, and says so. transformers refuses bfloat16 otherwise.
+- Without a GPU it turns `use_cpu` on, and says so; transformers refuses bfloat16 otherwise. It refuses a large model
+  there unless `use_cpu` or CCICL_CPU=1 asks for that.
 - It lets several ranks run on a CPU, and DeepSpeed on the pinned torch, and says when they change the total batch.
 """
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -19,6 +21,7 @@ from swift.trainers import Seq2SeqTrainer
 
 FOR_TRAINING_ONLY = ("launch.py", "check_rows.py", "resume.py", "vision_cache.py", "smolvlm_cache.py", "wiring.py")
 PAPERS_BATCH = 4
+LARGE_BYTES = 3e9
 IMAGE_VARIABLES = ("MIN_PIXELS", "MAX_PIXELS", "IMAGE_MIN_TOKEN_NUM", "IMAGE_MAX_TOKEN_NUM", "SPATIAL_MERGE_SIZE")
 
 
@@ -40,8 +43,23 @@ def overridden_flags(argv: list[str]) -> list[str]:
     ]
 
 
+def _refuse_large_model(args: Any) -> None:
+    """The index comes with the config, before the weights. Those without one are small, or on this disk."""
+    folder = Path(args.model_dir)
+    size = sum(path.stat().st_size for path in folder.glob("*.safetensors"))
+    for index in folder.glob("*.index.json"):
+        size = max(size, json.loads(index.read_bytes()).get("metadata", {}).get("total_size", 0))
+    size //= 2 if getattr(args.model_info.config, "dtype", None) == torch.float32 else 1
+    if size > LARGE_BYTES and not args.use_cpu and os.environ.get("CCICL_CPU") != "1":
+        sys.exit(
+            f"error: this torch, built for CUDA {torch.version.cuda}, sees no GPU, and {args.model} would take days on "
+            "a CPU. `ccicl doctor` finds the cause. To go on anyway, set CCICL_CPU=1."
+        )
+
+
 def _init_device_or_cpu(self: Any) -> None:
     if not torch.accelerator.is_available():
+        _refuse_large_model(self)
         print("No GPU found, so this trains on the CPU. That suits small models only.", file=sys.stderr)
         self.use_cpu = True
         if self.local_rank >= 0:

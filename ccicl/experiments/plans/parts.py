@@ -8,10 +8,11 @@ from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, model_validator
+from pydantic_core import to_json
 
 from ccicl.training.overrides import changed, parse_setting
 from ccicl_core.engines.flag_values import MODEL_NAMES
-from ccicl_core.engines.models import Model, load_model
+from ccicl_core.engines.models import Model, is_model_file, load_model, short_title
 from ccicl_core.errors import EngineError, EvalError
 from ccicl_core.formats import Strict
 from data_prep.building.domains import RAW, source_of
@@ -19,12 +20,17 @@ from data_prep.files.parquet import HUB
 from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED, FETCHED
 from data_prep.options import DEFAULT_IMAGE_SIZE
 from data_prep.recipes import recipe_named
-from eval_client.backends import METHODS, open_backend
+from eval_client.backends import FUNCTION, METHODS, open_backend
 from eval_client.backends.protocol import Backend, BackendOptions
 from eval_client.chat.endpoints import HOSTED
+from eval_client.chat.request_settings import RequestSettings
 
 # These would leave no room for a computed adapter, or move its weights.
 _ONLY_WITH_GRADIENTS = ("lora_", "target_", "learning_rate", "max_steps")
+_KEY_FIELDS = (
+    *("model", "weights", "set", "max_length", "nproc_per_node", "tensor_parallel", "data_parallel", "dtype"),
+    *("endpoint", "provider", "concurrency", "batch", "price"),
+)
 # A plan's short names for models behind an endpoint.
 ENDPOINTS = {
     "gpt-4o": {"endpoint": "openai", "model": "gpt-4o"},
@@ -52,6 +58,20 @@ def _folder_or_hub_name(weights: str, info: ValidationInfo) -> str:
     return str(folder.resolve()) if folder.is_dir() or weights.startswith((".", "~")) else weights
 
 
+def _function_beside_the_file(endpoint: str, info: ValidationInfo) -> str:
+    file, _, name = endpoint.removeprefix(FUNCTION).rpartition(":")
+    is_file = endpoint.startswith(FUNCTION) and file.endswith(".py")
+    return f"{FUNCTION}{Path(_beside_the_file(file, info)).resolve()}:{name}" if is_file else endpoint
+
+
+def _model_beside_the_file(model: str, info: ValidationInfo) -> str:
+    if model in MODEL_NAMES or info.data.get("endpoint"):
+        return model
+    return (
+        str(Path(_beside_the_file(model, info)).resolve()) if is_model_file(model) else _folder_or_hub_name(model, info)
+    )
+
+
 ShortName = Annotated[str, Field(min_length=1, max_length=200)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 FilePath = Annotated[str, Field(min_length=1), AfterValidator(_beside_the_file)]
@@ -65,10 +85,13 @@ class _Part(Strict):
         return fields | {key: str(Path(path).absolute()) for key, path in paths.items() if is_path(path)}
 
 
-class Runner(_Part):
+class Runner(_Part, RequestSettings):
     """A model. With an `endpoint` it is only asked; without one it is trained and served here."""
 
-    model: ShortName
+    model_config = Strict.model_config
+
+    endpoint: Annotated[str, AfterValidator(_function_beside_the_file)] | None = None
+    model: Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(_model_beside_the_file)]
     name: ShortName | None = None
     weights: Annotated[str, AfterValidator(_folder_or_hub_name)] | None = None
     set: dict[str, Any] = {}
@@ -77,7 +100,6 @@ class Runner(_Part):
     tensor_parallel: int = Field(default=1, ge=1)
     data_parallel: int = Field(default=1, ge=1)
     dtype: str | None = None
-    endpoint: str | None = None
     provider: str | None = None
     concurrency: int | None = Field(default=None, ge=1, le=1000)
     batch: bool = False
@@ -86,11 +108,12 @@ class Runner(_Part):
     @model_validator(mode="after")
     def _check(self) -> Self:
         for_endpoints = {"endpoint", "provider", "concurrency", "batch", "price"}
-        given = self.model_fields_set - {"model", "name"}
+        given = self.model_fields_set - {"model", "name", *RequestSettings.model_fields}
         if wrong := sorted(given - for_endpoints if self.endpoint else given & for_endpoints):
             raise ValueError(f"{wrong[0]} is for a model {'without' if self.endpoint else 'with'} an endpoint")
-        if not self.endpoint and self.model not in MODEL_NAMES:
-            raise ValueError(f"no model '{self.model}'; choose from {', '.join([*MODEL_NAMES, *ENDPOINTS])}")
+        if not (self.endpoint or self.model in MODEL_NAMES or "/" in self.model):
+            known = ", ".join([*MODEL_NAMES, *ENDPOINTS])
+            raise ValueError(f"no model '{self.model}'; choose from {known}, or give a Hub name, a folder or a file")
         try:
             self._changes()
             if backend := self.backend:
@@ -102,15 +125,22 @@ class Runner(_Part):
     @property
     def role(self) -> str:
         """Its name in a plan."""
-        return self.name or self.model
+        return self.name or (self.model if self.endpoint else short_title(self.model))
 
     @property
     def key(self) -> str:
-        return self.model_dump_json(exclude={"name"})
+        """Stored plans hold its digest, so the order is fixed and request settings count only where they are set."""
+        fields = self.model_dump(mode="json")
+        kept = {name: fields[name] for name in _KEY_FIELDS} | self.changes
+        return to_json(kept).decode()
+
+    @property
+    def is_asked_by_chat(self) -> bool:
+        return not (self.endpoint and (self.endpoint.lower() in METHODS or self.endpoint.startswith(FUNCTION)))
 
     def backend_options(self, max_cost: float | None = None) -> BackendOptions:
         settings = self.model_dump(include={"provider", "concurrency", "batch", "price"})
-        return BackendOptions([str(self.endpoint)], [self.model], max_cost=max_cost, **settings)
+        return BackendOptions([str(self.endpoint)], [self.model], request=self.request, max_cost=max_cost, **settings)
 
     @property
     def backend(self) -> Backend | None:
@@ -126,8 +156,8 @@ class Runner(_Part):
         if self.weights:
             return Path(self.weights).name
         if not self.endpoint:
-            return next(title for title, name in short_names().items() if name == self.model)
-        is_known = self.endpoint.lower() in (*HOSTED, *METHODS)
+            return next((one for one, name in short_names().items() if name == self.model), short_title(self.model))
+        is_known = self.endpoint.lower() in HOSTED or not self.is_asked_by_chat
         return self.model if is_known else f"{self.model} at {urlsplit(self.endpoint).netloc}"
 
     @property
@@ -156,6 +186,7 @@ class DataSet(_Part):
     seed: int = DEFAULT_SEED
     crop: str | None = None
     skip_unreadable: bool = False
+    frames: int | None = Field(default=None, ge=2, le=64)
 
     @property
     def stem(self) -> str:
@@ -200,6 +231,8 @@ def short_names() -> dict[str, str]:
 def runner_fields(value: Any) -> Any:
     if not isinstance(value, str):
         return value
+    if value.startswith(FUNCTION):
+        return {"endpoint": value, "model": value.rpartition(":")[2]}
     return {**ENDPOINTS[value], "name": value} if value in ENDPOINTS else {"model": value}
 
 

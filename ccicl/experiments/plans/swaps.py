@@ -1,7 +1,6 @@
 """`--swap` and `--without`: other models and data sets in the places of a plan's."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,9 +9,13 @@ from pydantic import Field
 
 from ccicl.experiments.plans.parts import DataSet, Runner, ShortName, data_fields, runner_fields
 from ccicl.experiments.plans.plan import Plan, Sizes, checked, read_file
+from ccicl_core.engines.flag_values import MODEL_NAMES
+from ccicl_core.engines.models import is_model_file
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
-from eval_client.backends import BASELINE
+from data_prep.flag_values import BENCHMARKS, BUILT_IN
+from eval_client.backends import BASELINE, FUNCTION
+from eval_client.chat.request_settings import RequestSettings
 
 CPU = "cpu"
 P = TypeVar("P", Runner, DataSet)
@@ -37,6 +40,7 @@ class Swaps:
     episodes: int | None = None
     image_size: int | None = None
     without: list[str] = field(default_factory=list)
+    request: dict[str, Any] = field(default_factory=dict)  # the request settings that flags give every model
     _swaps: dict[type, list[_Swap]] = field(default_factory=lambda: {Runner: [], DataSet: []})
 
     def add(self, later: _SwapFile, where: str, folder: Path = Path()) -> None:
@@ -52,7 +56,7 @@ class Swaps:
         for swap in (one for one in self._swaps[type(planned)] if one.role == planned.role):
             kept = {} if {"model", "spec"} & swap.fields.keys() else part.fields_from_anywhere()
             part = checked(type(planned), kept | swap.fields, f"{swap.where}: {swap.role}", swap.folder)
-        return part
+        return part.model_copy(update=self.request) if isinstance(part, Runner) and part.is_asked_by_chat else part
 
 
 def read_swaps(texts: Sequence[str], plans: Sequence[Plan], **flags: Any) -> Swaps:
@@ -79,8 +83,19 @@ def read_swaps(texts: Sequence[str], plans: Sequence[Plan], **flags: Any) -> Swa
     return swaps
 
 
+def request_of(flags: Mapping[str, Any]) -> dict[str, Any]:
+    try:
+        return RequestSettings.given(flags)
+    except ValueError as error:
+        raise DataError(str(error)) from error
+
+
 def _one_swap(name: str, other: str, *, is_model: bool) -> _SwapFile:
-    if is_model:  # A name with a slash stands for other weights of the same family.
-        return _SwapFile(models={name: {"weights": other} if re.search(r"[/\\]", other) else other})
-    is_source = Path(other).suffix.lower() not in (".yaml", ".yml") and ("/" in other or Path(other).suffix)
+    path = Path(other)
+    if is_model:  # A folder or Hub name in the place of a listed model stands for other weights of its family.
+        is_weights = ("/" in other or (path / "config.json").is_file()) and name in MODEL_NAMES
+        is_weights &= not (is_model_file(other) or other.startswith(FUNCTION) or other in MODEL_NAMES)
+        return _SwapFile(models={name: {"weights": other} if is_weights else other})
+    is_folder = path.is_dir() and other not in (*BUILT_IN, *BENCHMARKS)
+    is_source = path.suffix.lower() not in (".yaml", ".yml") and ("/" in other or path.suffix or is_folder)
     return _SwapFile(data={name: {"root": other} if is_source else other})

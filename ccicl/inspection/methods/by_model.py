@@ -39,7 +39,10 @@ class ByModel:
         shots = _pick_shots(neighbours, self._most)
         labelled = [(shot.side, LABELS[shot.side]) for shot in shots]
         question, wording = self._settings.question, self._settings.wording
-        prompt, system = prompt_text(question, labelled, len(new.frames), wording=wording), system_text(question, wording)
+        prompt, system = (
+            prompt_text(question, labelled, len(new.frames), wording=wording),
+            system_text(question, wording),
+        )
         frames = (frame for one in (*(shot.encoded for shot in shots), new) for frame in one.frames)
         files, hashes = zip(*(_kept(frame, log.folder / MEDIA) for frame in frames), strict=True)
         return neighbours, Question(
@@ -87,7 +90,9 @@ def _decision(case: Neighbours, question: Question, reply: Reply | None) -> Atte
         return NoVerdict("the endpoint gave no reply; the same command asks again", has_reply=False)
     if (answer := reply.answer(None, question.words)) is None:
         how = "was ended by the token cap (--max-tokens)" if reply.cut_off else f"reads {reply.text[:80]!r}"
-        return NoVerdict(f"the model gave no {' or '.join(question.words or ('Yes', 'No'))}; its reply {how}", has_reply=True)
+        return NoVerdict(
+            f"the model gave no {' or '.join(question.words or ('Yes', 'No'))}; its reply {how}", has_reply=True
+        )
     return case.decided("reject" if answer == "Yes" else "ok", _chance_of_yes(reply.logprobs or {answer: 0}))
 
 

@@ -61,9 +61,7 @@ class Settings(RequestSettings):
     def backend(self, *, probe: bool = False) -> Backend:
         """It loads and sends nothing yet, so it is safe for whatever a file names."""
         models = [self.model] if self.model else []
-        return open_backend(
-            BackendOptions(self.endpoint, models, self.concurrency, request=self.request, probe=probe)
-        )
+        return open_backend(BackendOptions(self.endpoint, models, self.concurrency, request=self.request, probe=probe))
 
     def reader(self) -> Reader:
         rendering = Rendering(self.image_size, Crop.parse(self.crop) if self.crop else None)
@@ -118,8 +116,8 @@ class Flags:
         shown = PresentationFlags(self.question, self.image_size, self.crop).over(
             Path(self.like) if self.like else None
         )
-        known = dict(zip(("question", "image_size", "crop"), shown.settled(of_clips=of_clips), strict=True))
-        known |= {"method": method, "of_clips": of_clips, "wording": shown.wording or USUAL}
+        known: dict[str, object] = {"method": method, "of_clips": of_clips, "wording": shown.wording or USUAL}
+        known |= zip(("question", "image_size", "crop"), shown.settled(of_clips=of_clips), strict=True)
         endpoint = as_names(self.endpoint) if method == ENDPOINT else ()
         try:
             settings = Settings.model_validate({**vars(self), **known, "group": self._pattern(), "endpoint": endpoint})

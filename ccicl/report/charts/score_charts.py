@@ -36,7 +36,7 @@ def score_charts(scored: Sequence[Scored], colours: Colours) -> Iterator[Chart]:
             lines = max(len({one.model for one, _ in some}), len({_kind(one) for one, _ in some}) + 1)
             yield Chart("plane", title, _of(some), 4.2 + 0.25 * lines, partial(_plane, some, colours))
 
-    pictured = [pair for pair in own if pair[0].variant.prompt == "visual"]
+    pictured = [pair for pair in own if pair[0].variant.prompt == "visual" and not pair[0].wording]
     for title, some in grouped(pictured, lambda pair: _with_criteria(pair[0].data.label, pair[0])).items():
         if curves := [line for line in grouped(some, lambda pair: pair[0].label).values() if len(line) > 1]:
             yield Chart("shots", title, _of(chain(*curves)), 3.1 + 0.2 * len(curves), partial(_shots, curves, colours))
@@ -46,7 +46,7 @@ def score_charts(scored: Sequence[Scored], colours: Colours) -> Iterator[Chart]:
         yield Chart("pairs", title, _of(some), 1.7 + 0.42 * len(some), partial(_pairs, some))
 
     alike = [pair for pair in plain if (pair[0].variant.shots, pair[0].variant.prompt) == (3, "visual")]
-    for some in grouped(alike, lambda pair: (pair[0].model, pair[0].variant)).values():
+    for some in grouped(alike, lambda pair: (pair[0].model, pair[0].form)).values():
         for name, tuned in grouped(
             [pair for pair in some if pair[0].trained_on], lambda pair: pair[0].adapter_name
         ).items():
@@ -76,9 +76,8 @@ def _with_criteria(title: str, entry: Entry) -> str:
 
 
 def _kind(entry: Entry) -> str:
-    return ", ".join(
-        [entry.adapter.name if entry.adapter else "Base", *["text shots"] * (entry.variant.prompt == "text")]
-    )
+    words = [entry.adapter.name if entry.adapter else "Base", "text shots" * (entry.variant.prompt == "text")]
+    return ", ".join(filter(None, [*words, entry.wording]))
 
 
 def _reach(shares: Sequence[Share]) -> list[list[float]]:
@@ -153,7 +152,7 @@ def _pairs(scored: Sequence[Scored], figure: Figure) -> None:
     axes = figure.subplots()
     bars: list[tuple[str, Sequence[Outcome]]] = [
         (
-            ", ".join([entry.model.label + f" + {entry.adapter_name}" * bool(entry.adapter), *entry.variant.words]),
+            ", ".join([entry.model.label + f" + {entry.adapter_name}" * bool(entry.adapter), *entry.form_words]),
             result.outcomes,
         )
         for entry, result in scored

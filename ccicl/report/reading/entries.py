@@ -47,6 +47,21 @@ class Entry:
     run: Path | None = None  # the log's folder
 
     @property
+    def wording(self) -> str | None:
+        """The name of its rows' wording, if that is not the usual one."""
+        own = self.answers and self.answers.rows.episodes[0][0].row.meta.wording
+        return own.name if own else None
+
+    @property
+    def form(self) -> tuple[Variant, str | None]:
+        return self.variant, self.wording
+
+    @property
+    def form_words(self) -> list[str]:
+        """How its rows differ from the paper's usual ones."""
+        return [*self.variant.words, *([f"wording: {self.wording}"] if self.wording else [])]
+
+    @property
     def result(self) -> Result | None:
         """None until an episode is whole."""
         return self.answers.result if self.answers and self.answers.result.outcomes else None
@@ -77,7 +92,7 @@ class Entry:
 
     @property
     def data_label(self) -> str:
-        return ", ".join([self.data.label, *self.variant.words])
+        return ", ".join([self.data.label, *self.form_words])
 
     @cached_property
     def reading(self) -> ControlFinding | None:

@@ -14,11 +14,52 @@ _Placed = tuple[str, Entry]  # with its study's name
 
 def told_apart(studies: Sequence[Study]) -> list[Study]:
     """Other data with the same name gets its folder, and other weights whatever tells them apart."""
-    placed = [(study.name, entry) for study in studies for entry in study.entries]
-    placed = _with_folders(placed, lambda one: one.data.label, lambda one: source_of(one.manifest))
+    placed = _as_answered(_wordings_together([(study.name, entry) for study in studies for entry in study.entries]))
+    placed = _with_folders(placed, lambda one: one.data.label, lambda one: not one.wording and source_of(one.manifest))
     placed = _with_folders(placed, lambda one: one.data_label, lambda one: one.answers and one.answers.rows.fingerprint)
     entries = iter(_with_origins(placed))
     return [replace(study, entries=_fullest([next(entries) for _ in study.entries])) for study in studies]
+
+
+def _wordings_together(placed: Sequence[_Placed]) -> list[_Placed]:
+    """Specs that give the same episodes in other words share a column, named after the one with the usual wording."""
+    first: dict[Hashable, Named] = {}
+    merged: dict[tuple[str, Named], Named] = {}
+    for study, entry in sorted(placed, key=lambda one: bool(one[1].wording)):
+        if entry.answers:
+            rows = entry.answers.rows.questions
+            episodes = tuple((one.episode, one.criterion, one.truth, one.query, one.shot_labels) for one in rows)
+            column = first.setdefault((study, episodes), entry.data)
+            merged |= {(study, entry.data): column} if entry.wording else {}
+
+    def moved(study: str, entry: Entry) -> Entry:
+        trained_on = entry.trained_on
+        if trained_on and (column := merged.get((study, trained_on))):
+            trained_on = trained_on.model_copy(update={"role": column.role})
+        data = merged.get((study, entry.data), entry.data) if entry.wording else entry.data
+        return replace(entry, data=data, trained_on=trained_on)
+
+    return [(study, moved(study, entry)) for study, entry in placed]
+
+
+def _as_answered(placed: Sequence[_Placed]) -> list[_Placed]:
+    """A model for which another has answered is shown as that other, standing in for it."""
+    others = {(entry.run, entry.model): other for _, entry in placed if (other := _answered_by(entry))}
+
+    def renamed(entry: Entry) -> Named:
+        other, asked = others.get((entry.run, entry.model)), entry.model
+        return (
+            asked.model_copy(update={"title": other, "stands_for": asked.stands_for or asked.title}) if other else asked
+        )
+
+    return [(study, replace(entry, model=renamed(entry))) for study, entry in placed]
+
+
+def _answered_by(entry: Entry) -> str | None:
+    if not (entry.answers and entry.result) or entry.adapter:
+        return None
+    retirement = entry.answers.subject.retirement
+    return next(iter(entry.result.other_models), retirement and retirement.successor)
 
 
 def _with_folders(

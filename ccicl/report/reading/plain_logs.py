@@ -25,7 +25,7 @@ from serve.adapters import Adapter
 def entries_of(logs: Sequence[AnswerLog], claimed: Container[tuple[Subject, str]] = ()) -> list[Entry]:
     """Less the `claimed` pairs of a model and its rows' fingerprint."""
     entries = [entry for log in logs for entry in _entries(log, claimed)]
-    return sorted(entries, key=lambda one: (bool(one.adapter), one.variant.words))
+    return sorted(entries, key=lambda one: (bool(one.adapter), one.form_words))
 
 
 def _entries(log: AnswerLog, claimed: Container[tuple[Subject, str]]) -> Iterator[Entry]:

@@ -68,7 +68,10 @@ def reasoning_table(scored: Sequence[Scored]) -> Table | None:
                     if reply := answers.reply(question):
                         trace = shortened("\n".join(filter(None, [reply.reasoning, reply.text])), TRACE_CHARACTERS)
                         lines.append(
-                            Line("ours", [Value(entry.label), Value(reply.answer(None, question.words) or "none"), Value(trace)])
+                            Line(
+                                "ours",
+                                [Value(entry.label), Value(reply.answer(None, question.words) or "none"), Value(trace)],
+                            )
                         )
                         records.append(_record(entry.label, data, question, reply))
     header = [Value(name) for name in ("Model", "Answer", "Reply")]

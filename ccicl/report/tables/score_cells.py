@@ -49,7 +49,7 @@ def printed(entry: Entry) -> ScoreCell | None:
 
 
 def changes(entry: Entry, others: Sequence[Entry]) -> ScoreCell | None:
-    bases = (one for one in others if not one.adapter and (one.data, one.variant) == (entry.data, entry.variant))
+    bases = (one for one in others if not one.adapter and (one.data, one.form) == (entry.data, entry.form))
     base = next((one.result for one in bases), None)
     if entry.adapter and entry.result and base and shared_episodes(base, entry.result):
         return ScoreCell(entry, _measured(compare(base, entry.result).differences))
@@ -95,6 +95,7 @@ def records(kind: LineKind, scores: ScoreCell, measures: Mapping[str, str]) -> I
             "episodes": counted.total if counted else None,
             "controls": FINDINGS[entry.reading.finding] if entry.reading and kind == "ours" else None,
             "note": scores.note,
+            "wording": entry.wording,
         }
 
 

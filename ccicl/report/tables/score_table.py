@@ -27,7 +27,8 @@ class _TableBuilder:
             name: len(self.measures[name]) + any(entry.reading for entry in entries)
             for name, entries in self.columns.items()
         }
-        self.has_variants = len({entry.variant for entry in study.entries}) > 1
+        self.has_variants = len({entry.form for entry in study.entries}) > 1
+        self.usual = "usual wording" if any(entry.wording for entry in study.entries) else "3 shots"
         self.has_adapters = any(entry.adapter for entry in study.entries)
         self.lines: list[Line] = []
         self.records: list[CsvLine] = []
@@ -59,7 +60,7 @@ class _TableBuilder:
 
     def _setting(self, entry: Entry) -> str:
         setting = entry.setting if self.study.names_training else entry.adapter_name
-        words = (entry.variant.words or ["3 shots"]) if self.has_variants else []
+        words = (entry.form_words or [self.usual]) if self.has_variants else []
         return ", ".join(words if words and not self.has_adapters else [setting, *words])
 
     def _heading(self, text: str) -> None:

@@ -1,4 +1,6 @@
 # Qwen2.5-VL-7B. The keys are the fields of Card, in ../models.py.
+family: {model_type: [qwen2_5_vl]}
+gigabytes: 16.6
 cell_pixels: 28
 cell_tokens: 1
 answer_logits: true

@@ -1,5 +1,7 @@
 # Qwen2.5-VL-32B, which the paper scores but does not train. The keys are the fields of Card, in ../models.py.
 trains_like: qwen25
+family: {model_type: [qwen2_5_vl]}
+gigabytes: 67
 cell_pixels: 28
 cell_tokens: 1
 answer_logits: true

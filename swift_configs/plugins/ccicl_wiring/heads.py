@@ -7,12 +7,25 @@ from typing import Any
 import torch
 from accelerate.hooks import remove_hook_from_module
 from torch.func import functional_call
+from torch.overrides import TorchFunctionMode
 
 from .rows import LABEL, ROLES, Probes, TokenRow
 
 PROJECTIONS = ("q_proj", "k_proj", "v_proj", "o_proj")
 _STEPS, _RATE = 120, 0.1
 Aim = tuple[Any, Any]  # For each role, the queries of some heads, and their key.
+
+
+class _Shares(TorchFunctionMode):
+    """Notes how an attention module weighs the tokens. Not every family's returns that, but all call one function."""
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if function is not torch.nn.functional.scaled_dot_product_attention:
+            return function(*args, **(kwargs or {}))
+        queries, keys = args[:2]
+        scores = queries @ keys.mT * (kwargs.get("scale") or queries.shape[-1] ** -0.5)
+        self.shares = (scores + kwargs["attn_mask"]).softmax(-1)[0]
+        return torch.zeros_like(queries)
 
 
 class Layer:
@@ -76,7 +89,7 @@ class Layer:
         optimiser = torch.optim.Adam([queries, keys], betas=(0.9, 0.95))
         # Only these heads are computed.
         few = copy.deepcopy(self.attention)
-        few.config._attn_implementation, few.num_key_value_groups = "eager", heads
+        few.num_key_value_groups = heads
         sizes = {"q_proj": heads * self.size, "k_proj": self.size, "v_proj": self.size}
         fixed = {"o_proj.weight": torch.zeros(width, heads * self.size), "v_proj.weight": torch.zeros(self.size, width)}
         biases = {name: getattr(few, name).bias for name in sizes}
@@ -93,7 +106,9 @@ class Layer:
                     f"{name}.weight": self._weights(name, 0, by_role @ probes.roles, probes)
                     for name, by_role in (("q_proj", queries), ("k_proj", keys))
                 }
-                shares = functional_call(few, fixed | weights, kwargs=inputs)[1][0]
+                with _Shares() as seen:
+                    functional_call(few, fixed | weights, kwargs=inputs)
+                shares = seen.shares
                 misses = -(wanted(row) * (shares + 1e-30).log()).sum((0, 2))
                 (misses[row.roles == LABEL].mean() + misses[row.question] + misses.mean()).backward()
             optimiser.param_groups[0]["lr"] = rate * min(1, 2 * (1 - step / steps))
