@@ -36,7 +36,7 @@ class Task:
         return self.runner.load(self.image_size)
 
     def check_model(self, engine: Engine = "auto", *, install: bool = False) -> None:
-        """Raises what would keep the cell from running, other than its data. `install` allows a try of the engines' torch."""
+        """Raises what would keep the cell from running, other than its data."""
         runner = self.runner
         if runner.endpoint and self.train:
             raise DataError(f"{runner.title}: is behind an endpoint, so no adapter can be trained for it")

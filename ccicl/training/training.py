@@ -98,6 +98,7 @@ class Training:
 
     def run(self) -> None:
         self.ranks.check_hardware()
+        _ = self.rows.for_swift  # It refuses missing images.
         self.ranks.workload(self.model).check()
         config, record, is_first = self.config, self._record(), self.ranks.node_rank == 0
         with self.folder.locked(self.ranks.node_rank):

@@ -212,7 +212,7 @@ def _read(path: Path, *needed: str) -> dict[str, Any]:
     try:
         content = dict(yaml.safe_load(path.read_bytes()))
     except OSError as error:
-        raise EngineError(f"{path}: {error.strerror}; docs/extending.md lists a model's files") from error
+        raise EngineError(f"{path}: {error.strerror}") from error
     except (yaml.YAMLError, TypeError, ValueError) as error:
         raise EngineError(f"{path}: not YAML keys and values: {error}") from error
     if missing := [key for key in needed if key not in content]:

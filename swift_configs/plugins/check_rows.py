@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 from functools import cache
 from importlib.metadata import distributions
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -129,7 +130,7 @@ def compare_with_serving(file: Path, lengths: dict[int, int], args: Any, templat
         except Exception as error:  # The model's own code may raise anything.
             sys.exit(f"error: {args.model}: what vLLM would see cannot be checked: {error!r:.300}. {cure}")
         if ids != trained:
-            at = len(os.path.commonprefix([ids, trained]))
+            at = next(at for at, (one, other) in enumerate(zip_longest(ids, trained)) if one != other)
             ours, theirs = (template.safe_decode(one[max(0, at - 4) : at + 4]) for one in (trained, ids))
             sys.exit(
                 f"error: {args.model}: training and vLLM would see other tokens. Line {number} of {file} has "

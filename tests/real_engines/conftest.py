@@ -15,13 +15,13 @@ from tests.real_engines.harness import run
 TINY = ("qwen25", "qwen3", "internvl35")
 
 
-def write_tiny_models(folder, *flags):
+def write_tiny_models(folder, *flags, names=TINY):
     # Qwen's own package holds the real vocabulary.
     install = [find_uv_bin(), "pip", "install", "--quiet", "--no-deps", "--python", sys.executable]
     subprocess.run([*install, "--target", folder / "package", "qwen-agent==0.0.34"], check=True)
     (vocabulary,) = folder.glob("package/**/qwen.tiktoken")
     script = PACKAGES / "tests" / "real_engines" / "tiny_models.py"
-    status, log = run([TRAIN.build().with_name("python"), script, vocabulary, folder, *TINY, *flags], folder)
+    status, log = run([TRAIN.build().with_name("python"), script, vocabulary, folder, *names, *flags], folder)
     assert status == 0, log
     return folder
 

@@ -92,6 +92,21 @@ def internvl35():
     return processor, hf.InternVLForConditionalGeneration, config
 
 
+def llava15():
+    """Of a family that ccicl does not list."""
+    words = tokenizer(image_token="<image>", start_token="<s>", end_token="</s>")
+    vision = {"model_type": "clip_vision_model", "image_size": 112, "patch_size": 14, "num_attention_heads": 2}
+    config = hf.LlavaConfig(
+        text_config={**TEXT, "model_type": "llama", "architectures": ["LlamaForCausalLM"]},
+        vision_config={**vision, "hidden_size": 64, "intermediate_size": 64, "num_hidden_layers": 2},
+        image_token_index=words.image_token_id,
+        image_seq_length=64,
+    )
+    images = hf.CLIPImageProcessor(size={"shortest_edge": 112}, crop_size=112)
+    processor = hf.LlavaProcessor(images, words, 14, "default", "unused", num_additional_image_tokens=1)
+    return processor, hf.LlavaForConditionalGeneration, config
+
+
 @torch.no_grad()
 def make_lifelike(model):
     """Gives it what the recipe wired counts on in a trained model, and uneven biases and norms to cope with."""

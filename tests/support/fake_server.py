@@ -7,8 +7,10 @@ import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from ccicl_core.chat.probe import probe_messages
+from ccicl_core.chat.probe import MOST_SHOTS, probe_messages
 from eval_client.chat.endpoints import resolve_endpoint
+
+_PROBES = [probe_messages(shots) for shots in range(MOST_SHOTS + 1)]
 
 
 def completion(text, **message):
@@ -83,7 +85,7 @@ def in_place_of_engines(server, monkeypatch):
         started.append(command)
         yield resolve_endpoint(server.url)
 
-    monkeypatch.setattr("serve.engine_command.Command.check_hardware", lambda self: None)
+    monkeypatch.setattr("serve.engine_command.Command.check_hardware", lambda self, install=True: None)
     monkeypatch.setattr("ccicl.experiments.local_models.served", served)
     return started
 
@@ -97,7 +99,7 @@ class _Handler(QuietHandler):
         server.keys.add(self.headers["Authorization"])
         if self.path.endswith("/chat/completions"):
             body = json.loads(content)
-            is_probe = body["messages"] == probe_messages()
+            is_probe = body["messages"] in _PROBES
             (server.probes if is_probe else server.requests).append(body)
             response = (server.respond_to_probe if is_probe else server.respond)(body)
         else:

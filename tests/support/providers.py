@@ -11,8 +11,8 @@ COMMON = {"model", "messages", "temperature"}
 FIELDS = {
     "vllm": {*COMMON, "max_tokens", "logprobs", "top_logprobs", "cache_salt"},
     "swift": {*COMMON, "max_tokens", "logprobs", "top_logprobs", "cache_salt"},
-    "openai": {*COMMON, "max_completion_tokens", "logprobs", "top_logprobs"},
-    "gemini": {*COMMON, "max_tokens"},
+    "openai": {*COMMON, "store", "reasoning_effort", "max_completion_tokens", "logprobs", "top_logprobs"},
+    "gemini": {*COMMON, "reasoning_effort", "max_tokens"},
 }
 PROMPT_TOKENS, THINKING_TOKENS = 1000, 300
 OPENAI_ROW_COST = (PROMPT_TOKENS * 2.5 + 2 * 10) / 1e6  # gpt-4o's list price

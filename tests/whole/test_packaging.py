@@ -39,7 +39,7 @@ def test_the_papers_configs_differ_only_in_the_model(name):
 
 def test_requirement_files_name_no_host():
     files = [*PACKAGES.glob("tests/requirements/*.txt"), *PACKAGES.glob("ccicl_core/engines/requirements/*.txt")]
-    assert len(files) == 7
+    assert len(files) == 10
     assert [file for file in files if "://" in file.read_text()] == []
 
 

@@ -92,8 +92,8 @@ def request_of(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def _one_swap(name: str, other: str, *, is_model: bool) -> _SwapFile:
     path = Path(other)
-    if is_model:  # A folder or Hub name in the place of a listed model stands for other weights of its family.
-        is_weights = ("/" in other or (path / "config.json").is_file()) and name in MODEL_NAMES
+    if is_model:  # A folder or Hub name stands for other weights of the same family.
+        is_weights = "/" in other or (path / "config.json").is_file()
         is_weights &= not (is_model_file(other) or other.startswith(FUNCTION) or other in MODEL_NAMES)
         return _SwapFile(models={name: {"weights": other} if is_weights else other})
     is_folder = path.is_dir() and other not in (*BUILT_IN, *BENCHMARKS)

@@ -59,7 +59,7 @@ def _answered_by(entry: Entry) -> str | None:
     if not (entry.answers and entry.result) or entry.adapter:
         return None
     retirement = entry.answers.subject.retirement
-    return next(iter(entry.result.other_models), retirement and retirement.successor)
+    return next(iter(entry.result.other_models), retirement.successor if retirement else None)
 
 
 def _with_folders(

@@ -16,6 +16,7 @@ from ccicl.experiments.record import read_record
 from ccicl.experiments.tasks import tasks_of
 from ccicl.report.published import _scores, published
 from ccicl.report.reading.entries import Entry
+from ccicl.report.reading.runs import read_runs
 from ccicl_core.engines.models import load_model
 from ccicl_core.errors import EngineError
 from eval_client.chat.endpoints import resolve_endpoint
@@ -32,7 +33,7 @@ PARTS = {"spec": "parts.yaml", "root": "images"}
 def reproduce(source, hosted, server, monkeypatch, capsys):
     """Gives the exit status and all that was printed. The plan is two hosted models on the parts."""
     monkeypatch.setattr("ccicl.cli.report.write_beside", lambda folder: None)
-    monkeypatch.setattr("ccicl.experiments.tasks.has_gpu", lambda: False)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
     simulated.serve(server)
     write_plan()
 
@@ -127,6 +128,33 @@ def test_a_swap_that_names_no_model_or_spec_changes_only_what_it_says(cwd):
     assert Path(data.root) == Path("copy")
     assert Path(data.views) == cwd / "work/views.csv"
     assert data.seed == 1
+
+
+def test_a_swap_takes_a_bare_name_for_the_folder_of_that_name(cwd):
+    Path("mvtec").mkdir()
+    swaps = read_swaps(["industrial=mvtec"], load_plans(["table1"]), without=[])
+    roots = {task.test.data.root for task in planned("table1", swaps=swaps) if task.cell.data.role == "industrial"}
+    assert {Path(root).name for root in roots} == {"mvtec"}
+
+
+def test_a_plans_request_settings_are_sent_and_flags_win(reproduce, server):
+    write_plan(models=[{"endpoint": "openai", "model": "gpt-4o", "temperature": "none", "reasoning_effort": "low"}])
+    assert reproduce("mine.yaml", "--max-cost", "10", "--reasoning-effort", "high")[0] == 0
+    assert {("temperature" in one, one["reasoning_effort"]) for one in server.requests} == {(False, "high")}
+
+
+def test_a_rerouted_model_is_a_stand_in_for_the_papers(reproduce):
+    reproduce("mine.yaml", "--max-cost", "10")
+    titles = {(one.model.title, one.model.stands_for) for one in read_runs([Path("runs/paper")])[0].entries}
+    assert titles == {("gpt-4o", None), ("gemini-3.8-flash", "gemini-2.5-pro")}
+
+
+def test_a_dry_run_misses_neither_the_gpu_nor_weights_of_the_wrong_family(reproduce):
+    Path(write_weights("other"), "config.json").write_text('{"model_type": "qwen3_vl"}')
+    write_plan(models=["qwen3", {"model": "qwen25", "weights": "other"}])
+    said = reproduce("mine.yaml", "--dry-run")[1]
+    assert "Qwen3-VL-8B-Instruct: needs a GPU" in said
+    assert "is of the family of qwen3, not of qwen25" in said
 
 
 def test_paths_in_a_plan_start_at_its_own_folder(cwd):

@@ -167,6 +167,9 @@ def test_a_folder_with_a_checkpoint_refuses_another_run_and_names_the_difference
     [
         ("learning-rate=5e-5", ("learning_rate", 0.00005)),
         ("num_train_epochs=0.5", ("num_train_epochs", 0.5)),
+        ("eval_strategy=no", ("eval_strategy", "no")),
+        ("seed=010", ("seed", 10)),
+        ("lr_scheduler_kwargs={min_lr: 1e-6}", ("lr_scheduler_kwargs", {"min_lr": 0.000001})),
         ("fp16=false", ("fp16", False)),
         ("report_to=none", ("report_to", "none")),
         ("target_regex=[qk]", ("target_regex", "[qk]")),

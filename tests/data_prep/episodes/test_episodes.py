@@ -69,7 +69,7 @@ def test_an_episodes_rows_differ_only_in_the_in_between_labels(build):
     for episode in every_episode(build)[::5]:
         contexts = [episode.context(criterion) for criterion in CRITERIA[len(criteria)]]
         images = [[str(sample.path)] for sample in (*episode.shots, episode.query)]
-        rows = episode_rows(episode, contexts, SPEC.question, images, "visual")
+        rows = episode_rows(episode, contexts, SPEC, images, "visual")
         for criterion, row in zip(criteria, rows, strict=True):
             assert row.images == [str(sample.path) for sample in (*episode.shots, episode.query)]
             *shots, answer = (

@@ -8,6 +8,9 @@ from PIL import Image
 
 from data_prep import DataError, build
 from data_prep.__main__ import main
+from data_prep.problems import InputReport
+from data_prep.sources import list_items
+from data_prep.specs.spec_file import load_spec
 from tests.support.clips import frame_number, write_video
 from tests.support.trees import origins
 
@@ -72,6 +75,14 @@ def test_the_downloads_alone_give_the_annotated_ranges_and_name_the_rest(raw, ca
         assert words in warnings
     assert "cut short" not in warnings
     assert "test video arrest 30 3 3" in " ".join(capsys.readouterr().err.split())
+
+
+def test_a_training_video_of_nwpu_with_a_test_videos_name_stays_normal_and_takes_no_range(raw):
+    write_video("raw/NWPU/videos/Train/D001_03.avi", 40, 25)
+    (raw / "clips.csv").write_text("video,subcategory,start,end\nTest/D001_03.avi,Jaywalking,,\n")
+    items = list_items("raw", load_spec("video"), InputReport(), views=None, clips=None)
+    found = {(item.path.parent.name, item.subcategory.lower()) for item in items if item.path.stem == "D001_03"}
+    assert found == {("Train", "normal"), ("Test", "jaywalking")}
 
 
 def test_a_clip_table_names_nwpus_ranges_and_adds_or_replaces_others(raw):

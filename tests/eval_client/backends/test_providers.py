@@ -31,7 +31,7 @@ def test_every_provider_gets_the_same_bytes_as_messages_with_its_own_fields_and_
         endpoint = name if name in HOSTED else server.url
         status, _, messages = evaluate("--data", ROWS, "--concurrency", 1, "--out", name, endpoint=endpoint)
         assert status == 0
-        assert "Warning" not in messages
+        assert ("Warning" in messages) == (name in HOSTED)  # The paper's two are retired.
         assert server.keys == {f"Bearer secret-of-{name}" if name in HOSTED else None}
         settings = {
             (one["temperature"], one.get("max_tokens") or one["max_completion_tokens"]) for one in server.requests
@@ -108,24 +108,24 @@ def test_a_dated_release_is_the_same_model_and_a_sibling_is_not(asked, named, is
     assert names_the_same_model(asked, named) is is_same
 
 
-def test_a_reasoning_model_is_asked_without_logprobs_but_at_its_own_temperature_only_if_told(server, evaluate):
+def test_a_reasoning_model_is_asked_without_logprobs_and_without_temperature_unless_one_was_chosen(server, evaluate):
     def respond(body):
         if "logprobs" in body:
             return providers.error("openai", 403, "You are not allowed to request logprobs from this model")
-        if body["temperature"] != 1:
+        if body.get("temperature", 1) != 1:
             return providers.error(
                 "openai", 400, "Unsupported value: 'temperature' does not support 0 with this model."
             )
         return completion("Yes", reasoning_content="It is cracked.")
 
     server.respond = respond
-    status, _, messages = evaluate("--data", ROWS, "--concurrency", 1, endpoint="openai")
+    status, _, messages = evaluate("--data", ROWS, "--temperature", 0.5, "--concurrency", 1, endpoint="openai")
     assert status == 1
-    assert "pass --temperature 1" in messages
+    assert "pass --temperature none" in messages
     assert logged() == []
-    status, _, messages = evaluate("--data", ROWS, "--temperature", 1, "--concurrency", 1, endpoint="openai")
+    status, _, messages = evaluate("--data", ROWS, "--concurrency", 1, endpoint="openai")
     assert status == 0
-    assert len(server.requests) == 33
+    assert len(server.requests) == 34
     assert messages.count("refuses the field logprobs") == 1
     assert logged()[0]["reasoning"] == "It is cracked."
 

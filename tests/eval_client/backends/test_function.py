@@ -1,0 +1,91 @@
+"""A Python function in the place of a model."""
+
+import asyncio
+from functools import partial
+from pathlib import Path
+
+import pytest
+
+import eval_client
+from ccicl.__main__ import main as ccicl
+from eval_client import EvalError, example
+from eval_client.backends.function_digest import function_digest
+
+pytestmark = pytest.mark.usefixtures("built")
+
+METHOD = """
+WORD = {word!r}
+def helper():
+    return WORD
+def answer(question):
+    open("calls", "a").write("x")
+    return helper()
+"""
+
+
+def calls():
+    return len(Path("calls").read_text())
+
+
+def test_a_function_sees_what_a_model_sees_and_is_scored_like_one():
+    seen = []
+
+    def majority(question):
+        seen.append(question)
+        return max(question.answers, key=[shot.label for shot in question.shots].count)
+
+    majority.version = 1
+    (result,) = eval_client.evaluate(majority)
+    assert result.scores == result.baselines["majority label"]
+    assert {(len(one.shots), len(one.images), one.text.count("<image>")) for one in seen} == {(3, 1, 4)}
+    assert not getattr(seen[0].images[0], "filename", "")
+    assert eval_client.rescore()[0].scores == result.scores
+
+
+def test_an_async_function_gives_the_scores_of_the_plain_one():
+    async def later(question):
+        await asyncio.sleep(0)
+        return example.answer(question)
+
+    assert eval_client.evaluate(later)[0].scores == eval_client.evaluate(example.answer)[0].scores
+
+
+def test_a_file_resumes_until_its_code_or_a_value_that_it_reaches_changes(evaluate):
+    Path("mine.py").write_text(METHOD.format(word="No"))
+    evaluate("--limit", 2, endpoint="py:mine.py:answer")
+    Path("mine.py").write_text("# A comment changes nothing.\n" + METHOD.format(word="No"))
+    evaluate(endpoint="py:mine.py:answer")
+    assert calls() == 32
+    Path("mine.py").write_text(METHOD.format(word="Yes"))
+    assert "not reused" in evaluate(endpoint="py:mine.py:answer")[2]
+    assert calls() == 64
+
+
+def test_the_digest_follows_arguments_and_closures():
+    def at(threshold):
+        return lambda question: threshold
+
+    assert function_digest(at(1)) == function_digest(at(1)) != function_digest(at(2))
+    assert function_digest(partial(at, 1)) != function_digest(partial(at, 2))
+
+
+def test_a_failing_function_is_named_with_its_line():
+    with pytest.raises(EvalError, match=r"ZeroDivisionError.*test_function.py, line \d+.*5 in a row"):
+        eval_client.evaluate(lambda question: 1 / 0)
+    with pytest.raises(EvalError, match="returned bool, not text such as 'Yes'"):
+        eval_client.evaluate(lambda question: True)
+    with pytest.raises(EvalError, match="cannot be loaded: ModuleNotFoundError"):
+        eval_client.evaluate("py:nowhere:answer")
+
+
+@pytest.mark.slow
+def test_a_plan_gives_a_function_controls_a_comparison_and_a_report(capsys):
+    Path("mine.py").write_text(METHOD.format(word="No") + "lenient = answer\n")
+    Path("plan.yaml").write_text(
+        "models: ['py:mine.py:lenient', 'py:eval_client.example:answer']\nimage_size: 32\n"
+        "data: [{spec: parts.yaml, root: images}]\n"
+    )
+    assert ccicl(["reproduce", "plan.yaml", "--out", "run", "--without", "nearest-shot"]) == 0
+    assert calls() > 32
+    assert "lenient" in Path("run/report/report.html").read_text()
+    assert ccicl(["compare", "run:lenient", "run:answer"]) == 0
