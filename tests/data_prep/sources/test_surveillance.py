@@ -82,7 +82,7 @@ def test_a_training_video_of_nwpu_with_a_test_videos_name_stays_normal_and_takes
     (raw / "clips.csv").write_text("video,subcategory,start,end\nTest/D001_03.avi,Jaywalking,,\n")
     items = list_items("raw", load_spec("video"), InputReport(), views=None, clips=None)
     found = {(item.path.parent.name, item.subcategory.lower()) for item in items if item.path.stem == "D001_03"}
-    assert found == {("Train", "normal"), ("Test", "jaywalking")}
+    assert found == {("Train", "good"), ("Test", "jaywalking")}
 
 
 def test_a_clip_table_names_nwpus_ranges_and_adds_or_replaces_others(raw):

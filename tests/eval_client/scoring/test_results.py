@@ -71,3 +71,12 @@ def test_a_model_that_counts_labels_half_the_time_is_told_from_one_that_reads_ha
     assert counter.scores.cs == reader.scores.cs == 50
     assert "majority label in 4 of 8 invariant episodes" in plain_words(counter)
     assert "counting" not in plain_words(reader)
+
+
+def test_a_low_cs_is_not_put_down_to_counting(built):
+    def seldom(row):
+        return majority_label(row) if row.meta.episode.endswith(("stain/000", "good/000")) else "No"
+
+    result = result_of(seldom, built)
+    assert result.scores.cs == 12.5
+    assert "counting" not in plain_words(result)
