@@ -26,7 +26,7 @@ class Case:
 
 def _with_images(question, images):
     hashes = (read_image(str(image))[1] for image in images)
-    return replace(question, images=tuple(map(str, images)), digest=digest_of(question.prompt, hashes))
+    return replace(question, images=tuple(map(str, images)), digest=digest_of(question.prompt, hashes, question.system))
 
 
 def reference(config, adapter, checkout):
