@@ -4,11 +4,16 @@ import functools
 import hashlib
 import os
 import tempfile
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
+from ccicl_core.files import write_whole
+
 VARIABLE = "CCICL_CACHE"
+_CHECKSUM_BYTES = 4
 
 
 def cache_folder(*parts: str) -> Path:
@@ -24,6 +29,31 @@ def cache_folder(*parts: str) -> Path:
 @functools.cache
 def _stand_in() -> tempfile.TemporaryDirectory[str]:
     return tempfile.TemporaryDirectory(prefix="ccicl-")
+
+
+def keep(path: Path, content: bytes) -> None:
+    """With a checksum after it, for `recall`. A cache that cannot be written only costs time."""
+    with suppress(OSError):
+        write_whole(path, content + _checksum(path, content))
+
+
+def recall(path: Path) -> bytes | None:
+    """None if it is not there, is damaged, or was kept under another name."""
+    with suppress(OSError):
+        stored = path.read_bytes()
+        if stored[-_CHECKSUM_BYTES:] == _checksum(path, content := stored[:-_CHECKSUM_BYTES]):
+            return content
+    return None
+
+
+def _checksum(path: Path, content: bytes) -> bytes:
+    return zlib.crc32(content, zlib.crc32(path.name.encode())).to_bytes(_CHECKSUM_BYTES)
+
+
+def folder_hash(folder: Path) -> str:
+    """Of the names and contents of all files below it."""
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return short_hash(*((path.relative_to(folder).as_posix(), file_hash(path)) for path in files))
 
 
 def file_state(path: Path) -> str:

@@ -4,6 +4,8 @@ import csv
 import io
 import json
 import os
+import re
+import stat
 import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -16,6 +18,8 @@ from pydantic import BaseModel
 
 from ccicl_core.errors import CciclError, DataError
 from ccicl_core.formats import M
+
+_INNER_FORMULA = re.compile(r'([;\t\r\n])([ "]*[=+@-])')
 
 
 @contextmanager
@@ -39,6 +43,24 @@ def write_whole(path: Path, content: bytes) -> None:
         file.write(content)
 
 
+def write_if_other(path: Path, content: bytes) -> None:
+    """For a file that is named after its content, and may be there already, whole or damaged."""
+    if not (path.is_file() and path.read_bytes() == content):
+        write_whole(path, content)
+
+
+def check_plain_file(path: Path, max_bytes: int) -> None:
+    """Reading a pipe or a device might never end."""
+    try:
+        state = path.stat()
+    except OSError as error:
+        raise DataError(f"{path}: cannot be read: {error.strerror}") from error
+    if not stat.S_ISREG(state.st_mode):
+        raise DataError(f"{path}: not a plain file")
+    if state.st_size > max_bytes:
+        raise DataError(f"{path}: over the limit of {max_bytes:,} bytes")
+
+
 def write_new(path: Path, content: bytes) -> None:
     """For a file that the user goes on to edit, and that must therefore never be replaced."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -50,18 +72,26 @@ def write_new(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def locked(file: Path, raises: type[CciclError] = DataError) -> Iterator[None]:
-    """Refuses at once if another run holds the lock on this file's folder."""
+def locked(file: Path, raises: type[CciclError] = DataError, what: Path | None = None) -> Iterator[None]:
+    """Refuses at once if another run holds the lock on `what`, by default this file's folder."""
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(file, blocking=False):
             yield
     except Timeout as error:
-        raise raises(f"{file.parent}: another run is using it; wait, or choose another --out") from error
+        raise raises(f"{what or file.parent}: another run is using it; wait, or choose another --out") from error
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> str:
-    csv.writer(text := io.StringIO()).writerows(rows)
+    """A spreadsheet that splits at semicolons or tabs heeds only the first cell's quotes.
+
+    In the other cells, what it would then take for the start of a formula gets an apostrophe.
+    """
+    text = io.StringIO()
+    for first, *others in rows:
+        writer = csv.writer(text, quoting=csv.QUOTE_ALL if re.search("[;\t]", str(first)) else csv.QUOTE_MINIMAL)
+        safe = (_INNER_FORMULA.sub(r"\1'\2", cell) if isinstance(cell, str) else cell for cell in others)
+        writer.writerow([first, *safe])
     return text.getvalue()
 
 

@@ -32,7 +32,8 @@ _COMMANDS = {
     "domains": "data_prep.building.domains:build_domains",
     "clips": "data_prep.building.clip_table:write_clip_table",
 }
-_SOURCE = "a tree of <category>/<sub-category>/, a table, an archive, a known data set, or hf://OWNER/NAME"
+_ENCODING = "of tables, and of names in a zip, that are not UTF-8, such as cp1250 or gbk; default: a guess"
+_SOURCE = "a tree of <category>/<sub-category>/, a table, a labelling tool's export, an archive, a known data set, or hf://OWNER/NAME"
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -47,8 +48,9 @@ def _parser() -> argparse.ArgumentParser:
         )
 
     add = command("init", "write a spec to edit, from what a source holds").add_argument
-    add("root", type=Path, metavar="DIR", help="a folder, a table or an archive")
+    add("root", type=Path, metavar="DIR", help="a folder, a file of labels or an archive")
     add("--out", type=Path, metavar="FILE", help="default: DIR's name with .yaml, here")
+    add("--encoding", metavar="NAME", help=_ENCODING)
 
     show = command("preview", "draw some episodes as a picture")
     add = show.add_argument
@@ -80,6 +82,7 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
     add("--root", metavar="SOURCE", help=f"{_SOURCE} (solar and cells download their own)")
     add("--views", metavar="TABLE", help="with the columns path and view; default: views.csv in the root")
     add("--clips", metavar="TABLE", help="with the columns path, subcategory, start and end; default: clips.csv there")
+    add("--encoding", metavar="NAME", help=_ENCODING)
     add("--skip-unreadable", action="store_true", help="warn of damaged and missing files, and build without them")
 
     add = parser.add_argument_group("pictures", argument_default=argparse.SUPPRESS).add_argument

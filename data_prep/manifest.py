@@ -1,9 +1,10 @@
 """manifest.json, which says how a data folder was built. It is read here and nowhere else."""
 
+import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from ccicl_core.cache import file_hash
+from ccicl_core.cache import file_hash, keep, recall
 from ccicl_core.errors import FAILURES, DataError
 from ccicl_core.formats import Frozen, known_format, read_json
 from data_prep.flag_values import SPLITS, Split
@@ -11,7 +12,9 @@ from data_prep.options import BuildOptions
 from data_prep.rows import ROW_FORMAT
 from data_prep.specs.criteria import Tier
 
-MANIFEST = "manifest.json"
+MANIFEST, MEDIA = "manifest.json", "media"
+JPEG_END = b"\xff\xd9"  # A file that a power cut spoilt seldom ends in it.
+_MEDIA_HASHES = ".media-hashes"  # Like a cache, it may be deleted.
 
 
 class SubcategoryCount(Frozen):
@@ -62,3 +65,13 @@ def changed_since_build(rows_file: Path) -> bool:
     """Whether a manifest beside the file records other contents for it."""
     manifest = find_manifest(rows_file.parent)
     return bool(manifest and (recorded := manifest.hashes.get(rows_file.name)) and recorded != file_hash(rows_file))
+
+
+def media_hashes(folder: Path) -> dict[str, str]:
+    """The start of each media file's SHA-256, as it was written."""
+    return dict(json.loads(recall(folder / _MEDIA_HASHES) or "{}"))
+
+
+def store_media_hashes(folder: Path, hashes: dict[str, str]) -> None:
+    if hashes != media_hashes(folder):
+        keep(folder / _MEDIA_HASHES, json.dumps(hashes, sort_keys=True).encode())

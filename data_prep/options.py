@@ -28,6 +28,7 @@ class BuildOptions(Strict):
     control: Control | None = None
     recipe: RecipeName = "mct"
     frames: int | None = Field(default=None, ge=2, le=64, exclude_if=lambda frames: frames is None)
+    encoding: str | None = Field(default=None, exclude_if=lambda encoding: encoding is None)
 
     def long_side(self, *, of_clips: bool) -> int:
         return self.image_size or (DEFAULT_FRAME_SIZE if of_clips else DEFAULT_IMAGE_SIZE)

@@ -17,6 +17,7 @@ class InputReport:
 
     warnings: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    encoding: str | None = None  # that the user gave for text that is not UTF-8
 
     def warn(self, line: str) -> None:
         self.warnings.append(line)

@@ -31,6 +31,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("compare", "the paired difference of two runs", _compare),
         ("reproduce", "the paper's experiments, or your own plan", _reproduce),
         ("report", "a page, tables and figures from runs", _report),
+        ("cache", "show and prune the cache", _cache),
         ("draft", "have a model propose tiers, clips or views", _draft),
     ):
         add_flags(commands.add_parser(name, help=purpose, allow_abbrev=False))
@@ -66,6 +67,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add("--image-size", type=int, metavar="PX", help="default: 256 for smolvlm, else 448")
     add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM of each image, in pixels or percent")
     add("--skip-unreadable", action="store_true", help="warn of damaged and missing files, and go on without them")
+    add("--encoding", metavar="NAME", help="as for python -m data_prep build")
     add("--max-length", type=_positive, metavar="TOKENS", help="as for ccicl train")
     add("--seed", type=int, default=DEFAULT_SEED, help="of the episodes; default: %(default)s")
     add(
@@ -111,6 +113,15 @@ def _doctor(parser: argparse.ArgumentParser) -> None:
     add("model", nargs="?", help=f"{ANY_MODEL}; default: qwen25 with a GPU, smolvlm without")
     add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")
     add("--engine", choices=get_args(Engine), default="auto", help="as for python -m serve")
+
+
+def _cache(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Show what the cache holds. All of it can be made again. Prune it only when nothing is running."
+    )
+    parser.add_argument(
+        "--prune", nargs="*", metavar="PART", help="remove these parts; default: all but drafts and engines"
+    )
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:

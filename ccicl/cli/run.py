@@ -23,7 +23,7 @@ def _plan(options: argparse.Namespace) -> SingleRun:
     return SingleRun.of(
         model,
         DataSet.model_construct(
-            **{key: getattr(options, key) for key in ("spec", "root", "seed", "crop", "skip_unreadable")}
+            **{key: getattr(options, key) for key in ("spec", "root", "seed", "crop", "skip_unreadable", "encoding")}
         ),
         options.out or Path("runs", Path(options.spec).stem),
         recipes=list(dict.fromkeys(options.recipe or ["mct"])),

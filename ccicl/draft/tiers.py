@@ -19,7 +19,8 @@ from data_prep.options import DEFAULT_IMAGE_SIZE
 from data_prep.problems import InputReport
 from data_prep.sources.items import Item
 from data_prep.specs.criteria import Kind, Tier
-from data_prep.specs.starter import Placing, SourceSummary, hinted_tier, next_steps, summarise_source
+from data_prep.specs.hints import hinted_tiers
+from data_prep.specs.starter import Placing, SourceSummary, next_steps, summarise_source
 
 OPTIONS = {
     Tier.NORMAL: "normal: nothing is wrong",
@@ -79,9 +80,9 @@ def _picture(item: Item) -> Image.Image:
 
 def ranked(choices: Mapping[str, Choice]) -> dict[str, Placing]:
     """The least severe first. A spec needs a normal, an in-between and a severe class; the ranking fills a gap."""
-    tiers, severity, remarks = {}, {}, {}
+    tiers, severity, remarks, hints = {}, {}, {}, hinted_tiers(choices)
     for name, choice in choices.items():
-        hint = hinted_tier(name)
+        hint = hints[name]
         tiers[name] = hint or Tier.MINOR if choice.place is None else list(Tier)[choice.place]
         chances = choice.chances or [float(tier is tiers[name]) for tier in Tier]
         severity[name] = sum(place * chance for place, chance in enumerate(chances))

@@ -70,7 +70,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
         data = actual[data.role]
         values = {"seed": data.seed, "image_size": size, "episodes": episodes}
         if not data.is_general:
-            values |= data.model_dump(include={"crop", "skip_unreadable", "frames"})
+            values |= data.model_dump(include={"crop", "skip_unreadable", "frames", "encoding"})
             values |= form.model_dump(include={"shots", "criteria", "prompt", "train_criterion", "recipe"})
         return Build(data, BuildOptions.checked(**values))
 

@@ -1,6 +1,7 @@
 """`judge`, from folders and files to verdicts."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,14 @@ from ccicl.inspection.examples import find_examples, read_examples
 from ccicl.inspection.methods.decisions import FOREIGN, Decision
 from ccicl.inspection.methods.settings import Flags
 from ccicl.inspection.methods.sorter import Sorter
-from ccicl.inspection.pages.sheet import check_sheet, write_sheet
+from ccicl.inspection.pages.sheet import write_sheet
 from ccicl.inspection.pictures import find_files
 from ccicl.inspection.self_check import accuracy_of, blind_spots, in_words, mistakes_of, to_leave_out
+from ccicl.inspection.table_file import locked_table, refuse_edited, replace_table
 from ccicl.inspection.trays import Trays
 from ccicl.inspection.verdicts import Judgement, Verdict, as_table, check_out
 from ccicl.inspection.watching import refuse_watched
 from ccicl_core.errors import DataError
-from ccicl_core.files import write_whole
 from ccicl_core.terminal import say
 from data_prep.building.summary import print_warnings
 from data_prep.problems import likewise
@@ -60,26 +61,28 @@ def judge(
     table, given, folders = None if out is None else Path(out), as_paths(files), (as_paths(ok), as_paths(reject))
     if table:
         check_out(table)
-        check_sheet(table)
         refuse_watched(table)
-    trays = Trays.checked(sort, [*folders[0], *folders[1]])
-    paths = [path for path in find_files(given, MAX_FILES, "files to judge") if not trays.holds(path)]
-    if not any(map(Path.exists, paths)):
-        raise DataError(f"{given[0] if given else 'FILES'}: there is no image or video to judge")
-    sorter, title, notes = prepare(*folders, criterion, flags)
-    say(f"Judging {len(paths):,} file(s) by {title}: {sorter}")
-    self_check = self_check and not criterion  # Its notes have the check.
-    sorting = sorter.sort(paths, table, to_leave_out(sorter.examples) if self_check else [])
+    with locked_table(table) if table else nullcontext():
+        if table:
+            refuse_edited(table)
+        trays = Trays.checked(sort, [*folders[0], *folders[1]])
+        paths = [path for path in find_files(given, MAX_FILES, "files to judge") if not trays.holds(path)]
+        if not any(map(Path.exists, paths)):
+            raise DataError(f"{given[0] if given else 'FILES'}: there is no image or video to judge")
+        sorter, title, notes = prepare(*folders, criterion, flags)
+        say(f"Judging {len(paths):,} file(s) by {title}: {sorter}")
+        self_check = self_check and not criterion  # Its notes have the check.
+        sorting = sorter.sort(paths, table, to_leave_out(sorter.examples) if self_check else [])
 
-    decisions, checked = sorting.decisions, sorting.checked
-    verdicts = [Verdict.of(one, title) for one in decisions]
-    notes = [*(in_words(checked) if self_check else []), *notes, *_cautions(decisions)] if decisions else []
-    print_warnings(list(sorting.unjudged.values()), "Not judged:")
-    for note in notes:
-        say(note)
-    if table and decisions:
-        write_whole(table, as_table(verdicts, table))
-        write_sheet(table, sorting, mistakes_of(checked), [f"Judged by {title}: {sorter}.", *notes])
+        decisions, checked = sorting.decisions, sorting.checked
+        verdicts = [Verdict.of(one, title) for one in decisions]
+        notes = [*(in_words(checked) if self_check else []), *notes, *_cautions(decisions)] if decisions else []
+        print_warnings(list(sorting.unjudged.values()), "Not judged:")
+        for note in notes:
+            say(note)
+        if table and decisions:
+            replace_table(table, as_table(verdicts, table))
+            write_sheet(table, sorting, mistakes_of(checked), [f"Judged by {title}: {sorter}.", *notes])
     trays.fill(verdicts)
     unfamiliar = [one.path for one in verdicts if one.review == FOREIGN]
     return Judgement(verdicts, sorting.unjudged, unfamiliar, accuracy_of(checked))
@@ -103,6 +106,8 @@ def prepare(
 
 
 def _cautions(decisions: Sequence[Decision]) -> Iterator[str]:
+    for doubt in dict.fromkeys(one.doubt for one in decisions if one.doubt):
+        yield f"Warning, about the model: {doubt}"
     if far := [one.picture.path for one in decisions if one.review == FOREIGN]:
         yield f"Warning: {far[0]} is unlike every example, so its verdict may mean nothing{likewise(len(far))}."
     if own := [one.picture.path for one in decisions if one.is_example]:

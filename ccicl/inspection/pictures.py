@@ -17,11 +17,11 @@ from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
 from ccicl_core.vision.dinov2 import Floats
 from ccicl_core.vision.embedder import Codes, Embedder
-from data_prep.building.folder import MEDIA
-from data_prep.files.finder import MEDIA_SUFFIXES, walk
+from data_prep.files.listing import MEDIA_SUFFIXES, walk, without_masks
+from data_prep.manifest import MEDIA
 from data_prep.media import video
 from data_prep.media.rendering import Rendering
-from data_prep.problems import likewise
+from data_prep.problems import InputReport, abridged
 from eval_client.log.answer_log import LOG_NAME
 
 THUMBNAIL = 192
@@ -61,22 +61,23 @@ class Encoded(NamedTuple):
 
 
 def find_files(paths: Sequence[Path], limit: int, what: str) -> list[Path]:
-    """A folder stands for the images and videos at any depth below it."""
-    others: list[Path] = []
+    """A folder stands for the images and videos at any depth below it, without masks."""
+    report = InputReport()
 
     def below(folder: Path) -> Iterator[Path]:
-        for path in walk(folder, strict=True):
+        for path in walk(folder, report.warn):
             if is_picture(path):
                 yield path
             elif not _may_be_ours(path):
-                others.append(path)
+                report.warn(f"{path}: is left out, as its name is not an image's or a video's")
 
     found = list(islice((one for path in paths for one in (below(path) if path.is_dir() else [path])), limit + 1))
     if len(found) > limit:
         raise DataError(f"{found[-1]}: is past the limit of {limit:,} {what}")
-    if others:
-        say(f"Warning: {others[0]}: is left out, as its name is not an image's or a video's{likewise(len(others))}")
-    return list(dict.fromkeys(found))
+    kept = without_masks(list(dict.fromkeys(found)), list(filter(Path.is_dir, paths)), report.warn)
+    for line in abridged(report.warnings, 3):
+        say(f"Warning: {line}")
+    return kept
 
 
 def _may_be_ours(path: Path) -> bool:
@@ -88,7 +89,7 @@ def _may_be_ours(path: Path) -> bool:
 def is_picture(path: Path) -> bool:
     """Formats that cannot be read count too, so that each such file is named rather than passed over."""
     kind = mimetypes.guess_type(path.name)[0] or ""
-    is_named_so = path.suffix.lower() in {*MEDIA_SUFFIXES, ".jfif"} or kind.startswith(("image/", "video/"))
+    is_named_so = path.suffix.lower() in MEDIA_SUFFIXES or kind.startswith(("image/", "video/"))
     return is_named_so and not _may_be_ours(path)
 
 
@@ -108,16 +109,19 @@ class Reader:
         picture = Picture(path, digest[:16], thumbnail(frames), regions[0])
         return Encoded(picture, frames, self.embedder.codes(frames, str(path)))
 
+    def upright(self, image: bytes | Image.Image, name: str) -> Image.Image:
+        if isinstance(image, Image.Image):
+            return images.normalised(image, name, self.rendering.levels).image
+        return images.decode(io.BytesIO(image), name, self.rendering.levels).image
+
     def _decoded(self, path: Path) -> Iterator[Image.Image]:
         if not path.is_file():
             raise DataError(f"{path}: {'not a file' if path.exists() else 'there is no such file'}")
-        if path.suffix.lower() in (".heic", ".heif"):
-            raise DataError(f"{path}: HEIC cannot be read; save it as JPEG")
         if video.is_video(path) != self.of_clips:
             raise DataError(f"{path}: is {'no' if self.of_clips else 'a'} video, unlike most of the examples")
         if self.of_clips:
             return video.read_frames(path, video.frame_times((0, video.probe(path).seconds)))
-        return iter([images.decode_file(path).image])
+        return iter([images.decode_file(path, self.rendering.levels).image])
 
     def _rendered(self, image: Image.Image, path: Path) -> tuple[bytes, Box]:
         if (crop := self.rendering.crop) and not crop.fits(*image.size):

@@ -45,7 +45,7 @@ class Verdict:
             decision.review,
             decision.kind,
             picture.in_pixels(found.box) if found else None,
-            criterion,
+            f"{criterion} (doubt about the model: {decision.doubt})" if decision.doubt else criterion,
             map=picture.unpadded(found.map) if found else None,
         )
 

@@ -16,13 +16,13 @@ import watchfiles
 
 from ccicl.inspection.methods.sorter import Sorter
 from ccicl.inspection.pictures import is_picture
+from ccicl.inspection.table_file import locked_table
 from ccicl.inspection.trays import Trays
 from ccicl.inspection.verdicts import COLUMNS, Verdict, as_table, check_out, is_jsonl
 from ccicl_core.cache import file_state
 from ccicl_core.errors import DataError
-from ccicl_core.files import locked
 from ccicl_core.terminal import muted, say
-from data_prep.files.finder import walk
+from data_prep.files.listing import walk, without_masks
 
 QUIET_SECONDS = 1.0  # A file is taken for whole once it has not changed for so long, and can be decoded.
 AT_ONCE = 8
@@ -44,7 +44,7 @@ def watch(
     if others := [one for one in folders if not one.is_dir()]:
         raise DataError(f"{others[0]}: is not a folder, which --watch needs")
     check_out(table, [COLUMNS])
-    with locked(table.with_name(f".{table.name}.lock")):
+    with locked_table(table):
         _mark_of(table).touch()
         judged = _recover(table)
         sorter, title, notes = prepare()
@@ -99,7 +99,8 @@ def _arrivals(folders: Sequence[Path], is_wanted: Callable[[Path], bool]) -> Ite
                 waiting[path] = state, now
         quiet = iter([path for path, (_, since) in waiting.items() if now - since >= QUIET_SECONDS])
         while some := list(islice(quiet, AT_ONCE)):
-            yield [path for path in some if waiting.pop(path)[0] == _state(path)]
+            whole = [path for path in some if waiting.pop(path)[0] == _state(path)]
+            yield without_masks(whole, folders, lambda line: say(f"Warning: {line}"))
 
 
 def _as_given(path: Path, folders: Sequence[Path]) -> Path:

@@ -74,8 +74,6 @@ def problem(entry: Entry) -> str:
         sentences.append("Its controls are not finished.")
     if unreadable := result.unparsed + result.refused:
         sentences.append(f"{unreadable:,} of {result.replies:,} replies gave no answer, and count as wrong.")
-    if result.other_models:
-        sentences.append(f"The replies name another model: {', '.join(result.other_models[:3])}.")
     return " ".join([*sentences, *doubts(entry)])
 
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ccicl_core.cache import cache_folder, file_hash, short_hash
+from ccicl_core.cache import cache_folder, file_hash, keep, recall, short_hash
 from ccicl_core.engines.environments import TRAIN
 from ccicl_core.engines.flag_values import LOOPBACK
 from ccicl_core.engines.scripts import PLUGINS, Refusal, ask_swift
 from ccicl_core.engines.weights import LARGE_GIGABYTES, find_folder, read_config
 from ccicl_core.errors import EngineError
-from ccicl_core.files import write_whole
+from ccicl_core.files import write_if_other
 from ccicl_core.formats import Frozen
 
 _SCRIPT = "describe_model.py"
@@ -80,8 +80,7 @@ class Family(Frozen):
 def kept(text: str, suffix: str) -> Path:
     """A file with this text, for an engine to read."""
     path = cache_folder("models").absolute() / f"{short_hash(text)}{suffix}"
-    if not path.exists():
-        write_whole(path, text.encode())
+    write_if_other(path, text.encode())
     return path
 
 
@@ -92,10 +91,10 @@ def describe(weights: str, given: Mapping[str, Any]) -> Family:
     files += [PLUGINS / _SCRIPT, *map(Path, given.get("external_plugins", []))]
     key = short_hash(settings, read_config(find_folder(weights)), TRAIN.pins, [file_hash(path) for path in files])
     path = cache_folder("models") / f"{key}.json"
-    if not path.exists():
+    if not (stored := recall(path)):
         try:
             found = ask_swift(_SCRIPT, settings, TRAIN, f"Reading the template and the layers of {weights}, once")
         except Refusal as error:
             raise EngineError(f"{weights}: {error}\nA model file can say more; see docs/extending.md.") from error
-        write_whole(path, json.dumps(found).encode())
-    return Family.model_validate_json(path.read_bytes())
+        keep(path, stored := json.dumps(found).encode())
+    return Family.model_validate_json(stored)

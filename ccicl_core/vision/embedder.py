@@ -14,9 +14,8 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from ccicl_core import images
-from ccicl_core.cache import cache_folder, short_hash
+from ccicl_core.cache import cache_folder, keep, recall, short_hash
 from ccicl_core.errors import DataError
-from ccicl_core.files import write_whole
 from ccicl_core.parallel import for_each
 
 T = TypeVar("T")
@@ -42,13 +41,13 @@ class Embedder:
         """Of one image, or of a clip's frames. `name` is for errors. A cache that fails only costs time."""
         key = short_hash(self.encoder.version, *(hashlib.sha256(frame).hexdigest() for frame in frames))
         file = self._folder / f"{key}.npy"
-        with suppress(OSError, ValueError, EOFError):
-            os.utime(file)
-            return np.asarray(np.load(file))
+        if kept := recall(file):
+            with suppress(OSError):
+                os.utime(file)
+            return np.asarray(np.load(io.BytesIO(kept)))
         made = self.encoder.encode([images.decode(io.BytesIO(frame), name).image for frame in frames])
         np.save(content := io.BytesIO(), made)
-        with suppress(OSError):
-            write_whole(file, content.getvalue())
+        keep(file, content.getvalue())
         if next(self._made) % PRUNE_EVERY == 0:
             self._prune()
         return made

@@ -16,12 +16,14 @@ from data_prep.episodes.crossed import NEEDS, crossed_episodes
 from data_prep.episodes.episode import Episode, make_episodes
 from data_prep.episodes.samples import Sample
 from data_prep.episodes.splits import divide
+from data_prep.files.text import check_encoding
 from data_prep.flag_values import FETCHED, SPLITS, Control, Split
 from data_prep.manifest import SplitCount, SubcategoryCount
 from data_prep.media.checks import checked_samples
 from data_prep.media.crop import Crop
 from data_prep.media.prerendered import Prerendered
 from data_prep.media.rendering import Rendering
+from data_prep.media.video import FRAMES
 from data_prep.options import BuildOptions
 from data_prep.problems import InputReport
 from data_prep.recipes import recipe_named
@@ -58,9 +60,12 @@ class BuildPlan:
         return replace(self, options=options, episodes={"train": [], "test": episodes}, report=report)
 
 
-def make_plan(spec_name: str | Path, source: SourcePaths, options: BuildOptions) -> BuildPlan:
+def make_plan(
+    spec_name: str | Path, source: SourcePaths, options: BuildOptions, *, needs_tests: bool = False
+) -> BuildPlan:
     crop = None if options.crop is None else Crop.parse(options.crop)
-    report = InputReport()
+    check_encoding(options.encoding)
+    report = InputReport(encoding=options.encoding)
     spec = read_spec(spec_name, report)
     shot = spec.wording.shot
     if not recipe_named(options.recipe).reads_text and (
@@ -77,13 +82,14 @@ def make_plan(spec_name: str | Path, source: SourcePaths, options: BuildOptions)
         report.fail(str(error))
         raise report.error() from error
 
-    rendering = Rendering(options.long_side(of_clips=False), crop, _prerendered(len(items), spec, options))
+    prerendered = _prerendered(len(items), spec, options)
+    rendering = Rendering(options.long_side(of_clips=False), crop, prerendered, options.frames or FRAMES)
     samples = divide(
         checked_samples(items, spec, rendering, options.skip_unreadable, report), spec, options.seed, report.warn
     )
     episodes = {split: _episodes(samples, spec, split, options, report) for split in SPLITS}
     of_clips = any(episode.query.span for some in episodes.values() for episode in some)
-    rendering = replace(rendering, size=options.long_side(of_clips=of_clips), frames=options.frames or rendering.frames)
+    rendering = replace(rendering, size=options.long_side(of_clips=of_clips))
     folders = {item.path.parent for item in items if not item.line}
     plan = BuildPlan(spec, options, rendering, samples, episodes, folders, report)
     if not any(episodes.values()) and not report.problems:
@@ -92,6 +98,16 @@ def make_plan(spec_name: str | Path, source: SourcePaths, options: BuildOptions)
     if options.control and not episodes["test"] and not report.problems:
         needs = f"a test category with {NEEDS}" if includes(options.control, "crossed") else "test episodes"
         report.fail(f"{spec_name}: --control {options.control} needs {needs}")
+    present = {item.category for item in items}
+    is_for_training = all(
+        spec.categories[name].train_share(sub) == 1 for name, _, sub in spec.subcategories() if name in present
+    )
+    if needs_tests and not (episodes["test"] or is_for_training or report.problems):
+        print_counts(plan.counts, limited=options.episodes is not None)
+        report.fail(
+            f"{root}: gives no test episode, so nothing could be scored. A test category needs two pictures or groups "
+            "of a kind, and one each of the others. Add some, or change the spec's `split`."
+        )
     report.stop_on_problems()
     return plan
 

@@ -44,6 +44,7 @@ def build(
     control: Control | None = None,
     recipe: RecipeName = "mct",
     frames: int | None = None,
+    encoding: str | None = None,
 ) -> dict[str, Any]:
     """Build rows from the source at `root`, as `python -m data_prep build` does, and return the manifest.
 
@@ -64,6 +65,7 @@ def build(
         control=control,
         recipe=recipe,
         frames=frames,
+        encoding=encoding,
     )
     manifest, plan = write_build(spec, SourcePaths(root, views, clips), out, options)
     if plan:
@@ -78,7 +80,7 @@ def write_build(
     refuse_foreign_files(Path(out), inputs=astuple(source))
     if str(spec) in BENCHMARKS and not Path(spec).is_file():
         return multiple_choice.build(str(spec), source.root, out, options), None
-    plan = make_plan(spec, source, options)
+    plan = make_plan(spec, source, options, needs_tests=with_tests)
     plan = plan if with_tests else replace(plan, episodes={**plan.episodes, "test": []})
     refuse_source_folders(Path(out), plan.folders)
     return write_plan(plan, out), plan

@@ -1,5 +1,6 @@
 """Writes a data folder, so that a failed build leaves the last good one and nobody's own files are replaced."""
 
+import hashlib
 import json
 import os
 import posixpath
@@ -14,11 +15,19 @@ from ccicl_core.cache import file_hash
 from ccicl_core.errors import DataError
 from ccicl_core.files import locked, write_jsonl, write_whole
 from ccicl_core.parallel import for_each
-from data_prep.manifest import MANIFEST, Manifest, find_manifest
+from data_prep.manifest import (
+    JPEG_END,
+    MANIFEST,
+    MEDIA,
+    Manifest,
+    changed_since_build,
+    find_manifest,
+    media_hashes,
+    store_media_hashes,
+)
 from data_prep.problems import InputReport
 
 T = TypeVar("T")
-MEDIA = "media"
 SOURCES = "sources.jsonl"
 
 
@@ -40,6 +49,8 @@ def refuse_foreign_files(out: Path, inputs: Iterable[str | Path | None]) -> None
             raise DataError(
                 f"{out / name}: not from a build that this release knows, so it stays; choose another --out"
             )
+        if (out / name).exists() and changed_since_build(out / name):
+            raise DataError(f"{out / name}: has been edited, so it stays; move it away, or choose another --out")
 
 
 def refuse_source_folders(out: Path, folders: Iterable[Path]) -> None:
@@ -57,20 +68,25 @@ def locked_data(out: Path) -> AbstractContextManager[None]:
 def write_media(
     out: Path, names: Mapping[T, Sequence[str]], render: Callable[[T], Sequence[bytes]], report: InputReport
 ) -> None:
-    """Renders only what is not there yet. Media are named after their content, so none of an earlier build changes."""
+    """Renders only what is missing or damaged. Media are named after their sources, so no earlier build's change."""
+    hashes = media_hashes(out)
 
-    def is_there(name: str) -> bool:
-        path = out / MEDIA / name
-        return path.exists() and path.stat().st_size > 0
+    def is_whole(name: str) -> bool:
+        content = path.read_bytes() if (path := out / MEDIA / name).is_file() else b""
+        digest = hashlib.sha256(content).hexdigest()[:16]
+        # One with no record is from a build that was killed, or from an earlier release.
+        return content.endswith(JPEG_END) and hashes.setdefault(name, digest) == digest
 
     def write(thing: T) -> None:
         for name, content in zip(names[thing], render(thing), strict=True):
             write_whole(out / MEDIA / name, content)
+            hashes[name] = hashlib.sha256(content).hexdigest()[:16]
 
-    missing = [thing for thing in names if not all(map(is_there, names[thing]))]
+    missing = [thing for thing in names if not all(map(is_whole, names[thing]))]
     for _, outcome in for_each(missing, write, "Resizing"):
         if isinstance(outcome, DataError):
             report.fail(str(outcome))
+    store_media_hashes(out, hashes)
     report.stop_on_problems()
 
 
@@ -83,6 +99,7 @@ def write_rows(out: Path, files: Mapping[str, Iterable[object]], manifest: Manif
                 write_jsonl(file, lines)
         manifest = manifest.model_copy(update={"hashes": {name: file_hash(staged[name]) for name in files}})
         staged[MANIFEST].write_text(f"{json.dumps(manifest.as_stored(), indent=2)}\n")
+        refuse_foreign_files(out, ())  # One may have been edited during the build.
         with _uninterrupted():
             for name, path in staged.items():
                 path.replace(out / name)

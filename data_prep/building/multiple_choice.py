@@ -29,7 +29,7 @@ from data_prep.rows import IMAGE_TAG, Message, Meta, Row
 SUFFIX = "Answer with the letter of the right option only."
 LONG_SIDE = 1000  # The configs' pixel limit then leaves every image as it is.
 TURN = 1_000_000  # is added to a question's index for each turn of its options
-_APPLICABLE = {"seed", "image_size", "episodes"}
+_APPLICABLE = {"seed", "image_size", "episodes", "encoding"}
 
 
 def build(name: str, root: str | Path | None, out: str | Path, options: BuildOptions) -> Manifest:
@@ -37,7 +37,7 @@ def build(name: str, root: str | Path | None, out: str | Path, options: BuildOpt
         raise DataError(f"{name}: give its .tsv or .parquet file with --root")
     if unused := options.model_dump(exclude_defaults=True).keys() - _APPLICABLE:
         raise DataError(f"{name}: has no shots or criteria, and takes no --{min(unused).replace('_', '-')}")
-    report = InputReport()
+    report = InputReport(encoding=options.encoding)
     questions = read_questions(Path(root), report)
     report.stop_on_problems()
     if name == "mmbench" and not all(question.options for question in questions):

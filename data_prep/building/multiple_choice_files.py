@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ccicl_core.errors import DataError
-from data_prep.files.finder import walk
+from data_prep.files.listing import walk
 from data_prep.files.parquet import Shard
 from data_prep.files.tables import as_text, read_table
 from data_prep.files.text import match_key
@@ -35,7 +35,7 @@ class ChoiceQuestion:
 
 
 def read_questions(root: Path, report: InputReport) -> list[ChoiceQuestion]:
-    rows = [row for path in _files(root) for row in _rows(path)]
+    rows = [row for path in _files(root) for row in _rows(path, report)]
     if not any(as_text(cells.get("answer")).lower() not in ("", "nan") for _, cells in rows):
         raise DataError(f"{root}: has no answers, so it cannot be scored. MMBench gives them for its dev split only.")
     pictures = {as_text(cells["index"]): cells["image"] for _, cells in rows}
@@ -61,11 +61,11 @@ def _files(root: Path) -> list[Path]:
     return files
 
 
-def _rows(path: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _rows(path: Path, report: InputReport) -> Iterator[tuple[str, Mapping[str, Any]]]:
     if not path.is_file():
         raise DataError(f"{path}: no such file")
     if path.suffix.lower() != ".parquet":
-        yield from ((record.where, record.cells) for record in read_table(path, COLUMNS, REQUIRED))
+        yield from ((record.where, record.cells) for record in read_table(path, COLUMNS, REQUIRED, report))
         return
     names = {match_key(column): column for column in COLUMNS}
     for number, row in enumerate(Shard.local(path).rows(REQUIRED, others=True), 1):

@@ -1,10 +1,11 @@
 """A sample is one labelled image or clip. Copies of one picture count once."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ccicl_core.grouping import grouped
+from ccicl_core.images import Levels
 from data_prep.media.video import Span
 from data_prep.problems import Warn
 from data_prep.specs.criteria import Kind, Tier
@@ -21,6 +22,8 @@ class Sample:
     content: str = ""  # a digest of the pixels, which a copy in another format shares
     view: str = ""
     span: Span | None = None  # A clip has one.
+    levels: Levels | None = None  # its category's, if it has more than 8 bits
+    state: str = field(default="", compare=False)  # of the file, when it was read
 
     @property
     def kind(self) -> Kind:

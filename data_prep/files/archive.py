@@ -1,24 +1,28 @@
 """Unpacks an archive into the cache, once. A .tar.xz can be read only from its start, so no member is left inside."""
 
+import json
 import lzma
 import shutil
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import IO
 
 from filelock import FileLock
 
-from ccicl_core.cache import cache_folder, file_state
+from ccicl_core.cache import cache_folder, file_state, folder_hash, keep, recall, short_hash
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import progress, say
-from data_prep.problems import Warn
+from data_prep.files.text import EAST_ASIAN, encoding_of
+from data_prep.problems import InputReport
 
 SUFFIXES = (".tar", ".tar.xz", ".txz", ".tar.gz", ".tgz", ".tar.bz2", ".zip")
 MAX_GROWTH = 100  # times its own size, which an archive may unpack to
 ALWAYS_ALLOWED_BYTES = 1_000_000_000
+_ZIP_ENCODINGS = ("cp850", "cp866", *EAST_ASIAN)  # Windows zips with the code pages of DOS.
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError, OSError)
 
 
@@ -26,34 +30,38 @@ def is_archive(path: Path) -> bool:
     return path.name.lower().endswith(SUFFIXES)
 
 
-def unpacked(archive: Path, warn: Warn) -> Path:
-    home = cache_folder("unpacked", file_state(archive))
-    folder, partial, skipped = home / archive.name, home / "partial", home / "skipped.txt"
+def unpacked(archive: Path, report: InputReport) -> Path:
+    encoding = _encoding_of_names(archive, report)
+    home = cache_folder("unpacked", file_state(archive) + ("" if encoding == "utf-8" else f"-{short_hash(encoding)}"))
+    folder, partial, record = home / archive.name, home / "partial", home / "record"
     with FileLock(home / ".lock"):
-        if not folder.exists():
+        digest, *skipped = json.loads(recall(record) or "[null]")
+        if not (folder.exists() and digest == folder_hash(folder)):
             say(f"Unpacking {archive} into {folder}")
+            shutil.rmtree(folder, ignore_errors=True)
             shutil.rmtree(partial, ignore_errors=True)
             partial.mkdir()
             try:
-                skipped.write_text("\n".join(_unpack(archive, partial)), errors="replace")
+                skipped = list(_unpack(archive, partial, encoding))
+                keep(record, json.dumps([folder_hash(partial), *skipped]).encode())
                 partial.rename(folder)
             except _DAMAGE as error:
                 cause = getattr(error, "strerror", None) or f"{error}. Is the download complete?"
                 raise DataError(f"{archive}: cannot be unpacked: {cause}") from error
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
-    for name in skipped.read_text().splitlines():
-        warn(f"{archive}: left out a link, or a path that leads outside the archive: {name}")
+    for name in skipped:
+        report.warn(f"{archive}: left out a link, or a path that leads outside the archive: {name}")
     return folder
 
 
-def _unpack(archive: Path, folder: Path) -> Iterator[str]:
+def _unpack(archive: Path, folder: Path, encoding: str) -> Iterator[str]:
     """Writes plain files only, and only below `folder`. Yields the names of all others."""
     packed = archive.stat().st_size
     room = limit = max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * packed)
     with archive.open("rb") as file, progress("Unpacking, in bytes", packed) as advance:
         done = 0
-        for name, size, content in _members(file, archive.suffix.lower() == ".zip"):
+        for name, size, content in _members(file, archive.suffix.lower() == ".zip", encoding):
             path = PureWindowsPath(name)
             if content is None or path.anchor or ".." in path.parts:
                 yield name
@@ -68,22 +76,25 @@ def _unpack(archive: Path, folder: Path) -> Iterator[str]:
             done = file.tell()
 
 
-def _zip_name(member: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 without the flag that says so."""
-    try:
-        return member.filename if member.flag_bits & 0x800 else member.filename.encode("cp437").decode()
-    except UnicodeError:
-        return member.filename
+def _encoding_of_names(archive: Path, report: InputReport) -> str:
+    """Of those that a zip does not flag as UTF-8. macOS writes UTF-8 without the flag."""
+    if archive.suffix.lower() != ".zip":
+        return report.encoding or "utf-8"
+    names = []
+    with suppress(*_DAMAGE), zipfile.ZipFile(archive) as packed:  # Unpacking it will tell what is wrong.
+        names = [one.filename.encode("cp437") for one in packed.infolist() if not one.flag_bits & 0x800]
+    encoding = encoding_of(b"\n".join(names), f"{archive}, its file names", report, _ZIP_ENCODINGS)
+    return "utf-8" if encoding == "ascii" else encoding
 
 
-def _members(file: IO[bytes], zipped: bool) -> Iterator[tuple[str, int, IO[bytes] | None]]:
+def _members(file: IO[bytes], zipped: bool, encoding: str) -> Iterator[tuple[str, int, IO[bytes] | None]]:
     if zipped:
-        with zipfile.ZipFile(file) as zip_file:
+        with zipfile.ZipFile(file, metadata_encoding=encoding) as zip_file:
             yield from (
-                (_zip_name(one), one.file_size, zip_file.open(one)) for one in zip_file.infolist() if not one.is_dir()
+                (one.filename, one.file_size, zip_file.open(one)) for one in zip_file.infolist() if not one.is_dir()
             )
     else:
-        with tarfile.open(fileobj=file) as tar:
+        with tarfile.open(fileobj=file, encoding=encoding) as tar:
             yield from (
                 (one.name, one.size, tar.extractfile(one) if one.isfile() else None) for one in tar if not one.isdir()
             )

@@ -1,46 +1,14 @@
-"""Walks folders, and finds the file that a table means, however its path was typed."""
+"""Finds the file that a table means, however its path was typed."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path, PurePath, PureWindowsPath
 
-from ccicl_core import images
-from ccicl_core.errors import DataError
+from data_prep.files.listing import MEDIA_SUFFIXES, walk
 from data_prep.files.text import folded
-from data_prep.media import video
 
-MEDIA_SUFFIXES = images.SUFFIXES | video.SUFFIXES
 _ByFolders = dict[tuple[str, ...], list[Path]]
-_LITTER = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"})
-
-
-def is_litter(name: str) -> bool:
-    return name.startswith((".", "~$")) or name.lower() in _LITTER
-
-
-def entries(folder: Path) -> list[os.DirEntry[str]]:
-    try:
-        with os.scandir(folder) as listing:
-            return sorted((entry for entry in listing if not is_litter(entry.name)), key=lambda entry: entry.name)
-    except OSError as error:
-        raise DataError(f"{folder}: cannot be listed: {error.strerror}") from error
-
-
-def subfolders(folder: Path) -> list[Path]:
-    return [folder / entry.name for entry in entries(folder) if entry.is_dir()]
-
-
-def walk(folder: Path, above: tuple[str, ...] = (), *, strict: bool = False) -> Iterator[Path]:
-    """Every file below `folder`, in the order of their names. If not `strict`, locked folders are passed over."""
-    if (real := os.path.realpath(folder)) in above:  # a link back up the tree
-        return
-    for entry in entries(folder):
-        if not entry.is_dir():
-            yield folder / entry.name
-        elif strict or os.access(entry, os.R_OK | os.X_OK):
-            yield from walk(folder / entry.name, (*above, real), strict=strict)
 
 
 def name_key(path: str) -> str:

@@ -1,11 +1,14 @@
 """Streams rows from parquet files, on disk or on the Hugging Face Hub."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import IO, Any
 
+from ccicl_core import images
 from ccicl_core.cache import file_state, short_hash
 from ccicl_core.errors import DataError
 
@@ -24,7 +27,22 @@ class Shard:
     def local(cls, path: Path) -> "Shard":
         return cls(str(path), file_state(path), lambda: path.open("rb"))
 
+    def about(self) -> Any:
+        """pyarrow's FileMetaData."""
+        with self._opened() as table:
+            return table.metadata
+
     def rows(self, required: Sequence[str], *, others: bool = False) -> Iterator[dict[str, Any]]:
+        with self._opened() as table:
+            names = table.schema_arrow.names
+            if not set(required) <= set(names):
+                raise DataError(f"{self.name}: needs the columns {', '.join(required)}; found {', '.join(names)}")
+            for group in range(table.num_row_groups):
+                for batch in table.iter_batches(BATCH_ROWS, [group], None if others else required, False):
+                    yield from batch.to_pylist()
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
         import pyarrow
         import pyarrow.parquet
 
@@ -32,18 +50,18 @@ class Shard:
         try:
             with self.open() as file:
                 # From the Hub a row group is fetched in few requests; from disk it is read a page at a time.
-                table = pyarrow.parquet.ParquetFile(file, pre_buffer=remote, buffer_size=0 if remote else 2**20)
-                names = table.schema_arrow.names
-                if not set(required) <= set(names):
-                    raise DataError(f"{self.name}: needs the columns {', '.join(required)}; found {', '.join(names)}")
-                for group in range(table.num_row_groups):
-                    for batch in table.iter_batches(BATCH_ROWS, [group], None if others else required, False):
-                        yield from batch.to_pylist()
+                yield pyarrow.parquet.ParquetFile(file, pre_buffer=remote, buffer_size=0 if remote else 2**20)
         except Exception as error:
             if isinstance(error, DataError) or not (remote or isinstance(error, pyarrow.ArrowException | OSError)):
                 raise
             hint = f"{_ACCESS} The shards that were finished are kept." if remote else "Is the download complete?"
             raise DataError(f"{self.name}: cannot be read as parquet: {_brief(error)} {hint}") from error
+
+
+def extracted_name(stated: str) -> str:
+    """For the file of an image that a row holds."""
+    name = re.sub(r"[^\w.+ -]", "_", PureWindowsPath(stated).name)[-60:].lstrip(".") or "image"
+    return name if Path(name).suffix.lower() in images.SUFFIXES else f"{name}.png"
 
 
 def hub_shards(address: str) -> list[Shard]:

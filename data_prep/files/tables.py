@@ -1,24 +1,22 @@
 """Reads a table (CSV, TSV, xlsx or JSONL) as people save it."""
 
 import csv
-import datetime
 import io
 import json
 import re
-import warnings
-import zipfile
-import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 
 from ccicl_core.errors import DataError
 from data_prep.files.text import match_key, read_text
+from data_prep.files.workbook import read_sheets
+from data_prep.problems import InputReport
 
 SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
 MAX_TABLE_BYTES = 500_000_000
-MAX_WORKBOOK_BYTES = 100_000_000  # unpacked
 HEADER_WITHIN = 50  # rows; those above the header are taken for a title
 DELIMITERS = ",;\t|"
 _END = "\uffff"  # a last line of our own, which an open quote would swallow
@@ -27,6 +25,7 @@ _OTHER_SPREADSHEETS = (".xls", ".ods", ".numbers")
 
 Columns = Mapping[str, Sequence[str]]  # each column's name, and other names for it
 _Grid = Iterator[tuple[int, list[str]]]  # numbered rows
+_Implied = Callable[[list[str]], list[str] | None]
 
 
 @dataclass(frozen=True)
@@ -41,20 +40,36 @@ def is_table(path: Path) -> bool:
     return path.suffix.lower() in (*SUFFIXES, *_OTHER_SPREADSHEETS, ".txt")
 
 
-def read_table(path: Path, columns: Columns, required: Collection[str]) -> Iterator[TableRow]:
-    """Of a workbook, every sheet that has the required columns is read."""
+def header_with(path: Path, column: str, aliases: Sequence[str] = (), implied: _Implied | None = None) -> list[str]:
+    """The names of a table's columns. Empty if it lacks this one, or cannot be read."""
+    with suppress(DataError), closing(read_table(path, {column: aliases}, [column], InputReport(), implied)) as rows:
+        for row in rows:
+            return [column, *row.unread]
+    return []
+
+
+def read_table(
+    path: Path, columns: Columns, required: Collection[str], report: InputReport, implied: _Implied | None = None
+) -> Generator[TableRow]:
+    """Of a workbook, every sheet that has the required columns is read.
+
+    `implied` gives the header that a first row stands under, for a format that has none.
+    """
     suffix = path.suffix.lower()
     if suffix in _OTHER_SPREADSHEETS:
         raise DataError(f"{path}: this kind of spreadsheet cannot be read; save it as .xlsx or .csv")
     if suffix == ".jsonl":
-        yield from _from_jsonl(path, columns, required)
+        yield from _from_jsonl(path, columns, required, report)
         return
     widest: list[str] = []
     found = False
-    for name, grid, delimiter in _sheets(path) if suffix == ".xlsx" else _readings(path):
-        for number, header in islice(grid, HEADER_WITHIN):
-            if places := _places(header, columns, required, f"{name} {number}"):
-                yield from _records(name, grid, header, places, columns, delimiter)
+    for name, grid, delimiter in _sheets(path) if suffix == ".xlsx" else _readings(path, report):
+        for number, row in islice(grid, HEADER_WITHIN):
+            header = (implied and implied(row)) or row
+            if places := places_of(header, columns, required, f"{name} {number}"):
+                yield from _records(
+                    name, chain([] if header is row else [(number, row)], grid), header, places, columns, delimiter
+                )
                 if delimiter:
                     return
                 found = True
@@ -69,7 +84,7 @@ def _no_header(where: str, required: Collection[str], found: Iterable[str]) -> D
     return DataError(f"{where}: needs the columns {', '.join(required)}; found {names}")
 
 
-def _places(header: Sequence[str], columns: Columns, required: Collection[str], where: str) -> dict[str, int]:
+def places_of(header: Sequence[str], columns: Columns, required: Collection[str], where: str) -> dict[str, int]:
     """Where each column stands, or nothing if this is not the header. A column's own name beats its other names."""
     keys = [_UNIT.sub("", match_key(cell)) for cell in header]
 
@@ -77,7 +92,11 @@ def _places(header: Sequence[str], columns: Columns, required: Collection[str], 
         wanted = set(map(match_key, names))
         return [place for place, key in enumerate(keys) if key in wanted]
 
-    found = {column: places for column, aliases in columns.items() if (places := named(column) or named(*aliases))}
+    def of(column: str, *aliases: str) -> list[int]:
+        longer = (f"{name} {end}" for end in ("name", "id") for name in (column, *aliases) if column in required)
+        return named(column) or named(*aliases) or next(filter(None, map(named, longer)), [])
+
+    found = {column: places for column, aliases in columns.items() if (places := of(column, *aliases))}
     if not found.keys() >= set(required):
         return {}
     for column, (first, *others) in found.items():
@@ -108,9 +127,9 @@ def _records(
         yield TableRow(f"{name} {number}", {**dict.fromkeys(columns, ""), **cells}, unread, delimiter == ";")
 
 
-def _readings(path: Path) -> Iterator[tuple[str, _Grid, str]]:
+def _readings(path: Path, report: InputReport) -> Iterator[tuple[str, _Grid, str]]:
     """The file as each delimiter would part it."""
-    text = read_text(path, MAX_TABLE_BYTES)
+    text = read_text(path, MAX_TABLE_BYTES, report)
     csv.field_size_limit(MAX_TABLE_BYTES)  # A cell may hold an image.
 
     def grid(delimiter: str) -> _Grid:
@@ -128,38 +147,13 @@ def _readings(path: Path) -> Iterator[tuple[str, _Grid, str]]:
 
 
 def _sheets(path: Path) -> Iterator[tuple[str, _Grid, str]]:
-    import openpyxl
-
-    try:
-        refuse_large_zip(path, MAX_WORKBOOK_BYTES)
-        with warnings.catch_warnings(action="ignore"):  # of styles and other things that hold no values
-            book = openpyxl.load_workbook(io.BytesIO(path.read_bytes()), data_only=True)
-    except (zipfile.BadZipFile, zlib.error, OSError, LookupError, TypeError, ValueError, SyntaxError) as error:
-        raise DataError(f"{path}: cannot be read as a workbook: {getattr(error, 'strerror', None) or error}") from error
-    for sheet in book.worksheets:
-        rows = [[_shown(cell.value, cell.number_format) for cell in row] for row in sheet.iter_rows()]
-        for merged in sheet.merged_cells.ranges:  # Only the first of such cells holds their value.
-            for row in rows[merged.min_row : merged.max_row]:
-                row[merged.min_col - 1] = rows[merged.min_row - 1][merged.min_col - 1]
-        yield f"{path}, sheet {sheet.title}, row", enumerate(rows, 1), ""
+    for title, rows in read_sheets(path):
+        yield f"{path}, sheet {title}, row", ((number, list(map(as_text, row))) for number, row in rows.items()), ""
 
 
-def refuse_large_zip(path: Path, max_bytes: int) -> None:
-    with zipfile.ZipFile(path) as packed:
-        if sum(member.file_size for member in packed.infolist()) > max_bytes:
-            raise DataError(f"{path}: over the limit of {max_bytes:,} bytes when unpacked")
-
-
-def _shown(value: object, number_format: str) -> str:
-    """A spreadsheet stores a typed 1:15 as hours and minutes. It is read as it is shown, and as a CSV would have it."""
-    if isinstance(value, datetime.time) and "s" not in number_format.lower().partition(";")[0]:
-        return f"{value.hour}:{value.minute:02d}"
-    return as_text(value)
-
-
-def _from_jsonl(path: Path, columns: Columns, required: Collection[str]) -> Iterator[TableRow]:
+def _from_jsonl(path: Path, columns: Columns, required: Collection[str], report: InputReport) -> Iterator[TableRow]:
     header: tuple[str, ...] = ()
-    for number, line in enumerate(io.StringIO(read_text(path, MAX_TABLE_BYTES), newline=None), 1):
+    for number, line in enumerate(io.StringIO(read_text(path, MAX_TABLE_BYTES, report), newline=None), 1):
         if not line.strip():
             continue
         where = f"{path}, line {number}"
@@ -168,7 +162,7 @@ def _from_jsonl(path: Path, columns: Columns, required: Collection[str]) -> Iter
         except (ValueError, AttributeError, RecursionError) as error:
             raise DataError(f"{where}: not a JSON object with keys and values") from error
         if names != header:  # Most lines have the keys of the one before.
-            if not (places := _places(names, columns, required, where)):
+            if not (places := places_of(names, columns, required, where)):
                 raise _no_header(where, required, names)
             header, unread = names, _unread(names, places)
         cells = {column: as_text(values[places[column]]) if column in places else "" for column in columns}

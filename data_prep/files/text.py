@@ -2,14 +2,19 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from pathlib import Path
 
 import chardet
 
 from ccicl_core.errors import DataError
+from ccicl_core.files import check_plain_file
+from data_prep.problems import InputReport
 
-# Left to choose among all encodings, a detector takes a short Western file for a Central European one.
-ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "cp1251", "cp932", "gb18030")
+# A short Western file cannot be told from a Central European or Turkish one, so those two need --encoding.
+_UTF_8 = ("ascii", "utf-8", "utf-8-sig")
+EAST_ASIAN = ("cp932", "gb18030", "cp949", "big5hkscs")
+ENCODINGS = ("utf-16", "utf-16-le", "cp1252", "cp1251", "cp1253", *EAST_ASIAN)
 
 MODEL_LABELLED = "model-labelled"  # A warning with this word is repeated in reports.
 
@@ -18,17 +23,41 @@ ENGINE_TAG = re.compile(r"<(\|?/?[A-Za-z][\w-]*\|?)>")
 _SIGNED = re.compile(r"-[\d.]+|\w{1,2}-")  # The labels -1 and A- are not 1 and A.
 
 
-def read_text(path: Path, max_bytes: int) -> str:
+def read_text(path: Path, max_bytes: int, report: InputReport) -> str:
+    check_plain_file(path, max_bytes)
     try:
-        if path.stat().st_size > max_bytes:
-            raise DataError(f"{path}: over the limit of {max_bytes:,} bytes")
         content = path.read_bytes()
-        encoding = chardet.detect(content, max_bytes=max_bytes, include_encodings=ENCODINGS)["encoding"]
-        return content.decode(encoding or "utf-8").removeprefix("\ufeff")
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
-    except UnicodeError as error:
-        raise DataError(f"{path}: not text in an encoding that can be told; save it as UTF-8") from error
+    return content.decode(encoding_of(content, str(path), report)).removeprefix("\ufeff")
+
+
+def encoding_of(content: bytes, where: str, report: InputReport, likely: Sequence[str] = ENCODINGS) -> str:
+    """One that decodes all of it. Any but UTF-8 is named in a warning, with a word to check it by."""
+    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=(*_UTF_8, *likely))["encoding"]
+    is_utf_8 = (found := found or "utf-8").lower() in _UTF_8 and b"\0" not in content
+    try:
+        text = content.decode(
+            encoding := found if is_utf_8 or found.lower().startswith("utf-16") else report.encoding or found
+        )
+    except (UnicodeError, LookupError) as error:
+        cause = f"in {report.encoding}" if report.encoding else "in an encoding that can be told"
+        raise DataError(f"{where}: not text {cause}; save it as UTF-8, or give the right --encoding") from error
+    if not is_utf_8:
+        sample = re.search(r"\w{0,15}[^\0-\x7f\ufeff]\w{0,15}", text[:1_000_000])
+        doubt = (
+            f" If '{sample[0]}' is wrong, give --encoding, such as cp1250." if sample and not report.encoding else ""
+        )
+        if (line := f"{where}: is not UTF-8, and was read as {encoding}.{doubt}") not in report.warnings:
+            report.warn(line)
+    return encoding
+
+
+def check_encoding(name: str | None) -> None:
+    try:
+        "a".encode(name or "utf-8")
+    except (LookupError, ValueError):
+        raise DataError(f"--encoding {name}: no such encoding; try cp1250, cp1254, gbk, big5 or cp949") from None
 
 
 def folded(text: str) -> str:

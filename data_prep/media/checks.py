@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from ccicl_core.cache import short_hash
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped, joined
+from ccicl_core.images import Levels, shared_levels
 from data_prep.episodes.samples import Sample, without_copies
 from data_prep.files.text import folded
 from data_prep.media import video
@@ -16,13 +18,14 @@ from data_prep.sources.items import Item
 from data_prep.specs.spec import Spec
 
 _Read = tuple[Item, Facts]
+_AUGMENTED = re.compile(r"(.+?)\.rf\.[0-9a-f]{8}")  # Roboflow names its copies of a.jpg a_jpg.rf.HASH.jpg.
 
 
 def checked_samples(
     items: Sequence[Item], spec: Spec, rendering: Rendering, skip_unreadable: bool, report: InputReport
 ) -> list[Sample]:
     crop = rendering.crop
-    read = _without_masks_and_blanks(_readable(items, spec, rendering, skip_unreadable, report), spec, report.warn)
+    read = _without_blanks(_readable(items, spec, rendering, skip_unreadable, report), spec, report.warn)
     for caveat, affected in grouped(read, lambda pair: pair[1].caveat).items():
         if caveat:
             report.warn(f"{affected[0][0].path}: {caveat}{likewise(len(affected))}")
@@ -37,17 +40,20 @@ def checked_samples(
     groups = joined(
         [(item.group or group_of(item.path, spec.group, report.warn) or facts.tie, facts.tie) for item, facts in read]
     )
+    levels = _levels_by_category(read, report.warn)
     samples = [
         Sample(
             item.path,
             item.category,
             item.subcategory,
             tiers[item.label],
-            facts.digest,
+            short_hash(facts.digest, levels[item.category]) if facts.levels else facts.digest,
             group,
             facts.content,
             item.view,
             (facts.start, facts.end) if video.is_video(item.path) else None,
+            facts.levels and levels[item.category],
+            facts.state,
         )
         for (item, facts), group in zip(read, groups, strict=True)
     ]
@@ -79,18 +85,22 @@ def _readable(
     return read
 
 
-def _without_masks_and_blanks(read: Sequence[_Read], spec: Spec, warn: Warn) -> list[_Read]:
-    """A mask may differ from its image in nothing but the extension, and then only its two colours give it away."""
-    photos = (
-        {item.path.with_suffix("") for item, facts in read if facts.colours > 2}
-        if any(facts.colours <= 2 for _, facts in read)
-        else set()
-    )
+def _levels_by_category(read: Sequence[_Read], warn: Warn) -> dict[str, Levels | None]:
+    levels = {}
+    for category, some in grouped((pair for pair in read if pair[1].levels), lambda pair: pair[0].category).items():
+        levels[category] = shared = shared_levels(facts.levels for _, facts in some)
+        if shared and shared not in ((0, 1), (0, 65535)):
+            warn(
+                f"{some[0][0].path}: has more than 8 bits. By the values in all of {category}, {shared[0]:,g} is taken "
+                f"as black and {shared[1]:,g} as white{likewise(len(some))}"
+            )
+    return levels
+
+
+def _without_blanks(read: Sequence[_Read], spec: Spec, warn: Warn) -> list[_Read]:
     kept = []
     for item, facts in read:
-        if facts.colours <= 2 and item.path.with_suffix("") in photos:
-            warn(f"{item.path}: left out as a mask")
-        elif facts.colours == 1 and spec.drop_blank:
+        if facts.colours == 1 and spec.drop_blank:
             warn(f"{item.path}: left out as blank")
         else:
             kept.append((item, facts))
@@ -103,7 +113,7 @@ def _without_masks_and_blanks(read: Sequence[_Read], spec: Spec, warn: Warn) -> 
 
 def group_of(path: Path, pattern: re.Pattern[str] | None, warn: Warn) -> str | None:
     if pattern is None:
-        return None
+        return f"copies of {copy[1]}" if (copy := _AUGMENTED.match(path.name)) else None
     if (match := pattern.search(path.name)) and (group := match[1 if pattern.groups else 0]):
         return folded(group)
     warn(f"{path}: the group pattern does not match its name, so it is a group of its own")

@@ -1,12 +1,15 @@
 """Writes each image or frame once, at its final size, so that no engine needs to turn or resize it."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from PIL import Image
 
 from ccicl_core import images
-from ccicl_core.cache import short_hash
+from ccicl_core.cache import file_state, short_hash
+from ccicl_core.errors import DataError
 from data_prep.episodes.samples import Sample
 from data_prep.media import video
 from data_prep.media.crop import Crop
@@ -21,6 +24,7 @@ class Rendering:
     crop: Crop | None = None
     prerendered: Prerendered | None = field(default=None, compare=False)
     frames: int = video.FRAMES  # of a clip
+    levels: images.Levels | None = None  # for pictures that are no samples of a build
 
     def names(self, sample: Sample) -> list[str]:
         """They follow from the content, and so tell nothing of the label."""
@@ -39,11 +43,15 @@ class Rendering:
             self.prerendered.put(self._stem(digest), self.square(image))
 
     def render(self, sample: Sample) -> list[bytes]:
+        if self.prerendered and (ready := self.prerendered.get(self._stem(sample.digest))):
+            return [ready]
         if sample.span:
-            times = video.frame_times(sample.span, self.frames)
-            return [self.square(frame) for frame in video.read_frames(sample.path, times)]
-        ready = self.prerendered.get(self._stem(sample.digest)) if self.prerendered else None
-        return [ready or self.square(images.decode_file(sample.path).image)]
+            pictures = video.read_frames(sample.path, video.frame_times(sample.span, self.frames))
+        else:
+            pictures = iter([images.decode_file(sample.path, sample.levels).image])
+        rendered = list(map(self.square, pictures))
+        refuse_changed(sample.path, sample.state)
+        return rendered
 
     def blank(self) -> tuple[str, bytes]:
         """The name and content of the plain grey picture that a control shows in place of another."""
@@ -55,6 +63,18 @@ class Rendering:
         square = Image.new("RGB", (self.size, self.size))
         square.paste(image, ((self.size - image.width) // 2, (self.size - image.height) // 2))
         return as_jpeg(square)
+
+
+def state_of(path: Path) -> str:
+    with suppress(OSError):
+        return file_state(path)
+    return ""  # Reading it will tell why.
+
+
+def refuse_changed(path: Path, state: str) -> None:
+    """The new picture would be stored under the old one's name."""
+    if state and state_of(path) != state:
+        raise DataError(f"{path}: changed during the build; run it again")
 
 
 def scaled(image: Image.Image, long_side: int) -> Image.Image:

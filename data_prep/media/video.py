@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
@@ -14,19 +14,26 @@ from PIL import Image
 from ccicl_core import images
 from ccicl_core.cache import file_state
 from ccicl_core.errors import DataError
+from ccicl_core.files import check_plain_file
 
 if TYPE_CHECKING:
     from av.container import InputContainer
     from av.video.frame import VideoFrame
 
-SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".ts", ".webm", ".wmv"})
+SUFFIXES = frozenset(
+    {".3g2", ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".m2ts", ".m4v", ".mkv", ".mod", ".mov", ".mp4", ".mpeg"}
+    | {".mpg", ".mts", ".mxf", ".ogv", ".ts", ".vob", ".webm", ".wmv"}
+    | {".264", ".265", ".h264", ".h265", ".hevc", ".mjpeg", ".mjpg"}  # bare streams, with no times
+)
 FRAMES = 16
 MAX_FILE_BYTES = 100_000_000_000
 FIRST_PACKETS = 300
 SEEK_OVER_SECONDS = 4.0  # A seek goes back to a key frame, so across a shorter gap it is faster to decode on.
 SLACK_SECONDS = 1.0  # by which a stated length or an annotation may overrun the last frame
 # Other formats include playlists, which would make FFmpeg open whatever files and addresses they name.
-_OPTIONS = {"format_whitelist": "asf,avi,flv,matroska,mov,mpeg,mpegts,mpegvideo", "protocol_whitelist": "file"}
+_BARE = ("h264", "hevc", "mjpeg", "jpeg_pipe", "m4v")
+_FORMATS = ("asf", "avi", "dhav", "dv", "flv", "matroska", "mov", "mpeg", "mpegts", "mpegvideo", "mxf", "ogg", *_BARE)
+_OPTIONS = {"format_whitelist": ",".join(_FORMATS), "protocol_whitelist": "file"}
 
 Span = tuple[float, float]  # start and end, in seconds from the first frame
 _Timed = tuple[float, "VideoFrame"]
@@ -59,6 +66,7 @@ def probe(path: Path) -> VideoInfo:
 def _probe(path: Path, state: str) -> VideoInfo:
     with _opened(path) as track:
         packets = track.packets_digest()
+    with _opened(path) as track:
         seconds, lacking = track.seconds()
         if lacking > SLACK_SECONDS + 1 / track.rate:
             raise DataError(f"{path}: ends {lacking:.1f} s before its header says; is the file cut off?")
@@ -71,21 +79,29 @@ def frame_times(span: Span, count: int = FRAMES) -> list[float]:
     return [start + (end - start) * (number + 0.5) / count for number in range(count)]
 
 
-def read_frames(path: Path, times: Sequence[float]) -> Iterator[Image.Image]:
+def read_frames(
+    path: Path, times: Sequence[float], warn: Callable[[str], None] = lambda _: None
+) -> Iterator[Image.Image]:
     """What is on the screen at each of the rising `times`. Going by time keeps a variable frame rate even."""
     with _opened(path) as track:
         frames: Iterator[_Timed] = iter(())
         shown: _Timed | None = None
         upcoming: _Timed | None = None
         for time in times:
-            if shown is None or (upcoming and time - upcoming[0] > SEEK_OVER_SECONDS):
+            if shown is None or (upcoming and time - upcoming[0] > SEEK_OVER_SECONDS and not track.is_bare):
                 shown, frames = track.seek(time)
                 upcoming = next(frames, None)
             while upcoming and upcoming[0] <= time + 1e-6:
                 shown, upcoming = upcoming, next(frames, None)
             if shown is None or (not upcoming and time - track.end_of(shown) > SLACK_SECONDS):
                 raise DataError(f"{path}: has no frame at {time:.1f} s; is the file cut off?")
+            if track.is_spoilt and abs(time - track.end_of(shown)) > SLACK_SECONDS:
+                raise DataError(f"{path}: is damaged at {time:.1f} s")
+            if shown[1].color_trc in images.HDR_TRANSFERS:
+                warn("has HDR colour (PQ or HLG), which is not converted and looks washed out; export it as SDR")
             yield track.upright(shown[1])
+        if track.is_spoilt:
+            warn("has spoilt packets, which are skipped")
 
 
 class _Track:
@@ -97,6 +113,8 @@ class _Track:
         self._origin = stream.start_time or 0
         self.rate = float(stream.average_rate or stream.guessed_rate or 25)
         self._tick = float(stream.time_base or 1 / self.rate)
+        self.is_bare = container.format.name in _BARE  # It can only be read from its start.
+        self.is_spoilt = False  # A packet could not be decoded.
 
     def packets_digest(self) -> str:
         """Of the first packets, which stay the same when a video is put into another container."""
@@ -108,12 +126,15 @@ class _Track:
     def seconds(self) -> tuple[float, float]:
         """How long the picture lasts, and how much of the length that the file's header states is not there."""
         container, stream = self._container, self._stream
+        if self.is_bare:
+            return sum(packet.size > 0 for packet in container.demux(stream)) / self.rate, 0
         if stream.duration:
             seconds = stream.duration * self._tick
             # For an AVI file that is cut off, FFmpeg estimates what is left.
             return seconds, stream.frames * self._tick - seconds if container.format.name == "avi" else 0
         # Matroska states only the length of its longest track, and a browser's recording not even that.
-        container.seek(container.duration or 0)
+        if container.format.name != "flv":  # It has no index, and a seek to its end finds nothing.
+            container.seek(container.duration or 0)
         last, end = self._origin, 0.0
         for packet in container.demux():
             if packet.pts is not None:
@@ -123,6 +144,8 @@ class _Track:
 
     def seek(self, time: float) -> tuple[_Timed | None, Iterator[_Timed]]:
         """A frame at or before `time`, and those after it. Files with no index land late, and need a run-up."""
+        if self.is_bare:
+            return next(frames := self._frames(), None), frames
         run_up = 0.0
         while True:
             self._container.seek(max(0, self._origin + int((time - run_up) / self._tick)), stream=self._stream)
@@ -136,11 +159,20 @@ class _Track:
         # AVI stores no times of showing, and FFmpeg's guesses at them are out of order where there are B-frames.
         by_decoding = self._container.format.name == "avi"
         time = -1 / self.rate
-        for frame in self._container.decode(self._stream):
+        for frame in self._decoded():
             stamp = frame.dts if by_decoding else frame.pts
             delay = self._stream.codec_context.reorder_depth / self.rate if by_decoding else 0
             time = time + 1 / self.rate if stamp is None else (stamp - self._origin) * self._tick - delay
             yield time, frame
+
+    def _decoded(self) -> Iterator["VideoFrame"]:
+        import av
+
+        for packet in self._container.demux(self._stream):
+            try:
+                yield from self._stream.decode(packet)
+            except av.FFmpegError:
+                self.is_spoilt = True
 
     def end_of(self, timed: _Timed) -> float:
         return timed[0] + max(timed[1].duration * self._tick, 1 / self.rate)
@@ -156,8 +188,7 @@ class _Track:
 def _opened(path: Path) -> Iterator[_Track]:
     import av
 
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise DataError(f"{path}: over the limit of {MAX_FILE_BYTES:,} bytes")
+    check_plain_file(path, MAX_FILE_BYTES)
     # Cameras write titles that are not UTF-8. PyAV 19 takes those unasked, but it needs Python 3.12.
     lenient: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__.startswith("18.") else {}
     try:

@@ -12,12 +12,14 @@ from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
 from data_prep.files import archive
 from data_prep.files.parquet import HUB, hub_shards
+from data_prep.files.text import match_key
 from data_prep.media import video
 from data_prep.problems import InputReport
-from data_prep.sources import elpv, folders, radimagenet, surveillance, table, visa
+from data_prep.sources import annotations, elpv, folders, plain_parquet, radimagenet, surveillance, table, visa
 from data_prep.sources.items import Item
 from data_prep.sources.root import Root
 from data_prep.sources.views import Views
+from data_prep.specs.criteria import Tier
 from data_prep.specs.spec import Spec
 
 
@@ -28,7 +30,8 @@ class Source(Protocol):
         """With a spec, the items that it names, under its names. Without one, all items under their own labels."""
 
 
-SOURCES: tuple[Source, ...] = (radimagenet, table, surveillance, elpv, visa)  # The first to recognise a root reads it.
+# The first to recognise a root reads it.
+SOURCES: tuple[Source, ...] = (radimagenet, plain_parquet, visa, surveillance, elpv, annotations, table)
 
 
 def source_for(root: Root) -> Source:
@@ -39,9 +42,9 @@ def source_for(root: Root) -> Source:
 def open_root(path: Path, report: InputReport) -> Root:
     """An archive, or a folder with nothing else of use in it, stands for what is inside."""
     if path.is_file() and archive.is_archive(path):
-        return Root.scan(archive.unpacked(path, report.warn))
+        return Root.scan(archive.unpacked(path, report))
     root = Root.scan(path)
-    if root.archives and not (root.has_images or root.videos or root.shards):
+    if root.archives and not (root.pictures or root.videos or root.shards):
         if len(root.archives) > 1 or any(source.recognises(root) for source in SOURCES):
             raise DataError(f"{path}: holds archives, such as {root.archives[0].name}; unpack them there")
         return open_root(root.archives[0], report)
@@ -77,6 +80,8 @@ def list_items(
     views = views or (root.table_named("views") if own_views else None)
     known_views = Views.read(views, report) if views else Views()
     root.clips, root.with_views = clips, known_views.names()
+    normal = (sub for _, tier, sub in spec.subcategories() if tier is Tier.NORMAL)
+    root.normal_names |= {match_key(name) for sub in normal for name in (sub.name, *sub.aliases)}
 
     items = _of_one_medium(source_for(root).list_items(root, spec, report), report)
     by_label = grouped(known_views.applied(items, root.media_folder, report), lambda item: item.label)

@@ -12,6 +12,11 @@ from data_prep.specs.spec import Spec
 
 ItemClass = tuple[str, str]  # category and sub-category
 NAMES_SHOWN = 30
+NO_DEFECT = "no defect"  # the label of a picture in which nothing was marked
+NORMAL_NAMES = frozenset(
+    {"good", "ok", "normal", "healthy", "pass", "fine", "functional", "intact", "clean", "none", "no", "0", "gut", "io"}
+    | {"nodefect", "defectfree", "nondefective", "noanomaly", "nofinding", "notumor", "undamaged", "accept", "accepted"}
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +54,8 @@ class Matcher:
             for name, tier, sub in spec.subcategories()
             for spelling in (sub.name, *sub.aliases)
         }
+        for name, category in spec.categories.items():
+            self._subcategories.setdefault((name, match_key(NO_DEFECT)), (0, category.normal[0].name))
         self._matched: set[ItemClass] = set()
         self._other_categories: Counter[str] = Counter()
         self._others: dict[str, Counter[str]] = {name: Counter() for name in spec.categories}

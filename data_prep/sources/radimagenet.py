@@ -7,23 +7,22 @@ one that was stopped, does not read it again.
 import bisect
 import functools
 import hashlib
-import re
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path, PureWindowsPath
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 import jsonlines
 from filelock import FileLock
 
-from ccicl_core import images
-from ccicl_core.cache import cache_folder
+from ccicl_core.cache import cache_folder, file_hash, keep, recall
 from ccicl_core.errors import DataError
 from ccicl_core.files import as_jsonl, write_whole
 from ccicl_core.parallel import for_each, stop_if_cancelled
 from data_prep.files.finder import name_key
-from data_prep.files.parquet import HUB, Shard
+from data_prep.files.parquet import HUB, Shard, extracted_name
 from data_prep.files.text import match_key
 from data_prep.problems import InputReport
 from data_prep.sources.items import Item, ItemClass, Matcher
@@ -87,40 +86,49 @@ class _Selection:
 
 
 def recognises(root: Root) -> bool:
-    return root.is_parquet
+    """Its labels are in the column `metadata`."""
+    if not root.is_parquet:
+        return False
+    if any(f"/{CONFIG}/" in f"/{shard.name}" or _index_of(shard).exists() for shard in root.shards):
+        return True
+    with suppress(DataError):  # Reading them all names each damaged one.
+        names = {*root.shards[0].about().schema.to_arrow_schema().names}
+        return "metadata" in names and not names & {"label", "labels", "class", "subcategory"}
+    return True
 
 
 def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
     """Images that have a view are chosen first."""
     if spec is None:
-        raise DataError(
-            f"{root.name}: holds parquet files. Use the spec medical, mmbench or mmstar, which need no init."
-        )
+        raise DataError(f"{root.name}: is damaged, or is RadImageNet-VQA, whose spec `medical` needs no init")
     shards = [shard for shard in root.shards if f"/{CONFIG}/" in f"/{shard.name}"] or root.shards
     folder, choice = root.media_folder, _Selection(spec, root.with_views)
     written: set[str] = set()
     writing = threading.Lock()
 
+    def is_there(entry: _IndexedImage) -> bool:
+        return (folder / entry.file).is_file() and file_hash(folder / entry.file).startswith(entry.digest)
+
     def extract(entry: _IndexedImage, content: bytes) -> None:
         with writing:
-            if not (folder / entry.file).exists():
+            if not is_there(entry):
                 write_whole(folder / entry.file, content)
                 written.add(entry.file)
 
     def index(shard: Shard) -> None:
-        if _index_of(shard).exists():
+        if recall(_index_of(shard)) is not None:
             for entry in _indexed(shard):
                 choice.offer(entry)
         else:
             entries = _scan(shard, choice.offer, extract)
-            write_whole(_index_of(shard), as_jsonl(entries))
+            keep(_index_of(shard), as_jsonl(entries))
 
     with FileLock(folder.with_name(".lock")):
         _on_each(shards, index, "Streaming shards", report)
         chosen = _gather(root.name, shards, choice, report)
         wanted = {entry.file for entry, _ in chosen}
         # The index may be from a build that chose other images.
-        again = dict.fromkeys(shard for entry, shard in chosen if not (folder / entry.file).exists())
+        again = dict.fromkeys(shard for entry, shard in chosen if not is_there(entry))
         _on_each(list(again), lambda shard: _scan(shard, lambda one: one.file in wanted, extract), "Extracting", report)
         for file in written - wanted:
             (folder / file).unlink()
@@ -187,7 +195,7 @@ def _scan(
             about, content = row["metadata"], row["image"]["bytes"] or b""
             pathology = about["pathology"] or ("normal" if about.get("is_abnormal") is False else "")
             labels = str(about["modality"]), str(about["location"]), str(pathology)
-            name = _file_name(row["image"].get("path") or "")
+            name = extracted_name(row["image"].get("path") or "")
         except (LookupError, TypeError) as error:
             needs = "an embedded image, and metadata with a modality, a location and a pathology"
             raise DataError(
@@ -199,15 +207,11 @@ def _scan(
     return entries
 
 
-def _file_name(stated: str) -> str:
-    name = re.sub(r"[^\w.+ -]", "_", PureWindowsPath(stated).name)[-60:].lstrip(".") or "image"
-    return name if Path(name).suffix.lower() in images.SUFFIXES else f"{name}.png"
-
-
 def _index_of(shard: Shard) -> Path:
     return cache_folder("parquet", "indexes") / f"{shard.state}.jsonl"
 
 
 def _indexed(shard: Shard) -> Iterator[_IndexedImage]:
-    with jsonlines.open(_index_of(shard)) as lines:
-        yield from (_IndexedImage(*line) for line in lines)
+    if (index := recall(_index_of(shard))) is None:
+        raise DataError(f"{_index_of(shard)}: could not be written; is that disk full?")
+    return (_IndexedImage(*line) for line in jsonlines.Reader(index.splitlines()))

@@ -7,16 +7,19 @@ from ccicl_core import images
 from ccicl_core.cache import cache_folder
 from ccicl_core.errors import DataError
 from data_prep.files import archive, tables
-from data_prep.files.finder import walk
+from data_prep.files.listing import walk
 from data_prep.files.parquet import Shard
 from data_prep.media import video
+from data_prep.sources.items import NORMAL_NAMES
+
+_OTHER_FILES = (".json", ".yaml", ".parquet")
 
 
 @dataclass
 class Root:
     name: str  # for messages
     path: Path  # a folder, unless the source is a single table or shard
-    has_images: bool = False
+    pictures: list[Path] = field(default_factory=list)
     videos: list[Path] = field(default_factory=list)
     shards: list[Shard] = field(default_factory=list)
     archives: list[Path] = field(default_factory=list)
@@ -24,24 +27,25 @@ class Root:
     other_files: list[Path] = field(default_factory=list)
     clips: Path | None = None  # the table given as --clips
     with_views: set[str] = field(default_factory=set)  # the names of the images that a table of views lists
+    normal_names: frozenset[str] = NORMAL_NAMES  # with the spec's
 
     @classmethod
     def scan(cls, path: Path) -> "Root":
         root = cls(str(path), path)
         if path.is_file() and tables.is_table(path):
             root.tables.append(path)
-        elif path.is_file() and path.suffix.lower() != ".parquet":
-            kinds = ", ".join((*tables.SUFFIXES, ".parquet", *archive.SUFFIXES))
-            raise DataError(f"{path}: neither a folder, nor a table or an archive ({kinds})")
+        elif not path.is_dir() and not (path.is_file() and path.suffix.lower() in (".yml", *_OTHER_FILES)):
+            kinds = ", ".join((*tables.SUFFIXES, *_OTHER_FILES, *archive.SUFFIXES))
+            raise DataError(f"{path}: neither a folder, nor a file of labels or an archive ({kinds})")
         else:
-            for file in [path] if path.is_file() else walk(path):
+            for file in [path] if path.is_file() else filter(Path.exists, walk(path)):
                 root._add(file)
         return root
 
     def _add(self, file: Path) -> None:
         suffix = file.suffix.lower()
         if suffix in images.SUFFIXES:
-            self.has_images = True
+            self.pictures.append(file)
         elif suffix in video.SUFFIXES:
             self.videos.append(file)
         elif suffix == ".parquet":
@@ -52,8 +56,15 @@ class Root:
             (self.archives if archive.is_archive(file) else self.other_files).append(file)
 
     @property
+    def picture_folders(self) -> set[str]:
+        """The names of those below the root."""
+        return {
+            part for folder in {one.parent for one in self.pictures} for part in folder.relative_to(self.path).parts
+        }
+
+    @property
     def is_parquet(self) -> bool:
-        return bool(self.shards) and not (self.has_images or self.videos)
+        return bool(self.shards) and not (self.pictures or self.videos)
 
     @property
     def media_folder(self) -> Path:

@@ -10,8 +10,9 @@ from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
 from ccicl_core.parallel import for_each
 from data_prep.files.finder import Finder
-from data_prep.files.tables import MAX_TABLE_BYTES, refuse_large_zip
+from data_prep.files.tables import MAX_TABLE_BYTES
 from data_prep.files.text import match_key, read_text
+from data_prep.files.workbook import refuse_large_zip
 from data_prep.media import video
 from data_prep.problems import InputReport
 from data_prep.sources.items import Item, named_by
@@ -78,7 +79,7 @@ def official_items(root: Root, report: InputReport) -> list[Item]:
     by_name = {video_key(path): path for path in reversed(root.videos)}
     marked = {name: _Marked(NORMAL) for name, path in by_name.items() if _is_normal(path)}
     for note in _annotations(root):
-        found = dict(_ucf_marks(note) if UCF_ANNOTATIONS.fullmatch(note.name) else _nwpu_marks(note))
+        found = dict(_ucf_marks(note, report) if UCF_ANNOTATIONS.fullmatch(note.name) else _nwpu_marks(note))
         if absent := [name for name in found if match_key(name) not in by_name]:
             report.warn(
                 f"{note}: names videos that are not here: {len(absent):,} of {len(found):,}, such as {absent[0]}"
@@ -129,8 +130,8 @@ def _with_range(item: Item, official: Sequence[Item], report: InputReport) -> li
     return [replace(item, start=clip.start, end=clip.end) for clip in official]
 
 
-def _ucf_marks(note: Path) -> Iterator[tuple[str, _Marked]]:
-    for number, line in enumerate(read_text(note, MAX_TABLE_BYTES).splitlines(), 1):
+def _ucf_marks(note: Path, report: InputReport) -> Iterator[tuple[str, _Marked]]:
+    for number, line in enumerate(read_text(note, MAX_TABLE_BYTES, report).splitlines(), 1):
         if not line.strip():
             continue
         try:

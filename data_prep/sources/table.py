@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from data_prep.files.finder import MEDIA_SUFFIXES, Finder, name_key
+from data_prep.files.finder import Finder, name_key
+from data_prep.files.listing import MEDIA_SUFFIXES
 from data_prep.files.tables import TableRow, read_table
 from data_prep.files.text import MODEL_LABELLED, folded, match_key
 from data_prep.files.times import decimal_marks, parse_seconds
@@ -40,7 +41,7 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
 
 def table_items(table: Path, report: InputReport, finder: Finder | None = None) -> list[Item]:
     """In the order of their paths, so that sorting the table changes nothing. `finder` finds files by name alone."""
-    records = list(read_table(table, COLUMNS, ("path", "subcategory")))
+    records = list(read_table(table, COLUMNS, ("path", "subcategory"), report))
     marks = decimal_marks(record.cells[edge] for record in records for edge in ("start", "end"))
     items = []
     places = finder or Finder(table.parent)
@@ -49,7 +50,7 @@ def table_items(table: Path, report: InputReport, finder: Finder | None = None) 
         if lacking := [column for column in ("path", "subcategory") if not cells[column]]:
             report.warn(f"{record.where}: left out, with no {' or '.join(lacking)}")
             continue
-        path, missing = _locate(cells["path"], table.parent, places, by_name=finder is not None)
+        path, missing = locate(cells["path"], table.parent, places, by_name=finder is not None)
         try:
             start, end = _times(record, marks or {"," if record.decimal_comma else "."})
         except ValueError as error:
@@ -108,7 +109,7 @@ def _times(record: TableRow, marks: set[str]) -> tuple[float | None, float | Non
     return start, end
 
 
-def _locate(text: str, beside: Path, finder: Finder, *, by_name: bool) -> tuple[Path, str]:
+def locate(text: str, beside: Path, finder: Finder, *, by_name: bool) -> tuple[Path, str]:
     """The file, and why it is missing if it is."""
     typed = Path(os.path.expanduser(text.replace("\\", "/")))  # noqa: PTH111 - This one does not raise.
     for path in (beside / typed, beside / text, typed):

@@ -18,7 +18,7 @@ class Views:
 
     @classmethod
     def read(cls, table: Path, report: InputReport) -> "Views":
-        records = list(read_table(table, {"path": PATH_NAMES, "view": (), "labelled_by": ()}, ("path", "view")))
+        records = list(read_table(table, {"path": PATH_NAMES, "view": (), "labelled_by": ()}, ("path", "view"), report))
         warn_of_drafts(table, records, report)
         return cls([record for record in records if record.cells["path"] and record.cells["view"]])
 

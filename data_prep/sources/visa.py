@@ -12,7 +12,7 @@ TABLE = "image_anno.csv"
 
 
 def recognises(root: Root) -> bool:
-    return any(table.name == TABLE for table in root.tables)
+    return root.path.is_dir() and any(table.name == TABLE for table in root.tables)
 
 
 def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:

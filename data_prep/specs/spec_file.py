@@ -57,7 +57,7 @@ def read_spec(name_or_path: str | Path, report: InputReport) -> Spec:
     path = BUILT_IN.get(str(name_or_path), Path(name_or_path))
     if not path.is_file():
         raise DataError(f"{path}: no such spec file. The built-in specs are {', '.join(BUILT_IN)}.")
-    if not isinstance(document := read_yaml(path), dict):
+    if not isinstance(document := read_yaml(path, report), dict):
         raise DataError(f"{path}: a spec needs the keys question and categories")
     document = _known_keys(document, Spec, f"{path}: ", report)
     if "wording" in document:
@@ -80,9 +80,9 @@ def read_spec(name_or_path: str | Path, report: InputReport) -> Spec:
     return spec
 
 
-def read_yaml(path: Path, *, typed: bool = False) -> Any:
+def read_yaml(path: Path, report: InputReport, *, typed: bool = False) -> Any:
     """Unless it is `typed`, every value is text."""
-    text = _PASTED_SPACES.sub(lambda run: " " * len(run[0]), read_text(path, MAX_SPEC_BYTES))
+    text = _PASTED_SPACES.sub(lambda run: " " * len(run[0]), read_text(path, MAX_SPEC_BYTES, report))
     try:
         return yaml.load(text, _TypedLoader if typed else _TextLoader)
     except yaml.MarkedYAMLError as error:

@@ -1,7 +1,7 @@
 """Writes a spec for the user to edit, from what a source holds."""
 
 import math
-import re
+import os
 import shlex
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -15,20 +15,15 @@ from ccicl_core.grouping import grouped
 from ccicl_core.terminal import say
 from data_prep.building.summary import print_warnings
 from data_prep.episodes.prompt import CLIP_QUESTION, IMAGE_QUESTION
-from data_prep.files.text import match_key
+from data_prep.files.text import check_encoding, match_key
 from data_prep.media import video
 from data_prep.problems import InputReport
 from data_prep.sources import discover
-from data_prep.sources.folders.without_spec import NORMAL_NAMES
 from data_prep.sources.items import Item
 from data_prep.specs.criteria import Tier
+from data_prep.specs.hints import hinted_tiers
 from data_prep.specs.spec import SPEC_FORMAT, TWO_TIERS
 
-_HINTS = {
-    Tier.MINOR: "minor|slight|light|mild|small|possibl|stain|dust|dirt|colou?r|print|scratch|scuff|smudge|thread|glue",
-    Tier.MODERATE: "moderate|medium|likely|dent|contamina",
-    Tier.SEVERE: "severe|major|critical|heavy|large|crack|brok|hole|cut|missing|fractur|torn|burn|reject|defective",
-}
 _SPLITS = {
     "train": "train",
     "training": "train",
@@ -78,19 +73,23 @@ class SourceSummary:
         return text
 
 
-def write_spec(root: Path, out: Path | None) -> None:
-    report = InputReport()
+def write_spec(root: Path, out: Path | None, encoding: str | None = None) -> None:
+    check_encoding(encoding)
+    report = InputReport(encoding=encoding)
     summary = summarise_source(root, report)
     out = out or Path(f"{summary.name}.yaml")
     placings = {category: _placed_by_name(names) for category, names in summary.categories.items()}
     write_new(out, summary.as_spec(placings).encode(errors="replace"))
     print_warnings(report.problems + report.warnings, "Warnings:")
     say(f"Wrote {out}, for {len(summary.files):,} files. Its tiers are guesses from the names: check them. Then:")
-    say(next_steps(out, summary.source))
+    say(next_steps(out, summary.source, encoding))
 
 
-def next_steps(spec: Path, source: Path) -> str:
-    arguments, out = shlex.join([str(spec), "--root", str(source)]), shlex.quote(f"data/{spec.stem}")
+def next_steps(spec: Path, source: Path, encoding: str | None = None) -> str:
+    arguments, out = (
+        shlex.join([str(spec), "--root", str(source), *(["--encoding", encoding] if encoding else [])]),
+        shlex.quote(f"data/{spec.stem}"),
+    )
     return f"  python -m data_prep preview {arguments}\n  python -m data_prep build {arguments} --out {out}"
 
 
@@ -100,7 +99,7 @@ def summarise_source(root: Path, report: InputReport) -> SourceSummary:
     categories = {}
     for items in grouped(found, lambda item: match_key(item.category)).values():
         classes = _by_subcategory(items)
-        hints = set(map(hinted_tier, classes))
+        hints = set(hinted_tiers(classes).values())
         if any("\ud800" <= letter <= "\udfff" for letter in items[0].category + "".join(classes)):
             report.warn(f"{items[0].category or root}: left out, since a name in it is not UTF-8; rename that")
         elif len(classes) >= 3 and not hints & {Tier.NORMAL, None}:
@@ -112,10 +111,22 @@ def summarise_source(root: Path, report: InputReport) -> SourceSummary:
         else:
             report.warn(f"{items[0].category or root}: left out, with only {' and '.join(classes)}")
     if not categories:
-        hint = f" {TWO_TIERS}" if len({item.subcategory for item in found}) == 2 else ""
+        hint = _with_two(classes) if len(classes := _by_subcategory(found)) == 2 else ""
         report.fail(f"{root}: no category has a normal, an in-between and a severe sub-category.{hint}")
         raise report.error()
     return SourceSummary(name, source, found, categories)
+
+
+def _with_two(classes: Mapping[str, Sequence[Item]]) -> str:
+    hinted = hinted_tiers(classes)
+    ok, reject = sorted(classes, key=lambda name: (hinted[name] is not Tier.NORMAL, hinted[name] is not None))
+    folders = [os.path.commonpath([item.path.parent.absolute() for item in classes[name]]) for name in (ok, reject)]
+    advice = TWO_TIERS
+    if hinted[ok] is Tier.NORMAL and not any(
+        Path(one).is_relative_to(other) for one, other in (folders, folders[::-1])
+    ):
+        advice = advice.replace("DIR", "{}").format(*(shlex.quote(os.path.relpath(one)) for one in folders))
+    return f"\n{advice}\nTo train, divide the rejects into a mild and a severe class, and run init again."
 
 
 def _by_subcategory(items: Sequence[Item]) -> dict[str, list[Item]]:
@@ -125,7 +136,7 @@ def _by_subcategory(items: Sequence[Item]) -> dict[str, list[Item]]:
 
 
 def _placed_by_name(names: Iterable[str]) -> dict[str, Placing]:
-    hinted = {name: hinted_tier(name) for name in sorted(names)}
+    hinted = hinted_tiers(sorted(names))
     tiers = {name: tier or Tier.MINOR for name, tier in hinted.items()}
     # A spec needs each of these. They go to names that give no hint, or else to one that its tier can spare.
     for tier in (Tier.NORMAL, Tier.SEVERE, Tier.MINOR):
@@ -136,14 +147,6 @@ def _placed_by_name(names: Iterable[str]) -> dict[str, Placing]:
             name = pick([name for name in spare if not hinted[name]] or spare)
             tiers[name], hinted[name] = tier, None
     return {name: Placing(tiers[name], "" if hinted[name] else "placed with no hint from its name") for name in tiers}
-
-
-def hinted_tier(name: str) -> Tier | None:
-    if match_key(name) in NORMAL_NAMES:
-        return Tier.NORMAL
-    words = re.sub(r"[\W_]+", " ", name.casefold())
-    starts = {tier: match.start() for tier, hints in _HINTS.items() if (match := re.search(rf"\b({hints})", words))}
-    return min(starts, key=starts.__getitem__, default=None)  # as in light_crack
 
 
 def _quoted(name: str) -> str:

@@ -8,14 +8,14 @@ from ccicl_core.errors import EvalError
 from ccicl_core.terminal import say
 from eval_client.backends.protocol import BackendOptions
 from eval_client.chat.endpoints import OWN_KEY, Endpoint, resolve_endpoint
-from eval_client.chat.identity import identify, unprobed
+from eval_client.chat.identity import identify, unprobed, weights_changed
 from eval_client.chat.listing import Listing, find_models
 from eval_client.chat.request_errors import ServerDown
 from eval_client.chat.retirements import retirement_of
 from eval_client.cost.budget import Budget
 from eval_client.cost.forecasts import Forecast, forecast_of, in_words
 from eval_client.cost.prices import Price, Pricing, dollars
-from eval_client.log.answer_log import AnswerLog, Subject
+from eval_client.log.answer_log import AnswerLog, Subject, unanswered
 from eval_client.log.receipts import keys_in_batches, refuse_to_pay_twice
 from eval_client.questions.question import QuestionSet
 from eval_client.running.scheduler import ask_all
@@ -87,7 +87,23 @@ class ChatBackend:
     ) -> None:
         endpoint, options = (await self._reach()).endpoint, self.options
         refuse_to_pay_twice(log, endpoint.url, subjects, sets)
+        asked = [one for one in subjects if any(unanswered(log, one, rows) for rows in sets)]
+        for subject in asked if options.probe else ():
+            log.mark(subject, unchecked=True)
         await ask_all(endpoint, subjects, sets, log, options.concurrency, timeout=options.timeout, budget=budget)
+        if options.probe and not self.is_hosted:
+            await self._check_listing([one for one in asked if not one.probe], log)
+
+    async def _check_listing(self, subjects: Sequence[Subject], log: AnswerLog) -> None:
+        """Without a probe, all that can show a change is what the server says of its models."""
+        before = await self._reach()
+        for subject in subjects:
+            try:
+                (now,) = (await find_models(before.endpoint, [subject.name], self.options.timeout)).models
+            except EvalError:
+                continue  # The log says that it is unchecked.
+            if not any({*now.servers} <= {*one.servers} for one in before.models if one.name == subject.name):
+                raise weights_changed(subject, self.address, log)
 
     async def forecast(self, samples: Sequence[tuple[QuestionSet, QuestionSet]], log: AnswerLog) -> list[Forecast]:
         """Sends no probe, and needs no hosted key."""

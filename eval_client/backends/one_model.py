@@ -1,7 +1,7 @@
 """Asks one model questions that are not rows and have no right answer, as `ccicl judge` and `ccicl draft` do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -12,6 +12,7 @@ from eval_client.cost.forecasts import sums
 from eval_client.log.answer_log import AnswerLog, open_log
 from eval_client.questions.question import Question, QuestionSet
 from eval_client.questions.reply import Reply
+from eval_client.scoring.doubts import doubts_about
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,14 @@ class OneModel:
         say(f"For {self.name} at {self.backend.address}: {sums(forecasts)}")
 
     async def ask(self, questions: Sequence[Question]) -> list[Reply | None]:
-        """A question whose request failed has no reply."""
+        """A question whose request failed has no reply. Each reply carries all doubts about the model."""
         if self.backend.is_hosted:
             await self.tell_forecast(questions)
         with open_log(self.out) as log:
             (subject,) = await self.backend.identify(log)
             await self.backend.answer([subject], [self._set(questions)], log)
-            return [log.get(subject, question) for question in questions]
+            doubt = " ".join(doubts_about(log, subject, questions)) or None
+            return [(reply := log.get(subject, question)) and replace(reply, doubt=doubt) for question in questions]
 
     def _set(self, questions: Sequence[Question]) -> QuestionSet:
         return QuestionSet(self.out, tuple((question,) for question in questions))

@@ -12,7 +12,7 @@ from ccicl_core.terminal import say
 from eval_client.chat.client import Client, connect
 from eval_client.chat.endpoints import Endpoint
 from eval_client.chat.listing import ListedModel
-from eval_client.chat.probing import calibrate, read_probe, still_fits
+from eval_client.chat.probing import calibrate, read_name, read_probe, still_fits
 from eval_client.chat.request_errors import RequestError, ServerDown, Unreachable
 from eval_client.log.answer_log import AnswerLog, Subject, WeightsRecord
 from eval_client.scoring.doubts import like_its_base
@@ -22,6 +22,16 @@ def unprobed(model: ListedModel, log: AnswerLog) -> Subject:
     """Of the weights that have been seen under this name on these servers, those with the most answers."""
     seen = [Subject(model.name, one.identity) for one in reversed(_seen_before(model, log))]
     return max([*seen, *(Subject(model.name, server) for server in model.servers)], key=log.counts.__getitem__)
+
+
+def _unmixed(model: ListedModel, log: AnswerLog) -> Subject:
+    """Like `unprobed`, but never weights that changed while they were being asked."""
+    earlier = _seen_before(model, log)
+    if not any(one.changed for one in earlier):
+        return unprobed(model, log)
+    return Subject(
+        model.name, next((one.identity for one in earlier if not one.changed), f"{model.servers[0]} {len(earlier)}")
+    )
 
 
 async def identify(
@@ -34,7 +44,9 @@ async def identify(
         if retirement := unprobed(model, log).retirement:
             say(f"Warning: {retirement.in_words(model.name)}")
     if endpoint.is_hosted:
-        return [unprobed(model, log) for model in models]
+        found = [unprobed(model, log) for model in models]
+        await _pass_over_strays(endpoint, found if probe else [], log, timeout)
+        return found
     if probe:
         say(f"Probing the weights of {', '.join(model.name for model in models)}")
     async with connect(endpoint) as clients:
@@ -46,10 +58,30 @@ async def identify(
         servers = list(dict.fromkeys([*(known.servers if known else ()), *model.servers]))
         kept = subject.probe or (known.probe if known else None)
         same_as = idle.get(model.name) if subject.probe or not known else known.same_as
-        log.add_weights(
-            WeightsRecord(model=model.name, identity=subject.identity, servers=servers, probe=kept, same_as=same_as)
+        record = WeightsRecord(
+            model=model.name, identity=subject.identity, servers=servers, probe=kept, same_as=same_as
         )
+        if known:  # A probe that fits the logged one is the check that was lacking.
+            record.changed, record.unchecked = known.changed, known.unchecked and not (subject.probe and known.probe)
+        log.add_weights(record)
+    await _pass_over_strays(endpoint, found if probe else [], log, timeout)
     return found
+
+
+async def _pass_over_strays(
+    endpoint: Endpoint, subjects: Sequence[Subject], log: AnswerLog, timeout: float | None
+) -> None:
+    """Replies that named another model are used again only while the server still gives that name, as for an alias."""
+    for subject in (one for one in subjects if log.strays[one]):
+        async with connect(endpoint) as clients:
+            with suppress(RequestError, ServerDown):
+                now = await read_name(clients[0], subject.name, timeout)
+                if keys := [key for key, named in log.strays[subject].items() if named != now]:
+                    say(
+                        f"{len(keys):,} answers of {subject.name} named {log.strays[subject][keys[0]]}, which no "
+                        "longer answers for it, so they are asked again. --no-probe keeps them."
+                    )
+                    log.pass_over(keys)
 
 
 async def _idle_adapters(client: Client, models: Sequence[ListedModel], timeout: float | None) -> dict[str, str]:
@@ -96,7 +128,7 @@ async def _probed(clients: Sequence[Client], model: ListedModel, log: AnswerLog,
                 "replica, pass --no-probe."
             ) from error
         say(f"{model.name} cannot be probed ({error}), so a resume cannot tell if its weights were replaced.")
-        return unprobed(model, log)
+        return _unmixed(model, log)
 
 
 async def _recognised(
@@ -126,14 +158,19 @@ def _first_seen(model: ListedModel, probe: Probe, earlier: Sequence[WeightsRecor
 
 async def check_unchanged(clients: Sequence[Client], subject: Subject, log: AnswerLog, timeout: float | None) -> None:
     """vLLM can load another adapter under a name while it serves."""
-    for client in clients:
-        try:
-            if not subject.probe or await still_fits(client, subject.name, subject.probe, timeout):
-                continue
-        except (RequestError, ServerDown):
-            continue
-        log.add_weights(log.weights[subject].model_copy(update={"changed": True}))
-        raise EvalError(
-            f"the weights of {subject.name} on {client.endpoint.url} changed while it was being asked, so its answers "
-            "may be mixed. The same command asks afresh; --no-probe keeps them."
-        )
+    is_checked = False
+    for client in clients if subject.probe else ():
+        with suppress(RequestError, ServerDown):
+            if subject.probe and not await still_fits(client, subject.name, subject.probe, timeout):
+                raise weights_changed(subject, client.endpoint.url, log)
+            is_checked = True
+    if is_checked:
+        log.mark(subject, unchecked=False)
+
+
+def weights_changed(subject: Subject, url: str, log: AnswerLog) -> EvalError:
+    log.mark(subject, changed=True)
+    return EvalError(
+        f"the weights of {subject.name} on {url} changed while it was being asked, so its answers may be mixed. "
+        "The same command asks afresh; --no-probe keeps them."
+    )

@@ -4,7 +4,7 @@ import asyncio
 import math
 from typing import Any
 
-from ccicl_core.chat.probe import Probe, TopTokens, distance, probe_body, top_tokens
+from ccicl_core.chat.probe import Probe, TopTokens, distance, probe_body, probe_messages, top_tokens
 from eval_client.chat.client import TIMEOUT_SECONDS, Client, retry_briefly
 from eval_client.chat.completion import read_completion
 from eval_client.chat.watchdog import watched
@@ -14,15 +14,23 @@ LEAST_TOLERANCE = 1e-3
 
 async def read_probe(client: Client, model: str, seconds: float | None, shots: int = 0) -> TopTokens:
     """Empty if the server gives no log-probabilities."""
-    body = probe_body(model, client.endpoint.with_token_cap(1).settings, shots)
+    response = await _send(client, probe_body(model, client.endpoint.with_token_cap(1).settings, shots), seconds)
+    return {client.endpoint.without_key(token): value for token, value in top_tokens(response).items()}
 
+
+async def read_name(client: Client, model: str, seconds: float | None) -> str | None:
+    """The model that the server's replies name now."""
+    body = {"model": model, "messages": probe_messages(0), **client.endpoint.with_token_cap(16).settings}
+    return read_completion(client.endpoint, await _send(client, body, seconds)).model
+
+
+async def _send(client: Client, body: dict[str, Any], seconds: float | None) -> Any:
     async def attempt() -> Any:
         response, _ = await client.send(body, seconds or TIMEOUT_SECONDS)
         read_completion(client.endpoint, response)
         return response
 
-    response: Any = await watched(client, retry_briefly()(attempt))
-    return {client.endpoint.without_key(token): value for token, value in top_tokens(response).items()}
+    return await watched(client, retry_briefly()(attempt))
 
 
 async def calibrate(client: Client, model: str, reading: TopTokens, seconds: float | None) -> Probe:

@@ -1,11 +1,12 @@
 """The answer log: one line per reply, appended as it arrives. Scores come from the log's folder alone."""
 
+import functools
 import hashlib
 import json
 import re
 import sys
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -50,6 +51,9 @@ class Subject:
         """Whether a reply names another model. `swift deploy` names the base model whichever adapter answered."""
         is_on_swift = re.match(r'\S+ swift\b|\["swift', self.identity)
         return bool(named and not is_on_swift and not names_the_same_model(self.name, named))
+
+
+_is_stray = functools.lru_cache(maxsize=100)(Subject.is_not)
 
 
 class Asked(LogRecord):
@@ -110,6 +114,7 @@ class WeightsRecord(LogRecord):
     servers: list[str]  # each replica's URL, what it says of the weights, and the settings
     probe: Probe | None
     changed: bool = False  # while the model was being asked
+    unchecked: bool = False  # It was asked, and no probe has been compared since.
     same_as: str | None = None  # the base model, if this is an adapter that the probes cannot tell from it
 
 
@@ -123,7 +128,9 @@ class AnswerLog:
         self._answers = Journal(self.path, _AnswerLine, "an answer")
         self._evaluations = Journal(out / "evaluations.jsonl", EvaluationRecord, "an evaluation")
         self._probes = Journal(out / "probes.jsonl", WeightsRecord, "a probe")
+        self._stored: set[str] = set()
         self._replies: dict[str, Reply] = {}
+        self.strays: dict[Subject, dict[str, str]] = defaultdict(dict)  # by key, the other model that a reply names
         self.counts: Counter[Subject] = Counter()
         self.sources: dict[tuple[Subject, str], None] = {}  # each subject with a data file, in the log's order
         for line in self._answers.read():
@@ -146,6 +153,11 @@ class AnswerLog:
         self._answers.append(line)
         self._remember(line)
 
+    def pass_over(self, keys: Iterable[str]) -> None:
+        """Their rows count as unanswered. The lines stay in the file."""
+        for key in keys:
+            self._replies.pop(key, None)
+
     def sync(self) -> None:
         self._answers.sync()
 
@@ -153,8 +165,9 @@ class AnswerLog:
         return self.out / "rows" / f"{fingerprint}.jsonl"
 
     def add_evaluation(self, subject: Subject, rows: RowFile, sample: RowFile | None = None) -> None:
-        if not self.rows_path(rows.fingerprint).exists():
+        if rows.fingerprint not in self._stored:  # Even if it is there, as it may be damaged.
             store_rows(rows, self.rows_path(rows.fingerprint))
+            self._stored.add(rows.fingerprint)
         record = EvaluationRecord(
             model=subject.name, identity=subject.identity, data=str(rows.path), rows=rows.fingerprint
         )
@@ -169,6 +182,11 @@ class AnswerLog:
             self._probes.append(weights)
             self.weights[subject] = weights
 
+    def mark(self, subject: Subject, **doubts: bool) -> None:
+        """Sets `changed` or `unchecked`, if the subject's weights are on record."""
+        if known := self.weights.get(subject):
+            self.add_weights(known.model_copy(update=doubts))
+
     @contextmanager
     def writing(self) -> Iterator[Self]:
         with ExitStack() as stack:
@@ -181,6 +199,10 @@ class AnswerLog:
         subject = Subject(line.model, line.identity)
         self.counts[subject] += 1
         self.sources[subject, line.data] = None
+        if line.reply_model and _is_stray(subject, line.reply_model):
+            self.strays[subject][line.key] = sys.intern(line.reply_model)
+        elif line.key in self._replies:
+            self.strays[subject].pop(line.key, None)
         reasoning = line.reasoning if self._keeps_reasoning else None
         said = line.reply, line.refused, line.cut_off, line.reply_model, reasoning, line.logprobs
         counted = line.input_tokens, line.output_tokens, line.cost, line.cache_write_tokens

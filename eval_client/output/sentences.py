@@ -30,10 +30,6 @@ def plain_words(result: Result, *, has_controls: bool = False) -> str:
     if result.cut_off:
         sentences.append(f"The token cap ended {result.cut_off:,} of those.")
         sentences.append("eval_client's --max-tokens raises it, and then asks every row again.")
-    if result.other_models or len(result.reply_models) > 1:
-        named = ", ".join(f"{name} ({count:,})" for name, count in list(result.reply_models.items())[:5])
-        what = "not the model that was asked for" if result.other_models else "more than one model"
-        sentences.append(f"Warning: its replies name {named}, which is {what}.")
     sentences += [f"Warning: {doubt}" for doubt in result.doubts]
     return f"{result.model}: {' '.join(sentences)}" if result.control and sentences else " ".join(sentences)
 

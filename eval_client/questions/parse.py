@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from data_prep.specs.criteria import Label
 from data_prep.specs.wording import Words
 
-_TAG = "(?:think|thinking|thought)"
-_THINKING = re.compile(rf"<{_TAG}>.*?(?:</{_TAG}>|\Z)", re.DOTALL)
-_THINKING_FROM_THE_START = re.compile(rf"\A.*</{_TAG}>", re.DOTALL)  # The chat template wrote its opening tag.
+_TAG = "(?:(?:seed:)?think|thinking|thoughts?|reasoning)"
+_OPENS = rf"\[THINK]|(?i:[<\u25c1]{_TAG}[>\u25b7]|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|>analysis)"
+_CLOSES = rf"\[/THINK]|(?i:[<\u25c1]/{_TAG}[>\u25b7]|<\|(?:end_of_thought|end_thinking)\|>|<\|channel\|>final)"
+_THINKING = re.compile(rf"(?:{_OPENS}).*?(?:{_CLOSES}|\Z)", re.DOTALL)
+_THINKING_FROM_THE_START = re.compile(rf"\A.*(?:{_CLOSES})", re.DOTALL)  # The chat template wrote its opening tag.
 _MARKED = re.compile(r"<answer>|\\boxed\b|<\|begin_of_box\|>|\bfinal_answer\"?:")
 _DRESS = re.compile(
     r"</?\|?\w{1,30}\|?>|\\(?:text|math)(?:bf|rm)?\b|\\[()\[\]]|```\w*\n|(?m:^> ?)"
@@ -20,10 +22,15 @@ _LEAD = r"(?:answer|verdict|conclusion)(?: (?:to|for) [\w ]{1,40}?)?(?: is:?| ?[
 _FINAL = r"\bfinal (?:answer|verdict)(?: is:?| ?[:=-])?\s{0,4}"
 
 # A Yes or No that is not the reply's own: an example's label, a supposition, or the prompt's "Yes or No".
-_EXAMPLE = r"(?:(?:example|shot) \d{1,2}s?|(?:first|second|third|last) examples?)"
+_EXAMPLE = (
+    r"(?:(?:example|shot|reference)s? \d{1,2}s?|(?:first|second|third|last) (?:examples?|shot|reference)"
+    r"|(?:first|second|third) (?:image|picture))"
+)
 _NOT_ITS_OWN = re.compile(
     rf"\b(?:{_EXAMPLE}(?:: |:? \(?answer(?: is|:) )|(?:in|for) (?:the )?{_EXAMPLE},? the answer is "
     rf"|answer (?:to|for) (?:the )?{_EXAMPLE} is |(?:if|whether|cannot say that) the answer is )(?:yes|no)\b"
+    rf"|\b{_EXAMPLE} (?:is|was|has) (?:\w{{1,20}} ?){{1,2}}: (?:yes|no)\b"
+    rf"|\b(?:yes|no),? (?:for|in|to) (?:the )?(?:{_EXAMPLE}|examples|shots)"
     r"|\b(?:yes|no)(?: ?/ ?|,? (?:or |and )?)(?:(?:final )?answer: )?(?:yes|no\b(?! \w))"
 )
 # "No, I cannot help with that" refuses, while "No, I cannot see a crack" answers.
@@ -39,9 +46,17 @@ _NO_SOMETHING = r"no(?= (?!way|idea|clue|one|answer|comment|image|means|doubt))"
 _FLAW = r"(?:(?:signs?|evidence) of )?(?:anomal|abnormal|defect|damage|flaw|disease|crack|scratch|issue)"
 # "No anomaly" answers. "No major defects, but..." and "No defects at the top" have yet to.
 _DENIAL = (
-    rf"({_NO_SOMETHING})(?: {_FLAW}| \w+ {_FLAW}(?!(?s:.*)\b(?:but|however|though|although|except)\b))"
+    rf"({_NO_SOMETHING})(?: {_FLAW}| \w+ {_FLAW})"
     r"(?!\w*\?|\w* \w\w the (?:top|bottom|left|right|upper|lower|first))"
 )
+_SOME_FLAWS = re.compile(rf"\bno (?!{_FLAW})\w+ {_FLAW}")
+_UP_TO_A_HEDGE = re.compile(r"\A.*\b(?:but|however|though|although|except)\b", re.DOTALL)
+# An opening denial may be about the examples, or be taken back by what follows.
+_ELSEWHERE = re.compile(
+    rf"\A[^.\n]*?\b(?:in|on|for|among) (?:\w{{1,20}} ){{0,3}}(?:{_EXAMPLE}|examples?|shots?|references?|images)\b"
+)
+_DENIED = re.compile(r"\b(?:no|not|\w{2,6}nt|cannot|without|free of|nor|unlike)\b(?:(?!\bbut\b)[^.;:\n])*")
+_FOUND = re.compile(rf"\b(?:{_FLAW}|broken|hole|stain|dent|chip|tear|torn|missing|bent|but\b|however|except)")
 _ONE_SENTENCE = re.compile(
     r"(?:there (?:is|are)|i see|the image (?:shows|has)) (no|an?) (?:(?:visible|obvious|clear|apparent) )?"
     r"(?:anomaly|anomalies|abnormality|abnormalities|defects?|damage)(?: present| visible)?(?: in th(?:e|is) \w+)?\.?"
@@ -51,7 +66,8 @@ _ONE_SENTENCE = re.compile(
 _IS_RIGHT = r" is (?:the )?(?:right|correct|best|answer)\b"
 _LETTER = (
     r"\(?([A-Z])(?!\)?,? ?(?:or|and|/) ?\(?[A-Z]\b|, [A-Z]\b)"
-    rf"(?=\.(?!I\.)|[,:;)\n]|{_IS_RIGHT}| - | \(| because\b| since\b|\Z)"
+    rf"(?=\.(?!I\.)|[,:;)\n]|{_IS_RIGHT}| - | \(| because\b| since\b| as (?:it|the|there|this|shown)\b|\Z)"
+    r"(?![.:)]{0,2} (?:is|seems|would be|does|can) ?(?:not|nt|incorrect|wrong|false|unlikely)\b)"
 )
 _CHOSEN = r"(?i:(?:answer|option|choice)(?: is:?| would be|:)|i (?:would )?(?:choose|pick))\s{0,4}(?i:option )?"
 
@@ -83,10 +99,14 @@ _LETTERS = _Readings(
     final=rf"(?i:{_FINAL}(?:option )?){_LETTER}",
     alone=r"\A(?i:answer: ?)?\(?([A-Za-z])[.)]?\Z",
     # A reply that goes through the options one by one has not chosen the first.
-    opening=rf"\A(?!(?i:option )?\(?A\b[^\n]*\n+(?i:option )?\(?B[.:)] \w)(?i:option )?{_LETTER}",
-    closing=rf"(?:\n\s{{0,4}}|\b(?i:(?:{_LEAD}|so,? )(?:option )?))\(?([A-Z])\)?\.?\Z",
+    opening=(
+        r"\A(?!(?i:option )?\(?A\b(?s:.*)(?:\n\(?B[.:)] \w|\(B\)|\b(?i:option) B\b|[.;] B[.:)] \w))"
+        rf"(?i:option )?{_LETTER}"
+    ),
+    closing=rf"(?:\n\s{{0,4}}|\b(?i:(?:{_LEAD}|so,? )(?:option )?))\(?([A-Z])\)?\.?\Z"
+    r"|(?i:\banswer(?: is:?|:) {0,4}\(?([a-z])\)?\.?\Z)",
     stated=rf"\b{_CHOSEN}{_LETTER}|\b([A-Z]){_IS_RIGHT}",
-    implied=rf"(?m)^{_LETTER}[.)] \w",
+    implied=rf"(?m)^{_LETTER}[.)] \w(?![^\n]*(?:\([A-Z]\)|[.;] [A-Z][.:)] \w))",
 )
 
 
@@ -100,6 +120,9 @@ def read_answer(
 
 def parse_answer(reply: str, *, cut_off: bool = False) -> Label | None:
     text = _DECLINES.sub("?", _NOT_ITS_OWN.sub("?", _undressed(reply).lower()))
+    text = _UP_TO_A_HEDGE.sub(lambda before: _SOME_FLAWS.sub("?", before[0]), text)
+    if re.match(_DENIAL, text) and (_ELSEWHERE.match(text) or _FOUND.search(_DENIED.sub("", text))):
+        text = f"? {text}"
     word = _read(text, _YES_OR_NO, cut_off)
     if not word and not cut_off and (sentence := _ONE_SENTENCE.fullmatch(text)):
         word = "no" if sentence[1] == "no" else "yes"
@@ -136,7 +159,7 @@ def _undressed(reply: str) -> str:
 
 def _read(text: str, readings: _Readings, cut_off: bool) -> str | None:
     def found(pattern: str, where: str = text) -> list[str]:
-        return [match[match.lastindex or 0] for match in re.finditer(pattern, where)]
+        return [match[match.lastindex or 0].lower() for match in re.finditer(pattern, where)]
 
     if found(readings.final):
         last = found(readings.final, text[max(0, text.lower().rfind("final answer:")) :])

@@ -11,7 +11,10 @@ from pathlib import Path
 from pydantic import Field
 
 from ccicl_core.errors import DataError
+from ccicl_core.terminal import say
 from data_prep.episodes.controls import includes
+from data_prep.manifest import JPEG_END, media_hashes
+from data_prep.problems import likewise
 from data_prep.rows import Row, locate_image, read_rows
 from eval_client.log.journal import Journal, LogRecord
 from eval_client.questions.images import media_type, read_image
@@ -106,7 +109,7 @@ def stored_rows(copy: Path, path: Path) -> RowFile:
         episodes.setdefault(line.row.meta.episode, []).append(question)
     rows = RowFile(path, tuple(map(tuple, episodes.values())))
     if rows.fingerprint != copy.stem:
-        raise DataError(f"{copy}: this copy of {path} is missing or damaged; remove it, and run the evaluation again")
+        raise DataError(f"{copy}: this copy of {path} is missing or damaged; asking those rows again restores it")
     return rows
 
 
@@ -126,6 +129,7 @@ def _criteria(episode: Iterable[Question]) -> set[str]:
 
 def load_rows(path: Path) -> RowFile:
     path = rows_path(path)
+    as_built, changed = media_hashes(path.parent), dict[Path, None]()
 
     @functools.lru_cache(maxsize=1024)
     def find(name: str) -> tuple[str, str]:
@@ -135,7 +139,12 @@ def load_rows(path: Path) -> RowFile:
             raise DataError(f"{path}: {name} is not an image")
         if image.stat().st_size > MAX_IMAGE_BYTES:
             raise DataError(f"{path}: {name} is over the limit of {MAX_IMAGE_BYTES:,} bytes")
-        return sys.intern(str(image)), read_image(str(image))[1]
+        content, digest = read_image(str(image))
+        if not digest.startswith(as_built.get(image.name, "")):
+            if not content.endswith(JPEG_END):
+                raise DataError(f"{image}: is damaged; run the same build again")
+            changed[image] = None
+        return sys.intern(str(image)), digest
 
     episodes: dict[str, tuple[RowQuestion, ...]] = {}
     kinds, controls, criteria = set(), set(), set()
@@ -154,6 +163,9 @@ def load_rows(path: Path) -> RowFile:
         controls.add(row.meta.control)
     if not episodes:
         raise DataError(f"{path}: holds no rows")
+    if changed:
+        first, cure = next(iter(changed)), "If you did not change it, run the same build again."
+        say(f"Warning: {first}: differs from what the build wrote{likewise(len(changed))}. {cure}")
     rows = RowFile(path, tuple(episodes.values()))
     if len(kinds) > 1:
         raise DataError(f"{path}: mixes multiple-choice rows with Yes or No rows, which are scored differently")

@@ -1,5 +1,6 @@
 """What the log shows that a reader of a model's scores must know. Every table, comparison and report repeats it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
 
@@ -26,6 +27,13 @@ def _doubts(log: AnswerLog, subject: Subject, questions: Sequence[Question]) -> 
         yield retirement.in_words(subject.name)
     if weights and weights.changed:
         yield "Its weights changed while it was being asked, so its answers may be mixed."
+    elif weights and weights.unchecked:
+        yield "Its weights could not be checked after it was asked, so a change in them would have gone unseen."
+    named = Counter(reply.model for one in questions if (reply := log.get(subject, one)) and reply.model)
+    if (is_other := any(map(subject.is_not, named))) or len(named) > 1:
+        names = ", ".join(f"{name} ({count:,})" for name, count in named.most_common(5))
+        what = "not the model that was asked for" if is_other else "more than one model"
+        yield f"Its replies name {names}, which is {what}."
     if base := (weights and weights.same_as) or _twin(log, subject, questions):
         yield like_its_base(base)
     yield from (reply.doubt for question in questions if (reply := log.get(subject, question)) and reply.doubt)

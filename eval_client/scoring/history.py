@@ -3,10 +3,11 @@
 import functools
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ccicl_core.errors import DataError, EvalError
+from ccicl_core.errors import FAILURES, DataError, EvalError
 from ccicl_core.terminal import say
 from data_prep.flag_values import DEFAULT_SEED
 from eval_client.log.answer_log import AnswerLog, Subject
@@ -62,14 +63,26 @@ def latest_runs(log: AnswerLog) -> list[LoggedRun]:
     return [runs[-1] for runs in _runs(log, []).values()]
 
 
+def logged_rows(log: AnswerLog, fingerprint: str, data: str) -> RowFile | None:
+    """The log's copy, or else the file if it still holds those rows. The loss of one stops no other scores."""
+    try:
+        return stored_rows(log.rows_path(fingerprint), Path(data))
+    except FAILURES as error:
+        with suppress(*FAILURES):
+            if (rows := load_rows(Path(data))).fingerprint == fingerprint:
+                return rows
+        say(f"Warning: the answers to one set of rows are left out: {error}")
+        return None
+
+
 def _runs(log: AnswerLog, data: Sequence[Path]) -> dict[tuple[str, Path], list[LoggedRun]]:
     """For each model and file, the oldest first. A sample gives way to a larger one that holds it."""
-    copy = functools.cache(lambda fingerprint, path: stored_rows(log.rows_path(fingerprint), Path(path)))
+    copy = functools.cache(functools.partial(logged_rows, log))
     recorded = [
         LoggedRun(Subject(one.model, one.identity), whole, whole.only(one.episodes) if one.episodes else whole)
         for one in log.evaluations
         if not data or Path(one.data).resolve() in {path.resolve() for path in data}
-        for whole in [copy(one.rows, one.data)]
+        if (whole := copy(one.rows, one.data))
     ]
     history: dict[tuple[str, Path], list[LoggedRun]] = defaultdict(list)
     for run in (*_unrecorded(log, data), *recorded):

@@ -39,7 +39,8 @@ def build_parts(**options):
 
 
 def snapshot(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+    files = (path for path in Path(folder).rglob("*") if path.is_file() and path.name != ".media-hashes")
+    return {path.relative_to(folder): path.read_bytes() for path in files}
 
 
 def what_models_see(folder="data/parts"):

@@ -186,6 +186,7 @@ class DataSet(_Part):
     seed: int = DEFAULT_SEED
     crop: str | None = None
     skip_unreadable: bool = False
+    encoding: str | None = None
     frames: int | None = Field(default=None, ge=2, le=64)
 
     @property

@@ -11,7 +11,9 @@ from ccicl.experiments.plans.parts import AnyDataSet, AnyRunner, ShortName
 from ccicl.experiments.plans.shipped import SHIPPED
 from ccicl_core.errors import DataError
 from ccicl_core.formats import M, Strict, in_plain_words, known_format
+from data_prep.building.summary import print_warnings
 from data_prep.flag_values import Criteria, Prompt, RecipeName, Shots, TrainCriterion
+from data_prep.problems import InputReport
 from data_prep.recipes import recipe_named
 from data_prep.specs.spec_file import read_yaml
 
@@ -124,7 +126,9 @@ def load_plans(names: Sequence[str]) -> list[Plan]:
 
 def read_file(path: Path, kind: type[M], **defaults: Any) -> M:
     """Paths in it start at its own folder."""
-    if not isinstance(document := read_yaml(path, typed=True), dict):
+    document = read_yaml(path, report := InputReport(), typed=True)
+    print_warnings(report.warnings, "Warnings:")
+    if not isinstance(document, dict):
         raise DataError(f"{path}: expected keys and values, such as models and data")
     return checked(kind, {**defaults, **document}, str(path), path.parent)
 

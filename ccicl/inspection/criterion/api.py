@@ -1,6 +1,5 @@
 """`Criterion`, for Python."""
 
-import io
 from pathlib import Path
 from typing import Any, Self
 
@@ -12,7 +11,6 @@ from ccicl.inspection.criterion.current import Current
 from ccicl.inspection.examples import find_examples
 from ccicl.inspection.methods.settings import Flags
 from ccicl.inspection.verdicts import Verdict
-from ccicl_core import images
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import muted
 from eval_client.api import AnyPath, Names, Paths, as_names, as_paths
@@ -54,7 +52,7 @@ class Criterion:
         """An array is grey, RGB or RGBA, by row and column. Raises DataError, or EvalError if an endpoint fails."""
         sorter = self._current.sorter
         if isinstance(image, bytes | bytearray | memoryview | Image.Image | np.ndarray):
-            new = sorter.reader.read(Path(IN_MEMORY), _upright(image))
+            new = sorter.reader.read(Path(IN_MEMORY), sorter.reader.upright(_as_image(image), IN_MEMORY))
         else:
             new = sorter.reader.read(Path(image))
         return Verdict.of(sorter.one(new), self._current.title)
@@ -69,13 +67,11 @@ class Criterion:
         return self._current.notes
 
 
-def _upright(image: bytes | Image.Image | NDArray[Any]) -> Image.Image:
-    if isinstance(image, Image.Image):
-        return images.normalised(image, IN_MEMORY).image
+def _as_image(image: bytes | Image.Image | NDArray[Any]) -> bytes | Image.Image:
     if not isinstance(image, np.ndarray):
-        return images.decode(io.BytesIO(image), IN_MEMORY).image
+        return image
     try:
-        return _upright(Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image))
+        return Image.fromarray(image[..., 0] if image.shape[2:] == (1,) else image)
     except (TypeError, ValueError, IndexError) as error:
         raise DataError(
             f"{IN_MEMORY}: an array of {image.dtype} and shape {image.shape} is no picture; "

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from ccicl.inspection.examples import SIDES, Example, Side
@@ -10,12 +11,12 @@ from ccicl.inspection.methods.by_likeness import ByLikeness, Neighbours
 from ccicl.inspection.methods.decisions import Attempt, Log, NoVerdict
 from ccicl.inspection.methods.settings import Settings
 from ccicl.inspection.pictures import Encoded
-from ccicl_core.files import write_whole
+from ccicl_core.files import write_if_other
 from ccicl_core.grouping import seeded
 from ccicl_core.terminal import printable
 from ccicl_core.vision.embedder import Embedder
-from data_prep.building.folder import MEDIA
 from data_prep.episodes.prompt import prompt_text, system_text
+from data_prep.manifest import MEDIA
 from data_prep.specs.criteria import Label
 from eval_client.api import wait_for
 from eval_client.backends.one_model import OneModel
@@ -80,8 +81,7 @@ def _pick_shots(case: Neighbours, count: int | None) -> list[Example]:
 def _kept(frame: bytes, folder: Path) -> tuple[str, str]:
     """Its file, and its SHA-256."""
     digest = hashlib.sha256(frame).hexdigest()
-    if not (file := folder / f"{digest[:16]}.jpg").exists():
-        write_whole(file, frame)
+    write_if_other(file := folder / f"{digest[:16]}.jpg", frame)
     return str(file), digest
 
 
@@ -93,7 +93,8 @@ def _decision(case: Neighbours, question: Question, reply: Reply | None) -> Atte
         return NoVerdict(
             f"the model gave no {' or '.join(question.words or ('Yes', 'No'))}; its reply {how}", has_reply=True
         )
-    return case.decided("reject" if answer == "Yes" else "ok", _chance_of_yes(reply.logprobs or {answer: 0}))
+    decision = case.decided("reject" if answer == "Yes" else "ok", _chance_of_yes(reply.logprobs or {answer: 0}))
+    return replace(decision, doubt=reply.doubt)
 
 
 def _chance_of_yes(logprobs: Mapping[str, float]) -> float:

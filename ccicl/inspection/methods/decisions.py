@@ -27,6 +27,7 @@ class Decision:
     # These two come from defect-match only.
     finding: Finding | None = None
     closeup: bytes | None = None  # of the defect, if it saw one
+    doubt: str | None = None  # about the model that was asked
 
     @property
     def certainty(self) -> tuple[float, float]:

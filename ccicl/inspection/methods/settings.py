@@ -14,6 +14,7 @@ from ccicl.inspection.methods.presentation import PresentationFlags
 from ccicl.inspection.pictures import Reader
 from ccicl_core.errors import DataError
 from ccicl_core.formats import in_plain_words
+from ccicl_core.images import Levels, levels_of_file, shared_levels
 from ccicl_core.vision.defects.encoder import DefectEncoder
 from ccicl_core.vision.embedder import Embedder
 from ccicl_core.vision.patches import PatchEncoder
@@ -41,6 +42,7 @@ class Settings(RequestSettings):
     crop: str | None
     group: re.Pattern[str] | None
     max_escapes: float | None  # in percent
+    levels: Levels | None = Field(default=None, exclude_if=lambda levels: levels is None)  # of the first examples
     # The rest is for a model.
     question: str
     endpoint: tuple[str, ...]
@@ -64,7 +66,7 @@ class Settings(RequestSettings):
         return open_backend(BackendOptions(self.endpoint, models, self.concurrency, request=self.request, probe=probe))
 
     def reader(self) -> Reader:
-        rendering = Rendering(self.image_size, Crop.parse(self.crop) if self.crop else None)
+        rendering = Rendering(self.image_size, Crop.parse(self.crop) if self.crop else None, levels=self.levels)
         return Reader(
             rendering, Embedder(DefectEncoder() if self.method == DEFECT_MATCH else PatchEncoder()), self.of_clips
         )
@@ -108,7 +110,7 @@ class Flags:
         return [one.name for one in fields(self) if getattr(self, one.name) not in (one.default, [])]
 
     def settled(self, examples: Found) -> Settings:
-        """It reads no picture, and asks an endpoint only for its models' names."""
+        """It decodes only pictures of more than 8 bits, and asks an endpoint only for its models' names."""
         if not examples["ok"]:
             raise DataError("--ok needs a folder of examples, unless there is a --criterion to judge by")
         of_clips = mostly_videos([*examples["ok"], *examples["reject"]])
@@ -118,6 +120,7 @@ class Flags:
         )
         known: dict[str, object] = {"method": method, "of_clips": of_clips, "wording": shown.wording or USUAL}
         known |= zip(("question", "image_size", "crop"), shown.settled(of_clips=of_clips), strict=True)
+        known["levels"] = shared_levels(levels_of_file(path) for side in examples.values() for path in side)
         endpoint = as_names(self.endpoint) if method == ENDPOINT else ()
         try:
             settings = Settings.model_validate({**vars(self), **known, "group": self._pattern(), "endpoint": endpoint})

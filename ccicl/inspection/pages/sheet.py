@@ -7,7 +7,6 @@ from ccicl.inspection.methods.decisions import FOREIGN, Decision
 from ccicl.inspection.methods.sorter import Sorting
 from ccicl.inspection.pages.cards import MOST_SHOWN, check_page, write_page
 from ccicl_core.cache import file_hash
-from ccicl_core.errors import DataError
 
 GENERATOR = "ccicl judge"
 
@@ -16,11 +15,9 @@ def sheet_of(table: Path) -> Path:
     return table.with_suffix(".html")
 
 
-def check_sheet(table: Path) -> None:
-    """A sheet holds a digest of the verdicts that were written with it, so that a user's corrections are not lost."""
-    head = check_page(sheet_of(table), GENERATOR, "contact sheet")
-    if table.exists() and f'name="verdicts{table.suffix}"' in head and file_hash(table) not in head:
-        raise DataError(f"{table}: has been edited, so it stays; choose another --out, or delete it")
+def check_sheet(table: Path) -> str:
+    """Gives the start of the sheet, if there is one. That holds the digest of the verdicts written with it."""
+    return check_page(sheet_of(table), GENERATOR, "contact sheet")
 
 
 def write_sheet(table: Path, sorting: Sorting, mistakes: Sequence[Decision], notes: Sequence[str]) -> None:

@@ -1,7 +1,6 @@
 """One criterion at a station: judges by its file's newest version, and turns people's marks into examples."""
 
 import hashlib
-import io
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,6 @@ from ccicl.inspection.examples import Example, Side
 from ccicl.inspection.pictures import Encoded
 from ccicl.inspection.station.store import Store, Stored
 from ccicl.inspection.verdicts import Verdict
-from ccicl_core import images
 from ccicl_core.cache import file_state
 from ccicl_core.errors import FAILURES, CciclError, DataError
 from ccicl_core.terminal import muted, say
@@ -52,7 +50,8 @@ class Line:
         return self.loaded
 
     def judge(self, content: bytes, name: str) -> Stored:
-        current, image = self.current(), images.decode(io.BytesIO(content), name).image
+        current = self.current()
+        image = current.sorter.reader.upright(content, name)
         with muted():
             decision = current.sorter.one(current.sorter.reader.read(Path(name), image))
         found, closest = decision.finding, decision.closest
@@ -110,7 +109,7 @@ class Line:
 
     def _encoded(self, current: Current, picture: str) -> Encoded:
         name = self._verdict(picture)["path"]
-        image = images.decode(io.BytesIO(self._store.content(picture) or b""), name).image
+        image = current.sorter.reader.upright(self._store.content(picture) or b"", name)
         return current.sorter.reader.read(Path(name), image)
 
     @contextmanager

@@ -4,6 +4,7 @@ import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import cast
 
 from ccicl.experiments.plans.shipped import SHIPPED
 from ccicl.experiments.record import Cell, read_record
@@ -14,7 +15,8 @@ from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
 from data_prep.manifest import find_manifest
 from eval_client.log.answer_log import LOG_NAME, AnswerLog, Subject
-from eval_client.questions.row_file import RowFile, stored_rows
+from eval_client.questions.row_file import RowFile
+from eval_client.scoring.history import logged_rows
 
 DEPTHS = ("", "*/", "*/*/")
 
@@ -62,13 +64,11 @@ def _log_folders(path: Path) -> list[Path]:
 
 
 def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
-    @functools.cache
-    def rows_of(fingerprint: str) -> RowFile:
-        return stored_rows(log.rows_path(fingerprint), Path(asked[fingerprint]))
+    rows_of = functools.cache(lambda fingerprint: logged_rows(log, fingerprint, asked[fingerprint]))
 
     @functools.cache
     def answers(subject: Subject, fingerprint: str, folder: Path | None) -> Answers:
-        rows = rows_of(fingerprint)
+        rows = cast(RowFile, rows_of(fingerprint))
         return Answers(log, subject, rows, folder / "controls" / rows.control if folder and rows.control else folder)
 
     asked, manifest_of = {one.rows: one.data for one in log.evaluations}, functools.cache(find_manifest)
@@ -76,7 +76,9 @@ def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
     def entry(cell: Cell) -> Entry:
         folder = log.out / cell.folder if cell.folder else None
         subject = cell.logged_as
-        found = [answers(subject, rows, folder) for rows in cell.rows if rows in asked] if subject else []
+        found = (
+            [answers(subject, rows, folder) for rows in cell.rows if rows in asked and rows_of(rows)] if subject else []
+        )
         return Entry(
             cell.model,
             cell.data,

@@ -1,17 +1,13 @@
 """Finds what a spec names in a tree of <category>/<sub-category>/, of <sub-category>/ alone, or in MVTec's layout."""
 
-import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from data_prep.files.finder import MEDIA_SUFFIXES, entries, subfolders, walk
+from data_prep.files.listing import MEDIA_SUFFIXES, entries, media_in, subfolders
 from data_prep.files.text import match_key
 from data_prep.problems import InputReport, Warn
 from data_prep.sources.items import Item
 from data_prep.specs.spec import Category, Spec
-
-MASK_FOLDERS = frozenset({"mask", "masks", "groundtruth", "gt", "annotations", "segmentations"})
-_MASK_MARK = re.compile(r"[-_. ]?(mask|gt|seg|label|segmentation)s?([-_. ]?\d+)?$|^(mask|gt|seg)[-_. ]", re.IGNORECASE)
 
 
 def named_items(root: Path, spec: Spec, report: InputReport) -> list[Item]:
@@ -67,25 +63,6 @@ def _category_items(home: Path, name: str, category: Category, report: InputRepo
     if folder != home and not category.counted:
         _warn_of_unnamed(home, [folder, *named], report.warn)
     _warn_of_unnamed(folder, named, report.warn)
-
-
-def media_in(folder: Path, warn: Warn) -> list[Path]:
-    """The images and videos at any depth, without masks. A name such as `no_mask` alone does not make one."""
-    files = list(walk(folder, strict=True))
-    stems = {(path.parent, path.stem) for path in files}
-    depth = len(folder.parts)
-    kept = []
-    for path in files:
-        marked = _MASK_MARK.sub("", path.stem)
-        if path.suffix.lower() not in MEDIA_SUFFIXES:
-            warn(f"{path}: left out, because its extension is not that of a supported image or video")
-        elif (marked != path.stem and (path.parent, marked) in stems) or any(
-            match_key(part) in (*MASK_FOLDERS, "labels") for part in path.parts[depth:-1]
-        ):
-            warn(f"{path}: left out as a mask")
-        else:
-            kept.append(path)
-    return kept
 
 
 def _contents(folder: Path) -> str:

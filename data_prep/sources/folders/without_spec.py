@@ -3,17 +3,12 @@
 from pathlib import Path
 
 from ccicl_core.grouping import grouped
-from data_prep.files.finder import MEDIA_SUFFIXES, entries, subfolders
+from data_prep.files.listing import MASK_FOLDERS, MEDIA_SUFFIXES, entries, media_in, subfolders
 from data_prep.files.text import match_key
 from data_prep.problems import InputReport
-from data_prep.sources.folders.with_spec import MASK_FOLDERS, media_in
-from data_prep.sources.items import Item
+from data_prep.sources.items import NORMAL_NAMES, Item
 
 LEVELS = 2  # of folders in a category's name
-NORMAL_NAMES = frozenset(
-    {"good", "ok", "normal", "healthy", "pass", "fine", "functional", "intact", "clean", "none", "no", "0", "gut", "io"}
-    | {"nodefect", "defectfree", "nondefective", "noanomaly", "nofinding", "notumor", "undamaged", "accept", "accepted"}
-)
 
 
 def tree_items(root: Path, report: InputReport) -> list[Item]:

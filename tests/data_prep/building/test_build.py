@@ -72,12 +72,12 @@ def test_nothing_is_left_out_in_silence(source, capsys):
     root = source[1]
     write_image(root / "nut" / "[bold]dent" / "1.png")
     write_image(root / "nut" / "loose.png")
-    (root / "nut" / "good" / "photo.heic").write_bytes(b"")
+    (root / "nut" / "good" / "photo.cr2").write_bytes(b"")
     shutil.copy(root / "nut" / "good" / "nut0_good.png", root / "nut" / "good" / "twin.png")
     shutil.copy(root / "nut" / "crack" / "nut0_crack.png", root / "bolt" / "good" / "both.png")
     manifest = build_parts()
     said = capsys.readouterr().err
-    for name in ("[bold]dent", "loose.png", "photo.heic", "twin.png", "both.png"):
+    for name in ("[bold]dent", "loose.png", "photo.cr2", "twin.png", "both.png"):
         assert name in said
     found = {
         (line["category"], line["subcategory"]): line["images"] for line in manifest["counts"]["test"]["subcategories"]
@@ -178,9 +178,9 @@ def test_what_a_layout_or_a_format_loses_is_named(source):
     Path("test").rename("images/nut/test")
     Image.new("I;16", (4, 4), 900).save("images/bolt/good/deep.png")
     Image.new("L", (4, 4)).save("images/bolt/good/pages.tif", save_all=True, append_images=[Image.new("L", (4, 4))])
-    layout, blank, deep, pages = build_parts()["warnings"]
+    layout, blank, pages, deep = build_parts()["warnings"]
     assert layout == "images/nut: left out folders that the spec does not name: train"
-    assert "deep.png: has more than 8 bits, but no value above 4,095" in deep
+    assert "deep.png: has more than 8 bits. By the values in all of bolt, 0 is taken as black and 4,095" in deep
     assert "pages.tif: has several pages" in pages
     assert "deep.png: is blank" in blank
 

@@ -47,7 +47,7 @@ def test_unreadable_files_can_be_skipped_with_a_warning(source):
 def test_a_rebuild_decodes_only_what_changed_and_keeps_the_users_files(built, monkeypatch):
     build_parts()
     decoded, decode = [], images.decode_file
-    monkeypatch.setattr(images, "decode_file", lambda path: decoded.append(path.name) or decode(path))
+    monkeypatch.setattr(images, "decode_file", lambda path, *levels: decoded.append(path.name) or decode(path))
     mine = [built / "notes.txt", built / "media" / "0123456789abcdef.jpg"]
     for path in mine:
         path.write_text("mine")
@@ -122,7 +122,7 @@ def test_the_first_releases_rows_are_still_built_to_the_byte(source):
 @pytest.mark.parametrize("crop", [None, "10%,0%,90%,50%"])
 def test_a_first_build_decodes_each_image_once_and_gives_the_same_media_without_room(source, monkeypatch, crop):
     decoded, decode = [], images.decode_file
-    monkeypatch.setattr(images, "decode_file", lambda path: decoded.append(path) or decode(path))
+    monkeypatch.setattr(images, "decode_file", lambda path, *levels: decoded.append(path) or decode(path))
     build_parts(crop=crop)
     assert sorted(decoded) == sorted(Path("images").rglob("*.png"))
 

@@ -14,6 +14,7 @@ from data_prep import DataError
 from data_prep.files import finder as files
 from data_prep.files import tables
 from data_prep.files.times import decimal_marks, parse_seconds
+from data_prep.problems import InputReport
 from tests.support.trees import SPEC, build_parts, origins, rows_of, what_models_see, write_image
 
 
@@ -55,8 +56,8 @@ def test_every_spelling_of_a_table_gives_the_rows_of_its_tree(built, lines):
     }
     for name, content in variants.items():
         Path(name).write_bytes(content)
-        assert name == name
-        assert build_parts(root=name)["warnings"] == []
+        said = build_parts(root=name)["warnings"]
+        assert ["is not UTF-8" in line for line in said] == [True] * (name in ("excel.csv", "unicode.txt"))
         assert what_models_see() == clean
 
 
@@ -116,7 +117,7 @@ def test_all_that_is_wrong_with_a_table_is_named_by_line(lines):
         ("t.jsonl", "[1]", "line 1: not a JSON object"),
         ("t.xlsx", "text", "cannot be read as a workbook"),
         ("t.xls", "text", "save it as .xlsx"),
-        ("t.pdf", "text", "neither a folder, nor a table"),
+        ("t.pdf", "text", "neither a folder, nor a file of labels"),
     ],
 )
 def test_a_table_that_cannot_be_read_is_refused_by_file_and_cause(source, name, content, cause):
@@ -127,7 +128,7 @@ def test_a_table_that_cannot_be_read_is_refused_by_file_and_cause(source, name, 
 
 def test_a_table_past_the_limit_is_refused(lines, monkeypatch):
     monkeypatch.setattr(tables, "MAX_TABLE_BYTES", 100)
-    monkeypatch.setattr(tables, "MAX_WORKBOOK_BYTES", 100)
+    monkeypatch.setattr("data_prep.files.workbook.MAX_BYTES", 100)
     Path("table.csv").write_text(as_csv(lines))
     for name in ("table.csv", workbook(lines)):
         with pytest.raises(DataError, match="over the limit of 100 bytes"):
@@ -136,7 +137,7 @@ def test_a_table_past_the_limit_is_refused(lines, monkeypatch):
 
 def test_a_workbooks_typed_cells_read_as_they_are_shown(cwd):
     path = workbook([["name", "start"], [7.0, datetime.time(0, 1, 5, 500_000)], [1.5, datetime.timedelta(seconds=90)]])
-    records = [record.cells for record in tables.read_table(path, {"name": (), "start": ()}, ["name"])]
+    records = [record.cells for record in tables.read_table(path, {"name": (), "start": ()}, ["name"], InputReport())]
     assert [(cells["name"], parse_seconds(cells["start"], {"."})) for cells in records] == [("7", 65.5), ("1.5", 90)]
 
 
@@ -148,7 +149,7 @@ def test_merged_cells_further_sheets_and_minutes_taken_for_hours_read_as_they_ar
         sheet.merge_cells("A2:A3")
         sheet["B2"].number_format = "h:mm"
     book.save("table.xlsx")
-    records = tables.read_table(Path("table.xlsx"), {"group": (), "start": ()}, ["group"])
+    records = tables.read_table(Path("table.xlsx"), {"group": (), "start": ()}, ["group"], InputReport())
     expected = [(sheet, start) for sheet in book.sheetnames for start in ("1:15", "3")]
     assert [tuple(record.cells.values()) for record in records] == expected
 

@@ -74,11 +74,11 @@ def test_colour_with_few_of_its_16_bits_in_use_has_a_caveat(tmp_path, peak, has_
     assert bool(decoded.caveat) == has_caveat
 
 
-def test_values_in_no_usual_range_are_stretched_with_a_caveat(tmp_path):
+def test_values_in_no_usual_range_are_stretched(tmp_path):
     Image.fromarray(RAMP.astype(np.float32) - 1000).save(tmp_path / "hounsfield.tif")
     decoded = images.decode_file(tmp_path / "hounsfield.tif")
     assert decoded.image.getextrema()[0] == (0, 255)
-    assert "stretched" in decoded.caveat
+    assert decoded.levels == (-1000, int(RAMP.max()) - 1000)
 
 
 @pytest.mark.parametrize(("limit", "unit"), [("MAX_PIXELS", "pixels"), ("MAX_FILE_BYTES", "bytes")])

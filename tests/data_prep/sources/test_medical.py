@@ -100,7 +100,7 @@ def test_a_damaged_shard_is_named_and_the_others_are_not_read_again(opened):
 
 def test_other_parquet_files_are_refused():
     write_shards("vqa", [{"image": b"", "question": "?"}], 1)
-    with pytest.raises(DataError, match="needs the columns image, metadata; found image, question"):
+    with pytest.raises(DataError, match="needs the columns image and label; found image, question"):
         build_medical()
 
 

@@ -90,7 +90,7 @@ def test_a_rerouted_model_is_named_as_it_answers_and_beside_its_score(server, ev
     server.respond = lambda body: providers.reply("gemini", body | {"model": "gemini-3.8-flash"}, "No")
     messages = evaluate("--data", ROWS, endpoint="gemini")[2]
     assert messages.count("gemini-2.5-pro was asked for, and the reply names gemini-3.8-flash") == 1
-    assert "its replies name gemini-3.8-flash (32), which is not the model" in evaluate(endpoint=None)[2]
+    assert "Its replies name gemini-3.8-flash (32), which is not the model" in evaluate(endpoint=None)[2]
 
 
 @pytest.mark.parametrize(

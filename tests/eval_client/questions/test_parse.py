@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from eval_client.questions.parse import parse_answer
+from eval_client.questions.parse import parse_answer, parse_choice
 
 REPLIES = {
     "Yes": [
@@ -162,3 +162,38 @@ def test_dress_does_not_change_an_answer(label, case, lead, dress, end):
 @given(st.text(st.characters(exclude_characters="sSoO")))
 def test_text_with_neither_word_is_never_an_answer(text):
     assert parse_answer(text) is None
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [
+        ("No anomaly is visible in examples 1 and 3. The query has a crack, like example 2.", None),
+        ("No defects in the reference images. This one is bent.", None),
+        ("No scratches. There is a hole near the edge.", None),
+        ("No cracks, but a stain.", None),
+        ("Yes for example 2. The query looks clean.", None),
+        ("Example 1 is labelled: No\nThe query is cracked.", None),
+        ("No anomaly. The surface has no cracks, stains or holes.", "No"),
+        ("\u25c1think\u25b7Yes, like example 1?\u25c1/think\u25b7No", "No"),
+        ("[THINK]No.[/THINK]Yes", "Yes"),
+        ("<|begin_of_thought|>Yes.<|end_of_thought|>No", "No"),
+        ("<|channel|>analysis<|message|>No.<|end|><|channel|>final<|message|>Yes", "Yes"),
+    ],
+)
+def test_a_wordy_reply_is_read_right_or_not_at_all(reply, label):
+    assert parse_answer(reply) == label
+
+
+@pytest.mark.parametrize(
+    ("reply", "letter"),
+    [
+        ("It has a collar.\nANSWER: b", "B"),
+        ("The answer is B as it has a collar.", "B"),
+        ("(A) is incorrect because it barks. (B) matches the picture.", "B|None"),
+        ("A. A cat would purr. B. A dog fits.", "B|None"),
+        ("Option A is wrong. The answer is C.", "C"),
+        ("The answer is a dog.", "None"),
+    ],
+)
+def test_an_option_that_is_only_discussed_is_not_chosen(reply, letter):
+    assert str(parse_choice(reply, "ABCD")) in letter.split("|")

@@ -1,0 +1,58 @@
+"""Pictures as labelling tools export them: COCO, YOLO, Label Studio, and tables with a row for each box."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ccicl_core.errors import DataError
+from data_prep.files.text import match_key
+from data_prep.problems import InputReport, likewise
+from data_prep.sources.annotations import box_table, coco, json_file, label_studio, yolo
+from data_prep.sources.annotations.marked import Marked, Places, as_items
+from data_prep.sources.items import Item, named_by
+from data_prep.sources.root import Root
+from data_prep.specs.spec import Spec
+
+
+def recognises(root: Root) -> bool:
+    """A tree that has a folder of normal pictures is labelled by its folders, whatever else lies in it."""
+    if root.path.is_file():
+        return root.path.suffix.lower() in (".json", ".yaml", ".yml") or bool(_files(root))
+    is_sorted = any(match_key(part) in root.normal_names for part in root.picture_folders)
+    return not is_sorted and (yolo.is_layout(root) or bool(_files(root)))
+
+
+def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
+    files = [root.path] if root.path.suffix.lower() == ".json" else _files(root)
+    around = Root.scan(_home(root.path)) if root.path.is_file() else root
+    if not files:
+        return named_by(spec, as_items(yolo.read(around, report), around.path, spec), root.name, report)
+    places = Places(around.path, around.pictures)
+    marked = [one for file in files for one in _read(file, places, report)]
+    listed = {one.path for one in marked}
+    if root is around and (others := [path for path in root.pictures if path not in listed]):
+        report.warn(f"{others[0]}: left out, as no annotation file lists it{likewise(len(others))}")
+    return named_by(spec, as_items(marked, around.path, spec), root.name, report)
+
+
+def _home(file: Path) -> Path:
+    return file.parent.parent if match_key(file.parent.name) == "annotations" else file.parent
+
+
+def _files(root: Root) -> list[Path]:
+    """In a folder, a table counts only under a name such as Roboflow's _annotations.csv."""
+    tables = [one for one in root.tables if one == root.path or "annotations" in one.stem.lower()]
+    return [
+        *(one for one in root.other_files if one.suffix.lower() == ".json" and json_file.may_hold_labels(one)),
+        *(one for one in tables if box_table.has_boxes(one) or label_studio.is_table(one)),
+    ]
+
+
+def _read(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
+    if file.suffix.lower() != ".json":
+        return (label_studio.read_table if label_studio.is_table(file) else box_table.read)(file, places, report)
+    content = json_file.read(file, report)
+    if isinstance(content, dict) and "images" in content:
+        return coco.read(file, content, places)
+    if isinstance(content, list):
+        return label_studio.read(file, content, places, report)
+    raise DataError(f"{file}: neither COCO, which has `images`, nor Label Studio's list of tasks")

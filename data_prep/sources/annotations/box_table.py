@@ -1,0 +1,55 @@
+"""A table with a row for each box."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ccicl_core.errors import DataError
+from data_prep.files import tables
+from data_prep.files.listing import MEDIA_SUFFIXES, without_masks
+from data_prep.files.text import folded, match_key
+from data_prep.problems import InputReport, likewise
+from data_prep.sources.annotations.marked import Marked, Places
+from data_prep.sources.items import NORMAL_NAMES
+from data_prep.sources.table import COLUMNS, PATH_NAMES
+
+_OF_A_BOX = re.compile(r"(bbox|box)?(xmin|minx|x1|xtl|xcenter|centerx|cx)|(bbox|box)x?|left")
+_NUMBER = re.compile(r"-?[\d.,]*")
+
+
+def _implied_header(row: list[str]) -> list[str] | None:
+    """keras-retinanet's tables have none."""
+    is_box = len(row) == 6 and Path(row[0]).suffix.lower() in MEDIA_SUFFIXES and all(map(_NUMBER.fullmatch, row[1:5]))
+    return ["path", "xmin", "ymin", "xmax", "ymax", "class"] if is_box else None
+
+
+def has_boxes(file: Path) -> bool:
+    keys = set(map(match_key, tables.header_with(file, "path", PATH_NAMES, _implied_header)))
+    has_place = any(map(_OF_A_BOX.fullmatch, keys)) or keys >= {"x", "y", "w", "h"} or keys >= {"x", "y", "width"}
+    return has_place and not keys & {"start", "end"}
+
+
+def read(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
+    marked = list(_rows(file, places, report))
+    yield from marked
+    # A table that has no way to say `normal` says it by leaving a picture out. Another may list it, though.
+    folders, listed = {one.path.parent for one in marked}, {one.path for one in marked}
+    others = [path for path in places.pictures if path.parent in folders and path not in listed]
+    if not others or any(not one.classes or match_key(one.classes[0]) in NORMAL_NAMES for one in marked):
+        return
+    for sibling in file.parent.glob(f"*{file.suffix}"):
+        if sibling != file and has_boxes(sibling):
+            listed |= {one.path for one in _rows(sibling, places, InputReport(encoding=report.encoding))}
+    kept = without_masks([path for path in places.pictures if path.parent in folders], [], report.warn)
+    if bare := [path for path in kept if path not in listed]:
+        report.warn(f"{bare[0]}: has no row in {file.name}, and so counts as normal{likewise(len(bare))}")
+        yield from (Marked(path, "", [], str(file), file.parent) for path in bare)
+
+
+def _rows(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
+    columns = {name: COLUMNS[name] for name in ("path", "subcategory", "category", "group")}
+    for row in tables.read_table(file, columns, ("path", "subcategory"), report, _implied_header):
+        if not (text := row.cells["path"]):
+            raise DataError(f"{row.where}: has a box, but names no picture")
+        classes, group = [*filter(None, [row.cells["subcategory"]])], folded(row.cells["group"])
+        yield Marked(*places.find(file.parent, text), classes, row.where, file.parent, group, row.cells["category"])

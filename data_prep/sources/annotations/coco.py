@@ -1,0 +1,52 @@
+"""COCO's JSON, as CVAT, Roboflow and Label Studio write it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path, PureWindowsPath
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, FailFast, TypeAdapter
+
+from ccicl_core.errors import DataError
+from data_prep.files.tables import as_text
+from data_prep.sources.annotations.json_file import shaped
+from data_prep.sources.annotations.marked import Marked, Places
+
+_Text = Annotated[str, BeforeValidator(as_text)]  # Tools write an id as 7, 7.0 or "7".
+
+
+class _Image(BaseModel):
+    id: _Text
+    file_name: str
+
+
+class _Annotation(BaseModel):
+    image_id: _Text
+    category_id: _Text
+
+
+class _Category(BaseModel):
+    id: _Text
+    name: _Text
+
+
+class _Coco(BaseModel):
+    images: Annotated[list[_Image], FailFast()]
+    annotations: Annotated[list[_Annotation], FailFast()]
+    categories: Annotated[list[_Category], FailFast()]
+
+
+def read(file: Path, content: Any, places: Places) -> Iterator[Marked]:
+    coco = shaped(content, TypeAdapter(_Coco), file, "COCO with annotations")
+    if repeated := [name for name, count in Counter(image.id for image in coco.images).items() if count > 1]:
+        raise DataError(f"{file}: two images have the id {repeated[0]}, so their boxes cannot be told apart")
+    names, found = {one.id: one.name for one in coco.categories}, {one.id: list[str]() for one in coco.images}
+    for number, one in enumerate(coco.annotations):
+        if one.image_id not in found or one.category_id not in names:
+            lacking = f"category {one.category_id}" if one.image_id in found else f"image {one.image_id}"
+            raise DataError(f"{file}: annotations.{number} names the {lacking}, which the file does not have")
+        found[one.image_id].append(names[one.category_id])
+    split = file.stem.rpartition("_")[2]  # instances_val2017.json is of val2017/.
+    for image in coco.images:
+        spellings = image.file_name, f"{split}/{image.file_name}", PureWindowsPath(image.file_name).name
+        yield Marked(*places.find(file.parent, *spellings), found[image.id], f"{file}, image {image.id}", file.parent)

@@ -1,0 +1,55 @@
+"""A picture with the classes that were marked in it, whichever tool did that."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ccicl_core.grouping import grouped
+from data_prep.files.finder import Finder
+from data_prep.sources.items import NO_DEFECT, Item
+from data_prep.sources.table import locate
+from data_prep.specs.spec import Spec
+
+_NO_PRODUCT = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)\d*|annotations|images|labels", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Marked:
+    path: Path
+    missing: str  # why there is no file, if there is none
+    classes: Sequence[str]
+    line: str
+    home: Path  # the folder of its annotations, which may stand for a product
+    group: str = ""
+    category: str = ""
+
+
+class Places:
+    """Finds pictures by the paths that tools write, which often start on another machine."""
+
+    def __init__(self, top: Path, pictures: Sequence[Path]) -> None:
+        self.pictures, self._finder = pictures, Finder(top, pictures)
+
+    def find(self, beside: Path, *spellings: str) -> tuple[Path, str]:
+        """By the first spelling that leads to a file. The second value says why none does."""
+        tries = []
+        for text in spellings:
+            tries.append(locate(text, beside, self._finder, by_name=False))
+            if not tries[-1][1]:
+                return tries[-1]
+        return tries[0]
+
+
+def as_items(marked: Iterable[Marked], top: Path, spec: Spec | None) -> list[Item]:
+    """One for each picture. Sets in folders of their own are categories, but a tool's train/ and valid/ are not."""
+    pictures = [same for _, same in sorted(grouped(marked, lambda one: one.path).items())]
+    homes = {same[0].home for same in pictures}
+    names = {home: [part for part in home.relative_to(top).parts if not _NO_PRODUCT.fullmatch(part)] for home in homes}
+    is_one = len({*map(tuple, names.values())}) == 1 and (not spec or len(spec.categories) == 1)
+    items = []
+    for same in pictures:
+        one, (first, *others) = same[0], sorted({name for each in same for name in each.classes}) or [NO_DEFECT]
+        category = one.category or ("" if is_one else "/".join(names[one.home]))
+        items.append(Item(one.path, category, first, tuple(others), one.group, line=one.line, missing=one.missing))
+    return items
