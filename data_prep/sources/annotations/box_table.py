@@ -19,8 +19,13 @@ _NUMBER = re.compile(r"-?[\d.,]*")
 
 def _implied_header(row: list[str]) -> list[str] | None:
     """keras-retinanet's tables have none."""
-    is_box = len(row) == 6 and Path(row[0]).suffix.lower() in MEDIA_SUFFIXES and all(map(_NUMBER.fullmatch, row[1:5]))
-    return ["path", "xmin", "ymin", "xmax", "ymax", "class"] if is_box else None
+    is_box = (
+        len(row) >= 6
+        and not any(row[6:])
+        and Path(row[0]).suffix.lower() in MEDIA_SUFFIXES
+        and all(map(_NUMBER.fullmatch, row[1:5]))
+    )
+    return ["path", "xmin", "ymin", "xmax", "ymax", "class", *row[6:]] if is_box else None
 
 
 def has_boxes(file: Path) -> bool:
@@ -49,7 +54,10 @@ def read(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
 def _rows(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
     columns = {name: COLUMNS[name] for name in ("path", "subcategory", "category", "group")}
     for row in tables.read_table(file, columns, ("path", "subcategory"), report, _implied_header):
-        if not (text := row.cells["path"]):
-            raise DataError(f"{row.where}: has a box, but names no picture")
+        if not (text := row.cells["path"]) and row.cells["subcategory"]:
+            raise DataError(f"{row.where}: has a class, but names no picture")
+        if not (row.cells["subcategory"] or Path(text).suffix.lower() in MEDIA_SUFFIXES):  # a title, or a total
+            report.warn(f"{row.where}: left out, with no picture and no class")
+            continue
         classes, group = [*filter(None, [row.cells["subcategory"]])], folded(row.cells["group"])
         yield Marked(*places.find(file.parent, text), classes, row.where, file.parent, group, row.cells["category"])

@@ -58,7 +58,12 @@ def read(file: Path, content: list[Any], places: Places, report: InputReport) ->
     if content and isinstance(content[0], dict) and "data" in content[0]:
         labelled = [(task.data, _of_task(task)) for task in shaped(content, _TASKS, file, "Label Studio's JSON")]
     else:
-        labelled = [(one, _of_record(one)) for one in shaped(content, _RECORDS, file, "Label Studio's JSON-MIN")]
+        records = shaped(content, _RECORDS, file, "Label Studio's JSON-MIN")
+        fields = {
+            key for one in records for key, value in one.items() if key not in _ITS_OWN and not _is_picture(value)
+        }
+        of_choices = fields if len(fields) == 1 else {key for key in fields if key.lower() in _USUAL}
+        labelled = [(one, _of_record(one, of_choices)) for one in records]
     has_regions = any(key.endswith("labels") for _, found in labelled for key, _ in found or ())
     undone = []
     for number, (data, found) in enumerate(labelled, 1):
@@ -86,14 +91,12 @@ def _of_task(task: _Task) -> _Found | None:
     return _classes([result.get("value") for one in chosen for result in one.result]) if chosen else None
 
 
-def _of_record(record: dict[str, Any]) -> _Found | None:
+def _of_record(record: dict[str, Any], of_choices: set[str]) -> _Found | None:
+    """A single choice is bare text, and only its field's name tells it from the task's own data."""
     if not record.get("annotation_id"):
         return None
-    fields = {key: value for key, value in record.items() if key not in _ITS_OWN and not _is_picture(value)}
-    found = _classes([one for value in fields.values() for one in (value if isinstance(value, list) else [value])])
-    texts = {key: value for key, value in fields.items() if isinstance(value, str) and value}
-    usual = [value for key, value in texts.items() if key.lower() in _USUAL]
-    return found + [("choices", text) for text in usual or ([] if found or len(texts) > 1 else texts.values())]
+    found = _classes([one for value in record.values() for one in (value if isinstance(value, list) else [value])])
+    return found + [("choices", text) for text in map(record.get, of_choices) if text and isinstance(text, str)]
 
 
 def _classes(values: Sequence[Any]) -> _Found:
