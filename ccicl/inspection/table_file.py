@@ -8,6 +8,7 @@ from ccicl.inspection.pages.sheet import check_sheet
 from ccicl_core.cache import file_hash
 from ccicl_core.errors import DataError
 from ccicl_core.files import locked, write_whole
+from ccicl_core.terminal import say
 
 
 def locked_table(table: Path) -> AbstractContextManager[None]:
@@ -16,18 +17,26 @@ def locked_table(table: Path) -> AbstractContextManager[None]:
 
 
 def refuse_edited(table: Path) -> None:
-    record = _record_of(table)
-    known = check_sheet(table) + (record.read_text(errors="replace") if record.exists() else "")
-    if table.exists() and table.stat().st_size and file_hash(table) not in known:
+    if (known := _digests(table)) and table.exists() and table.stat().st_size and file_hash(table) not in known:
         raise DataError(f"{table}: has been edited, so it stays; choose another --out, or delete it")
 
 
 def replace_table(table: Path, content: bytes) -> None:
     """The record holds both digests before the file changes, so that a stop at any point leaves it known."""
     refuse_edited(table)
-    digests = [hashlib.sha256(content).hexdigest(), *([file_hash(table)] if table.exists() else [])]
-    write_whole(_record_of(table), " ".join(digests).encode())
+    earlier = [file_hash(table)] if table.exists() else []
+    if earlier and not _digests(table):
+        write_whole(copy := table.with_stem(f"{table.stem}-{earlier[0][:8]}"), table.read_bytes())
+        say(f"Nothing shows whether {table} was edited, so it is kept as {copy}")
+    write_whole(_record_of(table), " ".join([hashlib.sha256(content).hexdigest(), *earlier]).encode())
     write_whole(table, content)
+
+
+def _digests(table: Path) -> str:
+    """A text that holds those of the verdicts as they were written."""
+    record, head = _record_of(table), check_sheet(table)
+    in_sheet = head if f'name="verdicts{table.suffix}"' in head else ""
+    return in_sheet + (record.read_text(errors="replace") if record.exists() else "")
 
 
 def _record_of(table: Path) -> Path:

@@ -141,7 +141,7 @@ def load_rows(path: Path) -> RowFile:
             raise DataError(f"{path}: {name} is over the limit of {MAX_IMAGE_BYTES:,} bytes")
         content, digest = read_image(str(image))
         if not digest.startswith(as_built.get(image.name, "")):
-            if not content.endswith(JPEG_END):
+            if JPEG_END not in content:
                 raise DataError(f"{image}: is damaged; run the same build again")
             changed[image] = None
         return sys.intern(str(image)), digest

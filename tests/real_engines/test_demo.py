@@ -6,7 +6,7 @@ import pytest
 
 from ccicl.__main__ import main
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.matrix
 
 
 def test_the_demo_counts_its_steps_ends_with_one_table_and_skips_what_is_done(cwd, monkeypatch, capsys):

@@ -31,6 +31,7 @@ def engine_logs(out):
 
 
 @pytest.mark.slow
+@pytest.mark.matrix
 def test_plans_share_an_adapter_and_a_server_survive_a_kill_and_pass_a_cell_that_fails(cwd, tiny_qwen):
     write_source(cwd)
     swaps = {

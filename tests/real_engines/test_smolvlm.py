@@ -65,6 +65,7 @@ def test_the_answer_is_one_token_that_carries_its_space(trained):
     assert sum(label != -100 for label in trained.ids("LABELS_IDS")) == 2
 
 
+@pytest.mark.matrix
 def test_the_vision_cache_and_the_quick_start_change_no_loss(checkout, trained):
     uncached = train_small([TRAIN.build()], checkout, without="swift_configs/plugins/vision_cache.py")
     assert len(trained.losses) == 4

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.slow
 
 def test_verdicts_follow_the_customer_and_no_engine_is_needed(cwd, monkeypatch, capsys):
     monkeypatch.delattr("ccicl_core.engines.environments.Environment.build")
+    monkeypatch.setattr("ccicl.demo.customers.MOST_NEW", 5)
     assert main(["demo", "--quick", "--out", "my demo"]) == 0
     said, progress = capsys.readouterr()
     assert "[1/1]" in progress

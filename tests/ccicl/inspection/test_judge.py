@@ -153,6 +153,7 @@ def test_corrected_verdicts_are_not_overwritten(run):
 def test_released_verdicts_are_replaced(run):
     Path("verdicts.csv").write_text("path,verdict,score,closest\r\na.png,ok,0.1000,b.png\r\n")
     assert run()[0] == 0
+    assert [table(copy)[0]["path"] for copy in Path().glob("verdicts-*.csv")] == ["a.png"]
     assert len(table()) == 8
 
 

@@ -75,6 +75,7 @@ def test_the_largest_variant_keeps_every_query(bench, name):
         assert queries[0] == queries[1]
 
 
+@pytest.mark.matrix
 def test_blind_policies_get_their_known_scores_through_the_client(bench, server, capsys, monkeypatch):
     def respond(body):
         server.requests.clear()

@@ -54,7 +54,7 @@ DAILY = [{"violations": [{"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}
 def test_a_failure_that_cannot_pass_stops_the_run_at_once_in_one_line(server, evaluate, rows, response, message):
     server.respond = lambda body: response
     status, _, messages = evaluate("--data", rows, "--concurrency", 1, endpoint="openai")
-    (line,) = [line for line in messages.splitlines() if "rows" not in line]
+    (line,) = [line for line in messages.splitlines() if "rows" not in line and "retired" not in line]
     assert status == 1
     assert len(server.requests) == 1
     assert line.startswith("error: ")
