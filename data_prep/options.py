@@ -29,6 +29,7 @@ class BuildOptions(Strict):
     recipe: RecipeName = "mct"
     frames: int | None = Field(default=None, ge=2, le=64, exclude_if=lambda frames: frames is None)
     encoding: str | None = Field(default=None, exclude_if=lambda encoding: encoding is None)
+    zoom: bool = Field(default=False, exclude_if=lambda zoom: not zoom)  # `ccicl zoom` sets it.
 
     def long_side(self, *, of_clips: bool) -> int:
         return self.image_size or (DEFAULT_FRAME_SIZE if of_clips else DEFAULT_IMAGE_SIZE)

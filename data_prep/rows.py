@@ -48,6 +48,7 @@ class Meta(Frozen):
     reply_tokens: int | None = Field(default=None, ge=1, le=32_768)  # the room that the reply needs, if not a word
     control: str | None = None
     blanked_query: str | None = None  # the digest of the image that it had, by which the episode is paired
+    zoomed_query: str | None = None  # the same, in rows from `ccicl zoom`
     # The letters of a multiple-choice question. It is then the episode, and each turn of its options is a criterion.
     choices: list[Annotated[str, Field(pattern="^[A-Z]$")]] | None = None
     wording: RowWording | None = None

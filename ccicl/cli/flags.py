@@ -24,6 +24,7 @@ def make_parser() -> argparse.ArgumentParser:
         ("demo", "judge solar cells for two customers, then train and score a small model", _demo),
         ("run", "the whole loop on your own images", _run),
         ("train", "train a model on built data", _train),
+        ("zoom", "crop built data's pictures to what is unusual in them", _zoom),
         ("doctor", "check that this machine can train and serve a model", _doctor),
         ("judge", "sort new images by OK and reject examples", judging_flags.judge),
         ("criterion", "save examples as one file, change it, and test it", judging_flags.criterion),
@@ -122,6 +123,14 @@ def _cache(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--prune", nargs="*", metavar="PART", help="remove these parts; default: all but drafts and engines"
     )
+
+
+def _zoom(parser: argparse.ArgumentParser) -> None:
+    parser.description = (
+        "Write the same episodes with each picture cropped to its most unusual region. No label is used."
+    )
+    parser.add_argument("data", type=Path, metavar="DATA", help="a folder from python -m data_prep build")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the new rows and media")
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:

@@ -82,9 +82,15 @@ def _examples_and_method(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("with a model, instead of a method on this CPU").add_argument
     add("--endpoint", action="append", default=[], metavar="URL", help="openai, gemini or a URL, as for eval_client")
     add("--model", metavar="NAME", help="needed if the server has several")
-    add("--like", type=Path, metavar="DIR", help="take the wording, size and crop from built data, a run or an adapter")
+    add(
+        "--like",
+        type=Path,
+        metavar="DIR",
+        help="show pictures as built data, a run or an adapter had them",
+    )
     add("--question", metavar="TEXT", help="one to which Yes means reject")
     add("--image-size", type=int, metavar="PX", help="default: 448, and 224 for video")
+    add("--zoom", action="store_true", default=None, help="crop each picture to its most unusual region, as ccicl zoom")
     add("--shots", type=int, metavar="N", help="at most N examples in a prompt; default: 4, and 3 for video")
     add("--concurrency", type=int, metavar="N", help="as for eval_client")
     add_request_flags(parser)

@@ -45,6 +45,7 @@ def judge(
     like: AnyPath | None = None,
     question: str | None = None,
     image_size: int | None = None,
+    zoom: bool | None = None,
     shots: int | None = None,
     concurrency: int | None = None,
     temperature: float | None = 0,

@@ -69,7 +69,8 @@ class RowFile(QuestionSet):
         """Is shared by a variant and its controls: the wording, the kind of shots, their sets, and the criteria."""
         row = self.episodes[0][0].row
         sets = len(row.meta.shots) // (4 if includes(self.control, "crossed") else 3)
-        return row.prompt.rpartition("\n")[2], row.meta.wording, row.pictures_shots, sets, len(self.episodes[0])
+        shown = row.meta.wording, row.pictures_shots, bool(row.meta.zoomed_query)
+        return row.prompt.rpartition("\n")[2], *shown, sets, len(self.episodes[0])
 
     @property
     def names(self) -> list[str]:
@@ -154,7 +155,7 @@ def load_rows(path: Path) -> RowFile:
         episode = episodes.get(row.meta.episode, ())
         if row.meta.criterion in _criteria(episode):
             raise DataError(f"{path}: the episode {row.meta.episode} has two rows for criterion {row.meta.criterion}")
-        query = row.meta.blanked_query or (found[-1][1][:16] if found else "")
+        query = row.meta.zoomed_query or row.meta.blanked_query or (found[-1][1][:16] if found else "")
         row.images[:] = map(sys.intern, row.images)  # An image is in many rows, and a row may have dozens.
         question = RowQuestion.of(row, tuple(image for image, _ in found), digest, query)
         episodes[row.meta.episode] = (*episode, question)

@@ -11,9 +11,11 @@ from ccicl.inspection.methods.by_likeness import ByLikeness, Neighbours
 from ccicl.inspection.methods.decisions import Attempt, Log, NoVerdict
 from ccicl.inspection.methods.settings import Settings
 from ccicl.inspection.pictures import Encoded
+from ccicl.zoom import zoomed_frames
 from ccicl_core.files import write_if_other
 from ccicl_core.grouping import seeded
 from ccicl_core.terminal import printable
+from ccicl_core.vision.defects.encoder import DefectEncoder
 from ccicl_core.vision.embedder import Embedder
 from data_prep.episodes.prompt import prompt_text, system_text
 from data_prep.manifest import MEDIA
@@ -34,6 +36,7 @@ class ByModel:
         count = settings.shots or (CLIP_SHOTS if settings.of_clips else IMAGE_SHOTS)
         self._settings, self._likeness = settings, ByLikeness(examples, embedder, count)
         self._most = None if len(examples) == PAPERS_SHOTS <= count else count
+        self._finder = Embedder(DefectEncoder()) if settings.zoom else None
 
     def look(self, new: Encoded, log: Log, without: str | None = None) -> Case:
         neighbours = self._likeness.look(new, log, without)
@@ -44,7 +47,8 @@ class ByModel:
             prompt_text(question, labelled, len(new.frames), wording=wording),
             system_text(question, wording),
         )
-        frames = (frame for one in (*(shot.encoded for shot in shots), new) for frame in one.frames)
+        frames = [frame for one in (*(shot.encoded for shot in shots), new) for frame in one.frames]
+        frames = zoomed_frames(frames, self._finder, self._settings.image_size) if self._finder else frames
         files, hashes = zip(*(_kept(frame, log.folder / MEDIA) for frame in frames), strict=True)
         return neighbours, Question(
             prompt=prompt,

@@ -21,6 +21,7 @@ class PresentationFlags:
     question: str | None = None
     image_size: int | None = None
     crop: str | None = None
+    zoom: bool | None = None
     wording: dict[str, str] | None = None  # It has no flag, and comes from built data alone.
 
     def over(self, like: Path | None) -> "PresentationFlags":
@@ -53,7 +54,9 @@ def _flags_of(like: Path) -> PresentationFlags:
             manifest = read_manifest(folder)
             if not record or record.data.sha256 in manifest.hashes.values():
                 question, wording = map(manifest.spec.get, ("question", "wording"))
-                return PresentationFlags(question, manifest.image_size, manifest.options.crop, wording)
+                return PresentationFlags(
+                    question, manifest.image_size, manifest.options.crop, manifest.options.zoom, wording
+                )
     if record:
         raise DataError(
             f"{like}: its training data, {record.data.path}, is gone or has changed. Instead of --like, give "

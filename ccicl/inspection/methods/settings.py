@@ -31,6 +31,7 @@ from eval_client.chat.request_settings import RequestSettings
 OWN_METHODS = (DEFECT_MATCH, BASELINE)  # These use all the examples at once, and are not asked prompts.
 ENDPOINT = "endpoint"
 MAX_SHOTS = 16
+ZOOMED_FROM = 1024  # px, at which examples are kept if parts of them will be enlarged
 
 
 class Settings(RequestSettings):
@@ -50,6 +51,7 @@ class Settings(RequestSettings):
     shots: int | None
     concurrency: int | None
     wording: Wording = USUAL
+    zoom: bool = Field(default=False, exclude_if=lambda zoom: not zoom)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -57,6 +59,8 @@ class Settings(RequestSettings):
             raise ValueError(f"--shots must be from 2 to {MAX_SHOTS}")
         if self.max_escapes is not None and not 0 < self.max_escapes < 100:
             raise ValueError("--max-escapes must be a percentage above 0 and below 100")
+        if self.zoom and self.of_clips:
+            raise ValueError("--zoom is for images, and most examples are videos")
         self.backend()
         return self
 
@@ -66,7 +70,8 @@ class Settings(RequestSettings):
         return open_backend(BackendOptions(self.endpoint, models, self.concurrency, request=self.request, probe=probe))
 
     def reader(self) -> Reader:
-        rendering = Rendering(self.image_size, Crop.parse(self.crop) if self.crop else None, levels=self.levels)
+        side = max(self.image_size, ZOOMED_FROM) if self.zoom else self.image_size
+        rendering = Rendering(side, Crop.parse(self.crop) if self.crop else None, levels=self.levels)
         return Reader(
             rendering, Embedder(DefectEncoder() if self.method == DEFECT_MATCH else PatchEncoder()), self.of_clips
         )
@@ -76,6 +81,7 @@ class Settings(RequestSettings):
         if self.method != ENDPOINT:
             return f"{self.method}{crop}"
         asked = f"is asked \u201c{self.question}\u201d at {self.image_size} px{crop}"
+        asked += ", zoomed" * self.zoom
         asked += " in a wording of its own" * (self.wording != USUAL)
         asked += "".join(f", with {name} {json.dumps(value)}" for name, value in self.changes.items())
         return f"{self.model} at {', '.join(self.endpoint)}, which {asked}"
@@ -94,6 +100,7 @@ class Flags:
     like: AnyPath | None = None
     question: str | None = None
     image_size: int | None = None
+    zoom: bool | None = None
     shots: int | None = None
     concurrency: int | None = None
     temperature: float | None = 0
@@ -115,11 +122,12 @@ class Flags:
             raise DataError("--ok needs a folder of examples, unless there is a --criterion to judge by")
         of_clips = mostly_videos([*examples["ok"], *examples["reject"]])
         method = self._method(of_clips=of_clips, has_rejects=bool(examples["reject"]))
-        shown = PresentationFlags(self.question, self.image_size, self.crop).over(
+        shown = PresentationFlags(self.question, self.image_size, self.crop, self.zoom).over(
             Path(self.like) if self.like else None
         )
         known: dict[str, object] = {"method": method, "of_clips": of_clips, "wording": shown.wording or USUAL}
         known |= zip(("question", "image_size", "crop"), shown.settled(of_clips=of_clips), strict=True)
+        known["zoom"] = bool(shown.zoom) and method == ENDPOINT
         known["levels"] = shared_levels(levels_of_file(path) for side in examples.values() for path in side)
         endpoint = as_names(self.endpoint) if method == ENDPOINT else ()
         try:
@@ -147,7 +155,7 @@ class Flags:
         ]
         if others:
             raise DataError(f"--method {self.method or method} runs here, so it takes no --endpoint")
-        for flag in ("model", "question", "shots", "concurrency", *RequestSettings.model_fields):
+        for flag in ("model", "question", "shots", "zoom", "concurrency", *RequestSettings.model_fields):
             if method != ENDPOINT and flag in self.given:
                 raise DataError(f"--{flag.replace('_', '-')} is for a model behind an --endpoint, and would be ignored")
         if method == DEFECT_MATCH and of_clips:

@@ -47,10 +47,15 @@ class Entry:
     run: Path | None = None  # the log's folder
 
     @property
+    def _own_form(self) -> list[str]:
+        meta = self.answers.rows.episodes[0][0].row.meta if self.answers else None
+        worded = [f"wording: {meta.wording.name}"] if meta and meta.wording else []
+        return worded + ["zoomed"] * bool(meta and meta.zoomed_query)
+
+    @property
     def wording(self) -> str | None:
-        """The name of its rows' wording, if that is not the usual one."""
-        own = self.answers and self.answers.rows.episodes[0][0].row.meta.wording
-        return own.name if own else None
+        """The name of its rows' wording, and whether they are zoomed. None if they are as usual."""
+        return ", ".join(self._own_form).removeprefix("wording: ") or None
 
     @property
     def form(self) -> tuple[Variant, str | None]:
@@ -59,7 +64,7 @@ class Entry:
     @property
     def form_words(self) -> list[str]:
         """How its rows differ from the paper's usual ones."""
-        return [*self.variant.words, *([f"wording: {self.wording}"] if self.wording else [])]
+        return [*self.variant.words, *self._own_form]
 
     @property
     def result(self) -> Result | None:

@@ -28,7 +28,7 @@ class _TableBuilder:
             for name, entries in self.columns.items()
         }
         self.has_variants = len({entry.form for entry in study.entries}) > 1
-        self.usual = "usual wording" if any(entry.wording for entry in study.entries) else "3 shots"
+        self.usual = "as usual" if any(entry.wording for entry in study.entries) else "3 shots"
         self.has_adapters = any(entry.adapter for entry in study.entries)
         self.lines: list[Line] = []
         self.records: list[CsvLine] = []

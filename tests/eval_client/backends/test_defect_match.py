@@ -27,7 +27,9 @@ def test_it_reads_the_shots_and_is_logged_like_any_model(plate_rows, cwd, evalua
     for name, options in {"nine": {"shots": 9}, "three": {"criteria": 3}}.items():
         build(source / "plates.yaml", root=source / "images", out=name, **options)
     passes.clear()
-    assert min(one.scores.overall for one in eval_client.evaluate("defect-match", data=["nine", "three"], limit=8)) >= 85
+    assert (
+        min(one.scores.overall for one in eval_client.evaluate("defect-match", data=["nine", "three"], limit=8)) >= 85
+    )
     assert passes == []
 
 

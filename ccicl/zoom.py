@@ -1,0 +1,139 @@
+"""Writes built data again, with each picture cropped to its most unusual region. The episodes stay the same."""
+
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import jsonlines
+from PIL import Image
+
+from ccicl_core import images
+from ccicl_core.cache import file_hash, short_hash
+from ccicl_core.errors import FAILURES, DataError
+from ccicl_core.terminal import say
+from ccicl_core.vision.defects.encoder import SIDE, DefectEncoder
+from ccicl_core.vision.defects.suspects import Box
+from ccicl_core.vision.defects.zoom import ZOOM, close_up, unusual_squares
+from ccicl_core.vision.embedder import Codes, Embedder
+from data_prep.building import folder
+from data_prep.flag_values import SPLITS
+from data_prep.manifest import Manifest, read_manifest
+from data_prep.media.crop import Crop
+from data_prep.media.rendering import Rendering
+from data_prep.problems import InputReport, likewise
+from data_prep.rows import Row, locate_image, read_rows
+
+
+@dataclass(frozen=True)
+class _Picture:
+    media: Path
+    source: Path | None = None  # if it is still what the media file was made from
+    crop: Crop | None = None
+
+    def sharpest(self) -> Image.Image:
+        image = images.decode_file(self.source or self.media).image
+        return image.crop(self.crop.box(*image.size)) if self.crop else image
+
+
+_Shown = tuple[_Picture, Box | None]
+
+
+def zoom(data: Path, out: Path) -> Manifest:
+    manifest, files = _read(data)
+    if out.resolve() == data.resolve():
+        raise DataError(f"{out}: is the data itself; choose another --out")
+    folder.refuse_foreign_files(out, ())
+    origins = _origins(data)
+    episodes = list(dict.fromkeys(tuple(row.images) for rows in files.values() for row in rows))
+    embedder, rendering = Embedder(DefectEncoder()), Rendering(manifest.image_size)
+    studied = _study(data, list(dict.fromkeys(chain(*episodes))), origins, manifest, embedder)
+
+    def shown_in(episode: Sequence[str]) -> list[_Shown]:
+        pictures, codes = zip(*map(studied.__getitem__, episode), strict=True)
+        return list(zip(pictures, unusual_squares(codes), strict=True))
+
+    def render(shown: _Shown) -> list[bytes]:
+        picture, square = shown
+        return [rendering.square(close_up(picture.sharpest(), square)) if square else picture.media.read_bytes()]
+
+    def zoomed(row: Row) -> Row:
+        original = row.meta.blanked_query or file_hash(studied[row.images[-1]][0].media)[:16]
+        paths = [folder.media_path(out, _name(one)) for one in planned[tuple(row.images)]]
+        return row.model_copy(update={"images": paths, "meta": row.meta.model_copy(update={"zoomed_query": original})})
+
+    planned = dict(zip(episodes, embedder.all(episodes, shown_in, "Comparing"), strict=True))
+    every = {shown: [_name(shown)] for some in planned.values() for shown in some}
+    sources = [
+        origins[picture.media.name] | {"media": folder.media_path(out, name)}
+        for (picture, _), (name,) in every.items()
+        if picture.media.name in origins
+    ]
+    written: dict[str, Any] = {name: map(zoomed, rows) for name, rows in files.items()} | {folder.SOURCES: sources}
+    manifest = manifest.model_copy(update={"options": manifest.options.model_copy(update={"zoom": True})})
+    with folder.locked_data(out):
+        folder.write_media(out, every, render, InputReport())
+        manifest = folder.write_rows(out, written, manifest)
+    squares = [square for some in planned.values() for _, square in some]
+    say(f"Wrote {out}. Of the {len(squares):,} pictures in its episodes, {squares.count(None):,} stay whole.")
+    return manifest
+
+
+def zoomed_frames(frames: Sequence[bytes], embedder: Embedder, size: int) -> list[bytes]:
+    """The same for one prompt's pictures, as `ccicl judge` has them."""
+    pictures = [images.decode(io.BytesIO(frame), "a picture").image for frame in frames]
+    squares = unusual_squares([embedder.codes([Rendering(SIDE).square(one)], "a picture") for one in pictures])
+    shown = (close_up(one, square) if square else one for one, square in zip(pictures, squares, strict=True))
+    return list(map(Rendering(size).square, shown))
+
+
+def _read(data: Path) -> tuple[Manifest, dict[str, list[Row]]]:
+    manifest = read_manifest(data)
+    if manifest.options.zoom:
+        raise DataError(f"{data}: is zoomed already")
+    files = {name: list(read_rows(data / name)) for split in SPLITS if (data / (name := f"{split}.jsonl")).exists()}
+    if any(row.meta.frames or not row.pictures_shots for rows in files.values() for row in rows):
+        raise DataError(f"{data}: the zoom needs examples that are pictures, and these are clips, text or none")
+    return manifest, files
+
+
+def _origins(data: Path) -> dict[str, dict[str, Any]]:
+    """By the media file's name. Without them, the media files themselves are cropped."""
+    with suppress(OSError, ValueError, LookupError, TypeError), jsonlines.open(data / folder.SOURCES) as lines:
+        return {Path(line["media"]).name: line for line in lines.iter(type=dict, skip_empty=True) if line["path"]}
+    return {}
+
+
+def _study(
+    data: Path, names: Sequence[str], origins: Mapping[str, Mapping[str, Any]], manifest: Manifest, embedder: Embedder
+) -> dict[str, tuple[_Picture, Codes]]:
+    crop = Crop.parse(manifest.options.crop) if manifest.options.crop else None
+
+    def candidates(media: Path) -> Iterator[tuple[_Picture, Image.Image]]:
+        with suppress(*FAILURES, KeyError):
+            picture = _Picture(media, Path(origins[media.name]["path"]), crop)
+            if Rendering(manifest.image_size).square(image := picture.sharpest()) == media.read_bytes():
+                yield picture, image
+        yield _Picture(media), _Picture(media).sharpest()
+
+    def study(name: str) -> tuple[_Picture, Codes]:
+        picture, image = next(candidates(locate_image(name, data / "test.jsonl")))
+        return picture, embedder.codes([Rendering(SIDE).square(image)], name)
+
+    studied = {}
+    for name, outcome in embedder.each(names, study, "Looking"):
+        if isinstance(outcome, DataError):
+            raise outcome
+        studied[name] = outcome
+    if lost := [one.media.name for one, _ in studied.values() if not one.source and one.media.name in origins]:
+        source = origins[lost[0]]["path"]
+        say(f"Warning: {source}: is gone or has changed, so its small copy is cropped{likewise(len(lost))}")
+    return studied
+
+
+def _name(shown: _Shown) -> str:
+    picture, square = shown
+    return f"{short_hash(ZOOM, picture.media.name, bool(picture.source), square)}.jpg" if square else picture.media.name
