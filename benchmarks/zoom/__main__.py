@@ -1,8 +1,11 @@
 """python -m benchmarks.zoom SAMPLES: prints the table of trained models on the results page. It resumes."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
+
+import yaml
 
 from ccicl.training.folder import TrainingFolder
 from ccicl.training.overrides import changed
@@ -32,27 +35,37 @@ class Trial:
     samples: Path
     out: Path
     seed: int  # of the episodes and of the training
+    fold: int  # The first is tested on CC-Bench's own episodes.
     is_zoomed: bool
 
     @property
     def home(self) -> Path:
-        return self.out / f"{'zoomed' if self.is_zoomed else 'whole'}-{self.seed}"
+        return self.out / f"fold-{self.fold}" / f"{'zoomed' if self.is_zoomed else 'whole'}-{self.seed}"
 
-    def data(self, name: str, spec: str | Path, root: Path, **options: object) -> Path:
-        whole = self.out / f"whole-{self.seed}" / name
+    def products(self) -> tuple[Path, Path]:
+        """This fold's spec, and a root that holds all its products."""
+        spec, root = yaml.safe_load(PARTS.read_bytes()), self.out / "products"
+        root.mkdir(parents=True, exist_ok=True)
+        for name, category in spec["categories"].items():
+            category["split"] = "train" if (category["split"] == "train") == (self.fold == 1) else "test"
+            if not (root / name).is_symlink():
+                (root / name).symlink_to(
+                    self.samples.resolve() / ("parts" if name in ("fryum", "tire") else "mvtec") / name
+                )
+        (file := self.out / f"fold-{self.fold}.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))
+        return file, root
+
+    def data(self, name: str, spec: str | Path, root: Path, **options: Any) -> Path:
+        whole = replace(self, is_zoomed=False).home / name
         if not (whole / MANIFEST).exists():
-            build(spec, root=root, out=whole, seed=self.seed, image_size=SIZE, **options)  # type: ignore[arg-type]
+            build(spec, root=root, out=whole, seed=self.seed, image_size=SIZE, **options)
         if not (self.home / name / MANIFEST).exists():
             zoom(whole, self.home / name)
         return self.home / name
 
     def adapter(self, name: str) -> Adapter:
         recipe, changes = ADAPTERS[name]
-        (root := self.out / "products").mkdir(parents=True, exist_ok=True)
-        for product in ("parts/fryum", "parts/tire", "mvtec/transistor", "mvtec/leather"):
-            if not (link := root / Path(product).name).is_symlink():
-                link.symlink_to((self.samples / product).resolve())
-        rows = TrainingRows.load(self.data(recipe, PARTS, root, episodes=TRAINING_EPISODES, recipe=recipe))
+        rows = TrainingRows.load(self.data(recipe, *self.products(), episodes=TRAINING_EPISODES, recipe=recipe))
         model = changed(_model(recipe), {"seed": self.seed, "data_seed": self.seed, **changes})
         training = Training(model, rows, TrainingFolder(self.home / f"{name}-training"))
         if not training.is_finished():
@@ -62,8 +75,8 @@ class Trial:
     def score(self, names: list[str], limit: int | None) -> list[Result]:
         """For each name, on the test episodes and then on the crossed ones."""
         adapters, model = [self.adapter(name) for name in names if name in ADAPTERS], _model("mct")
-        plain = self.data("test", "industrial", self.samples / "mvtec")
-        crossed = self.data("crossed", "industrial", self.samples / "mvtec", control="crossed")
+        source = ("industrial", self.samples / "mvtec") if self.fold == 1 else self.products()
+        plain, crossed = self.data("test", *source), self.data("crossed", *source, control="crossed")
         command = serving_command(load_model("smolvlm"), adapters, ServeOptions("swift", port=PORT), model)
         asked = [name if name in ADAPTERS else model.weights for name in names]
         with serving(command, self.home / "server.log"):
@@ -79,15 +92,16 @@ def main() -> None:
     parser.add_argument("samples", type=Path, help="with mvtec/ and parts/; see docs/development.md")
     parser.add_argument("--models", nargs="+", default=["base", *ADAPTERS], choices=["base", *ADAPTERS])
     parser.add_argument("--seed", type=int, default=42)
+    parser.add_argument("--fold", type=int, choices=(1, 2), default=1)
     parser.add_argument("--limit", type=int, metavar="EPISODES")
     parser.add_argument("--only-zoomed", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("runs/zoom"))
     given = parser.parse_args()
-    zoomed = Trial(given.samples, given.out, given.seed, True).score(given.models, given.limit)
+    zoomed = Trial(given.samples, given.out, given.seed, given.fold, True).score(given.models, given.limit)
     show(zoomed, details=True)
     if not given.only_zoomed:
         names = [name for name in given.models if name != "tuned"]
-        whole = Trial(given.samples, given.out, given.seed, False).score(names, given.limit)
+        whole = Trial(given.samples, given.out, given.seed, given.fold, False).score(names, given.limit)
         for before in whole:
             show(
                 compare(

@@ -55,7 +55,7 @@ def _flags_of(like: Path) -> PresentationFlags:
             if not record or record.data.sha256 in manifest.hashes.values():
                 question, wording = map(manifest.spec.get, ("question", "wording"))
                 return PresentationFlags(
-                    question, manifest.image_size, manifest.options.crop, manifest.options.zoom, wording
+                    question, manifest.image_size, manifest.options.crop, manifest.options.zoom or None, wording
                 )
     if record:
         raise DataError(
