@@ -15,7 +15,7 @@ from data_prep import DataError
 from tests.ccicl.inspection.conftest import table
 from tests.support.fake_server import completion
 
-pytestmark = pytest.mark.usefixtures("plate_folders")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("plate_folders")]
 OUT = Path("verdicts.csv")
 
 
@@ -61,7 +61,6 @@ def test_a_doubt_about_the_model_is_in_the_table_and_the_sheet_also_when_replies
         assert "name zebra" in Path("verdicts.html").read_text()
 
 
-@pytest.mark.slow
 def test_damaged_embeddings_change_no_verdict(monkeypatch):
     monkeypatch.setenv("CCICL_CACHE", "own-cache")
     before = run().verdicts
@@ -72,7 +71,6 @@ def test_damaged_embeddings_change_no_verdict(monkeypatch):
     assert run().verdicts == before
 
 
-@pytest.mark.slow
 def test_a_saved_criterion_keeps_the_scale_of_its_16_bit_examples():
     noise = np.random.default_rng(0).integers(0, 200, (32, 32), np.uint16)
     for name, level in (("dim", 3800), ("bright", 16000)):

@@ -12,6 +12,8 @@ from data_prep.building import folder
 from eval_client.questions.row_file import load_rows
 from tests.support.trees import build_parts, what_models_see
 
+pytestmark = pytest.mark.slow
+
 
 def zero_the_middle(path):
     content = path.read_bytes()

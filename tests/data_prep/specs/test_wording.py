@@ -12,6 +12,8 @@ from eval_client import rescore
 from tests.support.fake_server import completion
 from tests.support.trees import SPEC, rows_of
 
+pytestmark = pytest.mark.slow
+
 WORDING = """
 wording:
   name: inspector

@@ -11,7 +11,7 @@ from ccicl.__main__ import main as ccicl
 from eval_client import EvalError, example
 from eval_client.backends.function_digest import function_digest
 
-pytestmark = pytest.mark.usefixtures("built")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("built")]
 
 METHOD = """
 WORD = {word!r}
@@ -78,7 +78,6 @@ def test_a_failing_function_is_named_with_its_line():
         eval_client.evaluate("py:nowhere:answer")
 
 
-@pytest.mark.slow
 def test_a_plan_gives_a_function_controls_a_comparison_and_a_report(capsys):
     Path("mine.py").write_text(METHOD.format(word="No") + "lenient = answer\n")
     Path("plan.yaml").write_text(

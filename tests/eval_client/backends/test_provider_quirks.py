@@ -17,7 +17,7 @@ from tests.support import providers
 from tests.support.fake_server import completion, with_logprobs
 
 ROWS = ("--data", "data/parts/test.jsonl")
-pytestmark = pytest.mark.usefixtures("built", "hosted")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("built", "hosted")]
 
 
 def logged():

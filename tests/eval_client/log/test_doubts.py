@@ -12,7 +12,7 @@ from ccicl.report.reading.runs import read_runs
 from tests.support.fake_server import completion
 from tests.support.trees import build_parts
 
-pytestmark = pytest.mark.usefixtures("built")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("built")]
 
 
 @pytest.fixture
