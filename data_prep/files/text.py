@@ -35,11 +35,12 @@ def read_text(path: Path, max_bytes: int, report: InputReport) -> str:
 def encoding_of(content: bytes, where: str, report: InputReport, likely: Sequence[str] = ENCODINGS) -> str:
     """One that decodes all of it. Any but UTF-8 is named in a warning, with a word to check it by."""
     found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=(*_UTF_8, *likely))["encoding"]
-    is_utf_8 = (found := found or "utf-8").lower() in _UTF_8 and b"\0" not in content
+    encoding = (found or "utf-8").lower()
+    is_utf_8 = encoding in _UTF_8
+    if report.encoding and not (is_utf_8 or encoding.startswith("utf-16")):
+        encoding = report.encoding
     try:
-        text = content.decode(
-            encoding := found if is_utf_8 or found.lower().startswith("utf-16") else report.encoding or found
-        )
+        text = content.decode(encoding)
     except (UnicodeError, LookupError) as error:
         cause = f"in {report.encoding}" if report.encoding else "in an encoding that can be told"
         raise DataError(f"{where}: not text {cause}; save it as UTF-8, or give the right --encoding") from error

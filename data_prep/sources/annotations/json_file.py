@@ -14,7 +14,7 @@ from data_prep.problems import InputReport
 
 T = TypeVar("T")
 MAX_BYTES = 200_000_000
-MAX_BRACKETS = 10_000_000  # Each list or object takes far more memory than its two bytes.
+MAX_BRACKETS = 3_000_000  # Each list or object takes far more memory than its two bytes.
 _SIGNS = re.compile(rb'"(annotations|categories)"\s*:\s*\[|"file_name"|"annotation_id"')
 _OUTLINES = {"segmentation", "bbox", "points", "rle", "keypoints", "predictions", "drafts"}
 
