@@ -62,6 +62,13 @@ def file_state(path: Path) -> str:
     return short_hash(stat.st_dev, stat.st_ino, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
 
 
+def state_of(path: Path) -> str:
+    """The same, and empty for a file that cannot be reached. Reading it will tell why."""
+    with suppress(OSError):
+        return file_state(path)
+    return ""
+
+
 def file_hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -13,10 +13,9 @@ from ccicl.inspection.methods.sorter import Sorter
 from ccicl.inspection.pages.sheet import write_sheet
 from ccicl.inspection.pictures import find_files
 from ccicl.inspection.self_check import accuracy_of, blind_spots, in_words, mistakes_of, to_leave_out
-from ccicl.inspection.table_file import locked_table, refuse_edited, replace_table
+from ccicl.inspection.table_file import replace_table, replaceable
 from ccicl.inspection.trays import Trays
-from ccicl.inspection.verdicts import Judgement, Verdict, as_table, check_out
-from ccicl.inspection.watching import refuse_watched
+from ccicl.inspection.verdicts import Judgement, Verdict, as_table
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
 from data_prep.building.summary import print_warnings
@@ -60,12 +59,7 @@ def judge(
     """
     flags = Flags.among(locals())
     table, given, folders = None if out is None else Path(out), as_paths(files), (as_paths(ok), as_paths(reject))
-    if table:
-        check_out(table)
-        refuse_watched(table)
-    with locked_table(table) if table else nullcontext():
-        if table:
-            refuse_edited(table)
+    with replaceable(table) if table else nullcontext():
         trays = Trays.checked(sort, [*folders[0], *folders[1]])
         paths = [path for path in find_files(given, MAX_FILES, "files to judge") if not trays.holds(path)]
         if not any(map(Path.exists, paths)):

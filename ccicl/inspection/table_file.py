@@ -1,10 +1,12 @@
 """Guards the file of verdicts: one run at a time, and no user's corrections are replaced."""
 
 import hashlib
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from ccicl.inspection.pages.sheet import check_sheet
+from ccicl.inspection.verdicts import check_out
 from ccicl_core.cache import file_hash
 from ccicl_core.errors import DataError
 from ccicl_core.files import locked, write_whole
@@ -16,14 +18,29 @@ def locked_table(table: Path) -> AbstractContextManager[None]:
     return locked(table.with_name(f".{table.stem}.lock"), what=table)
 
 
-def refuse_edited(table: Path) -> None:
+def mark_watched(table: Path) -> None:
+    _mark_of(table).touch()
+
+
+@contextmanager
+def replaceable(table: Path) -> Iterator[None]:
+    """Refuses now what `replace_table` would refuse after all the work, and holds the lock."""
+    check_out(table)
+    if table.exists() and _mark_of(table).exists():
+        raise DataError(f"{table}: is the record of a --watch, so it stays; choose another --out")
+    with locked_table(table):
+        _refuse_edited(table)
+        yield
+
+
+def _refuse_edited(table: Path) -> None:
     if (known := _digests(table)) and table.exists() and table.stat().st_size and file_hash(table) not in known:
         raise DataError(f"{table}: has been edited, so it stays; choose another --out, or delete it")
 
 
 def replace_table(table: Path, content: bytes) -> None:
     """The record holds both digests before the file changes, so that a stop at any point leaves it known."""
-    refuse_edited(table)
+    _refuse_edited(table)
     earlier = [file_hash(table)] if table.exists() else []
     if earlier and not _digests(table):
         write_whole(copy := table.with_stem(f"{table.stem}-{earlier[0][:8]}"), table.read_bytes())
@@ -41,3 +58,7 @@ def _digests(table: Path) -> str:
 
 def _record_of(table: Path) -> Path:
     return table.with_name(f".{table.name}.written")
+
+
+def _mark_of(table: Path) -> Path:
+    return table.with_name(f".{table.name}.watched")

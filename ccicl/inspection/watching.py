@@ -16,21 +16,16 @@ import watchfiles
 
 from ccicl.inspection.methods.sorter import Sorter
 from ccicl.inspection.pictures import is_picture
-from ccicl.inspection.table_file import locked_table
+from ccicl.inspection.table_file import locked_table, mark_watched
 from ccicl.inspection.trays import Trays
 from ccicl.inspection.verdicts import COLUMNS, Verdict, as_table, check_out, is_jsonl
-from ccicl_core.cache import file_state
+from ccicl_core.cache import state_of
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import muted, say
 from data_prep.files.listing import walk, without_masks
 
 QUIET_SECONDS = 1.0  # A file is taken for whole once it has not changed for so long, and can be decoded.
 AT_ONCE = 8
-
-
-def refuse_watched(table: Path) -> None:
-    if table.exists() and _mark_of(table).exists():
-        raise DataError(f"{table}: is the record of a --watch, so it stays; choose another --out")
 
 
 def watch(
@@ -45,15 +40,15 @@ def watch(
         raise DataError(f"{others[0]}: is not a folder, which --watch needs")
     check_out(table, [COLUMNS])
     with locked_table(table):
-        _mark_of(table).touch()
+        mark_watched(table)
         judged = _recover(table)
         sorter, title, notes = prepare()
         say("\n".join([*notes, f"Watching {', '.join(map(str, folders))}, by {title}: {sorter}. Ctrl-C stops."]))
         for paths in _arrivals(folders, is_new):
-            states, times = {path: _state(path) for path in paths}, {path: _written(path) for path in paths}
+            states, times = {path: state_of(path) for path in paths}, {path: _written(path) for path in paths}
             with muted():
                 sorting = sorter.sort(paths)
-            whole = [one for one in sorting.decisions if _state(one.picture.path) == states[one.picture.path]]
+            whole = [one for one in sorting.decisions if state_of(one.picture.path) == states[one.picture.path]]
             verdicts = [Verdict.of(one, title) for one in whole]
             trays.fill(verdicts)  # A copy can be made twice without harm, so it comes before the record.
             _append(verdicts, table)
@@ -62,16 +57,6 @@ def watch(
                 say(f"{one.path}: {one.verdict}{f', for review: {one.review}' if one.review else ''}")
             for cause in sorting.unjudged.values():
                 say(f"Warning: {cause}. It is tried again when it changes, or at the next start.")
-
-
-def _mark_of(table: Path) -> Path:
-    return table.with_name(f".{table.name}.watched")
-
-
-def _state(path: Path) -> str | None:
-    with suppress(OSError):
-        return file_state(path)
-    return None
 
 
 def _written(path: Path) -> float:
@@ -84,22 +69,22 @@ def _written(path: Path) -> float:
 
 def _arrivals(folders: Sequence[Path], is_wanted: Callable[[Path], bool]) -> Iterator[list[Path]]:
     """First what is there, and then what comes. Each has been quiet for a while."""
-    waiting: dict[Path, tuple[str | None, float]] = {}  # each one's state, and since when
+    waiting: dict[Path, tuple[str, float]] = {}  # each one's state, and since when
     touched = list(folders)  # They are listed once the watcher runs, so that nothing falls between the two.
     for changes in watchfiles.watch(*folders, watch_filter=None, rust_timeout=200, yield_on_timeout=True):
         touched += [_as_given(Path(name), folders) for _, name in changes]
         for path in (one for each in touched for one in (walk(each) if each.is_dir() else [each])):
             if is_picture(path) and not path.name.startswith(".") and is_wanted(path):
-                waiting.setdefault(path, (None, 0))
+                waiting.setdefault(path, ("", 0))
         touched, now = [], time.monotonic()
         for path, (before, _) in list(waiting.items()):
-            if not (state := _state(path)):
+            if not (state := state_of(path)):
                 del waiting[path]
             elif state != before:
                 waiting[path] = state, now
         quiet = iter([path for path, (_, since) in waiting.items() if now - since >= QUIET_SECONDS])
         while some := list(islice(quiet, AT_ONCE)):
-            whole = [path for path in some if waiting.pop(path)[0] == _state(path)]
+            whole = [path for path in some if waiting.pop(path)[0] == state_of(path)]
             yield without_masks(whole, folders, lambda line: say(f"Warning: {line}"))
 
 

@@ -8,11 +8,11 @@ from contextlib import closing, contextmanager, suppress
 from typing import NamedTuple
 
 from ccicl_core import images
-from ccicl_core.cache import cache_folder, file_hash, short_hash
+from ccicl_core.cache import cache_folder, file_hash, short_hash, state_of
 from ccicl_core.errors import DataError
 from ccicl_core.parallel import for_each
 from data_prep.media import video
-from data_prep.media.rendering import Rendering, refuse_changed, state_of
+from data_prep.media.rendering import Rendering, refuse_changed
 from data_prep.sources.items import Item
 
 STORE = "facts-2.sqlite"  # Rename it when `Facts`, or how they are learnt, changes.

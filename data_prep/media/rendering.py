@@ -1,14 +1,13 @@
 """Writes each image or frame once, at its final size, so that no engine needs to turn or resize it."""
 
 import io
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from PIL import Image
 
 from ccicl_core import images
-from ccicl_core.cache import file_state, short_hash
+from ccicl_core.cache import short_hash, state_of
 from ccicl_core.errors import DataError
 from data_prep.episodes.samples import Sample
 from data_prep.media import video
@@ -63,12 +62,6 @@ class Rendering:
         square = Image.new("RGB", (self.size, self.size))
         square.paste(image, ((self.size - image.width) // 2, (self.size - image.height) // 2))
         return as_jpeg(square)
-
-
-def state_of(path: Path) -> str:
-    with suppress(OSError):
-        return file_state(path)
-    return ""  # Reading it will tell why.
 
 
 def refuse_changed(path: Path, state: str) -> None:

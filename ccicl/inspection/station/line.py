@@ -12,7 +12,7 @@ from ccicl.inspection.examples import Example, Side
 from ccicl.inspection.pictures import Encoded
 from ccicl.inspection.station.store import Store, Stored
 from ccicl.inspection.verdicts import Verdict
-from ccicl_core.cache import file_state
+from ccicl_core.cache import state_of
 from ccicl_core.errors import FAILURES, CciclError, DataError
 from ccicl_core.terminal import muted, say
 from data_prep.media.checks import group_of
@@ -120,10 +120,10 @@ class Line:
 
     def _save(self, changed: Current) -> None:
         changed.history.write(self._file)
-        self.loaded, self._state = changed, file_state(self._file)
+        self.loaded, self._state = changed, state_of(self._file)
 
     def _load(self) -> None:
-        if (state := file_state(self._file) if self._file.exists() else "") != self._state:
+        if (state := state_of(self._file)) != self._state:
             current = Current.open(self._file, self._endpoint)
             if current.sorter.settings.of_clips:
                 raise DataError(f"{self._file}: is for videos, and a station judges images only")
