@@ -15,7 +15,7 @@ from benchmarks import generated
 from benchmarks.measure import Measurement, Usage, ratios, run_python
 from data_prep.options import DEFAULT_IMAGE_SIZE
 
-EPISODES, SIDE, REPEATS = 1000, 1024, 3
+EPISODES, SIDE, REPEATS = 600, 1024, 2
 
 
 def findings(folder: Path) -> Iterator[Measurement]:

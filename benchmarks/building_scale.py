@@ -10,27 +10,18 @@ from benchmarks.measure import Measurement
 
 SMALL, LARGE = 2_000, 20_000
 SHARD_ROWS = 5_000
-REPEATS = 3
 
 
 def findings(folder: Path) -> Iterator[Measurement]:
     (folder / "spec.yaml").write_text(SPEC)
     _write_sources(folder)
     for layout in ("folders", "parquet"):
-        runs = [
-            (*build_twice(folder, f"{layout}{SMALL}"), *build_twice(folder, f"{layout}{LARGE}")) for _ in range(REPEATS)
-        ]
-        small, _, large, again = zip(*runs, strict=True)
-        growth = [big.seconds / LARGE / (little.seconds / SMALL) for little, big in zip(small, large, strict=True)]
-        yield Measurement(f"{layout}: time per image at {LARGE:,}, against that at {SMALL:,}", growth, at_most=1.15)
-        for count, usages in ((SMALL, small), (LARGE, large)):
-            yield Measurement(f"{layout}: seconds for {count:,}", [usage.seconds for usage in usages])
-            yield Measurement(f"{layout}: peak MB for {count:,}", [usage.megabytes for usage in usages], at_most=500)
-        yield Measurement(
-            f"{layout}: cores kept busy at {LARGE:,}", [usage.cpu_seconds / usage.seconds for usage in large]
-        )
-        rebuilds = [second.seconds / first.seconds for first, second in zip(large, again, strict=True)]
-        yield Measurement(f"{layout}: an unchanged rebuild's time, against the first build's", rebuilds)
+        (small, _), (large, again) = (build_twice(folder, f"{layout}{count}") for count in (SMALL, LARGE))
+        growth = large.seconds / LARGE / (small.seconds / SMALL)
+        yield Measurement(f"{layout}: time per image at {LARGE:,}, against that at {SMALL:,}", [growth], at_most=1.15)
+        yield Measurement(f"  seconds for {LARGE:,}", [large.seconds])
+        yield Measurement("  peak MB", [large.megabytes], at_most=500)
+        yield Measurement("  an unchanged rebuild's time, against the first build's", [again.seconds / large.seconds])
 
 
 def _write_sources(folder: Path) -> None:

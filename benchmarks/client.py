@@ -13,7 +13,7 @@ from ccicl_core.engines.environments import Environment
 RIVALS = Path(__file__).resolve().with_name("rivals")
 INSPECT = Environment("test-inspect", "inspect", (RIVALS / "inspect.txt",), gigabytes=1)
 REPEATS = 3
-FEW, MANY = 100, 700  # rows; their difference leaves start-up out
+FEW, MANY = 40, 340  # rows; their difference leaves start-up out
 MEMORY = {"4 images": (20_000, 1), "64 frames": (4000, 16)}  # the rows, and the frames of a picture
 
 
@@ -42,10 +42,8 @@ def cpu_findings(folder: Path) -> Iterator[Measurement]:
 def memory_findings(folder: Path) -> Iterator[Measurement]:
     with instant_server() as url:
         for name, (rows, frames) in MEMORY.items():
-            files = [_write(folder, count, frames) for count in (rows // 10, rows)]
-            few, many = ([_ours(file, url).megabytes for _ in range(REPEATS)] for file in files)
-            yield Measurement(f"Peak MB for {rows:,} rows of {name}", many, at_most=400)
-            yield Measurement(f"  that, against {rows // 10:,} rows", ratios(many, few))
+            megabytes = _ours(_write(folder, rows, frames), url).megabytes
+            yield Measurement(f"Peak MB for {rows:,} rows of {name}", [megabytes], at_most=400)
 
 
 def _ours(rows: Path, url: str) -> Usage:

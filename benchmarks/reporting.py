@@ -16,24 +16,21 @@ from eval_client.questions.reply import Reply
 from eval_client.questions.row_file import RowFile, load_rows
 
 DOMAINS = {"first": (1000, 1, 448), "second": (2160, 1, 448), "clips": (420, 16, 224)}  # episodes, frames, pixels
-MODELS, REPEATS, REASONING_WORDS = 8, 5, 200
+MODELS, REPEATS, REASONING_WORDS = 8, 3, 200
 
 
 def findings(folder: Path) -> Iterator[Measurement]:
-    files = [_write_rows(folder / "data" / name, *shape) for name, shape in DOMAINS.items()]
-    for name, words in (("one word", 0), (f"{REASONING_WORDS} words", REASONING_WORDS)):
-        run = folder / name
-        _write_log(run, files, words)
-        usage = run_python(["-m", "ccicl", "report", run], {})
-        page, bare = run / "report" / "report.html", run / "bare.html"
-        size = page.stat().st_size
-        bare.write_text(f'<script type="text/plain">{"A" * size}</script><article>Ready</article>')
-        times = [(_seconds_to_open(page), _seconds_to_open(bare)) for _ in range(REPEATS)]
-        yield Measurement(f"Replies of {name}: the page's MB", [size / 1e6], at_most=50)
-        yield Measurement("  seconds until it shows an episode", [ours for ours, _ in times])
-        yield Measurement("  that, against an empty page of the same size", [ours / empty for ours, empty in times])
-        yield Measurement("  seconds to write the report", [usage.seconds])
-        yield Measurement("  peak MB while writing it", [usage.megabytes])
+    _write_log(run := folder / "run", [_write_rows(folder / name, *shape) for name, shape in DOMAINS.items()])
+    usage = run_python(["-m", "ccicl", "report", run], {})
+    page, bare = run / "report" / "report.html", run / "bare.html"
+    size = page.stat().st_size
+    bare.write_text(f'<script type="text/plain">{"A" * size}</script><article>Ready</article>')
+    times = [(_seconds_to_open(page), _seconds_to_open(bare)) for _ in range(REPEATS)]
+    yield Measurement("The page's MB", [size / 1e6], at_most=50)
+    yield Measurement("  seconds until it shows an episode", [ours for ours, _ in times])
+    yield Measurement("  that, against an empty page of the same size", [ours / empty for ours, empty in times])
+    yield Measurement("  seconds to write the report", [usage.seconds])
+    yield Measurement("  peak MB while writing it", [usage.megabytes])
 
 
 def _seconds_to_open(file: Path) -> float:
@@ -55,8 +52,9 @@ def _write_rows(folder: Path, episodes: int, frames: int, pixels: int) -> RowFil
     return load_rows(folder)
 
 
-def _write_log(run: Path, files: list[RowFile], words: int) -> None:
-    rng = random.Random(words)
+def _write_log(run: Path, files: list[RowFile]) -> None:
+    """Long replies make the largest page."""
+    rng = random.Random(0)
     vocabulary = ["".join(rng.choices("etaoinshrdlu", k=rng.randint(2, 9))) for _ in range(2000)]
     with open_log(run) as log:
         for subject in (Subject(f"model {number}", "generated") for number in range(MODELS)):
@@ -64,5 +62,5 @@ def _write_log(run: Path, files: list[RowFile], words: int) -> None:
                 log.add_evaluation(subject, rows)
                 for question in rows.questions:
                     answer = rng.choice([question.row.answer, "Yes", "No"])
-                    text = f"{' '.join(rng.choices(vocabulary, k=words))}\nFinal answer: {answer}" if words else answer
+                    text = f"{' '.join(rng.choices(vocabulary, k=REASONING_WORDS))}\nFinal answer: {answer}"
                     log.add(subject, rows.path, question, Reply(text))

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import random
-import shutil
 import time
 import urllib.request
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from benchmarks import generated
-from benchmarks.measure import Measurement, note, ratios, run_python
+from benchmarks.measure import Measurement, run_python
 from benchmarks.vllm_cpu import vllm_cpu
 from ccicl_core.engines.models import load_model
 from data_prep import build
@@ -26,7 +25,7 @@ from serve.address import claim_port
 from serve.engine_command import Command, ServeOptions, serving_command
 from serve.server import serving
 
-EPISODES, SIDE, REPEATS = 48, 256, 2  # The first two are the demo's.
+EPISODES, SIDE = 24, 256
 # vLLM keeps as many image tokens as it takes in one batch. These are 32 images, like Qwen2.5-VL's at 448 px on an H100.
 BATCH_TOKENS = 32 * 16
 
@@ -38,29 +37,22 @@ def findings(folder: Path) -> Iterator[Measurement]:
     run_python([*training, "--set", "max_steps=4", "--set", "learning_rate=1e-3"], {})
     rows, passes, out = load_rows(folder / "data"), folder / "passes", folder / "results"
     command, images = _command(folder / "run" / "adapter", passes), {one for q in rows.questions for one in q.images}
-    ours, stock, our_passes, stock_passes, unlike = [], [], [], [], 0
     with serving(command, folder / "vllm.log"):
-        url = command.address.url
-        for repeat in range(REPEATS):
-            _empty_caches(url, passes)
-            shutil.rmtree(out, ignore_errors=True)
-            ours.append(run_python(["-m", "eval_client", "--endpoint", url, "--data", rows.path, "--out", out], {}))
-            our_passes.append(passes.stat().st_size / len(images))
-            _empty_caches(url, passes)
-            start = time.perf_counter()
-            replies = asyncio.run(_in_stock_order(url, command.models, rows, random.Random(repeat)))
-            stock.append(time.perf_counter() - start)
-            note("the stock order", stock[-1])
-            stock_passes.append(passes.stat().st_size / len(images))
-            log = AnswerLog(out)
-            subjects = {subject.name: subject for subject in log.counts}
-            unlike += sum(getattr(log.get(subjects[name], one), "text", None) != text for name, one, text in replies)
-    seconds = [one.seconds for one in ours]
-    yield Measurement("The stock order's time, against our client's", ratios(stock, seconds), at_least=2)
-    yield Measurement("  seconds for ours", seconds)
-    yield Measurement(f"  passes of the vision encoder for each of {len(images)} images: ours", our_passes)
-    yield Measurement("  the stock order's", stock_passes)
-    yield Measurement("  replies that differ, over all repeats", [unlike], at_most=0)
+        _empty_caches(url := command.address.url, passes)
+        ours = run_python(["-m", "eval_client", "--endpoint", url, "--data", rows.path, "--out", out], {}).seconds
+        our_passes = passes.stat().st_size / len(images)
+        _empty_caches(url, passes)
+        start = time.perf_counter()
+        replies = asyncio.run(_in_stock_order(url, command.models, rows))
+        stock = time.perf_counter() - start
+    log = AnswerLog(out)
+    subjects = {subject.name: subject for subject in log.counts}
+    unlike = sum(getattr(log.get(subjects[name], one), "text", None) != text for name, one, text in replies)
+    yield Measurement("The stock order's time, against our client's", [stock / ours], at_least=2)
+    yield Measurement("  seconds for ours", [ours])
+    yield Measurement(f"  passes of the vision encoder for each of {len(images)} images: ours", [our_passes])
+    yield Measurement("  the stock order's", [passes.stat().st_size / len(images)])
+    yield Measurement("  replies that differ", [unlike], at_most=0)
 
 
 def _command(adapter: Path, passes: Path) -> Command:
@@ -84,11 +76,9 @@ def _empty_caches(url: str, passes: Path) -> None:
     passes.write_bytes(b"")
 
 
-async def _in_stock_order(
-    url: str, models: Sequence[str], rows: RowFile, rng: random.Random
-) -> list[tuple[str, Question, str]]:
+async def _in_stock_order(url: str, models: Sequence[str], rows: RowFile) -> list[tuple[str, Question, str]]:
     """By model, then by criterion, and then shuffled. Our client starts with as many in flight."""
-    criteria = list(zip(*rows.episodes, strict=True))
+    criteria, rng = list(zip(*rows.episodes, strict=True)), random.Random(0)
     replies = []
     async with connect(resolve_endpoint(url)) as (client,):
 

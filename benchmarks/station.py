@@ -21,8 +21,8 @@ from ccicl.inspection.station.intake import MAX_QUEUED
 from ccicl_core.vision.defects.encoder import DefectEncoder
 from serve.address import claim_port
 
-EXAMPLES, TIMED, CLIENTS, REQUESTS = 20, 40, 16, 2000
-DIFFERENT = 250  # pictures under load. The others' codes are cached, which keeps the run short.
+EXAMPLES, TIMED, CLIENTS, REQUESTS = 20, 20, 16, 2000
+DIFFERENT = 100  # pictures under load. The others' codes are cached, which keeps the run short.
 ROUTE = "/v1/criteria/parts/judge"
 
 

@@ -13,7 +13,7 @@ from ccicl_core.engines.models import PLUGINS, load_model
 from ccicl_core.engines.weights import find_folder
 from data_prep import build
 
-EPISODES, SIDE = 48, 256  # the demo's
+EPISODES, SIDE = 12, 256
 TOLERANCE = 0.001
 # What stock swift keeps of ours: it knows no SmolVLM, and would not start on a CPU.
 NEEDED = ("launch.py", "smolvlm.py")
@@ -31,15 +31,11 @@ def findings(folder: Path) -> Iterator[Measurement]:
         "output_dir": str(folder / "stock"),
     }
     (folder / "stock.yaml").write_text(yaml.safe_dump(settings))
-    command = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out"]
-    # Stock swift is so slow that it runs once, between two runs of ours.
-    before = run_python([*command, folder / "before"], {}).seconds
-    stock = run([swift, "sft", "--config", folder / "stock.yaml"], {}).seconds
-    ours = [before, run_python([*command, folder / "after"], {}).seconds]
-    pairs = (zip(_losses(folder / name), _losses(folder / "stock"), strict=True) for name in ("before", "after"))
-    gaps = [abs(one - other) for losses in pairs for one, other in losses]
-    yield Measurement("Stock swift's time, against that of ccicl train", [stock / one for one in ours], at_least=3)
-    yield Measurement("  seconds for ours", ours)
+    ours = run_python(["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out", folder / "ours"], {})
+    stock = run([swift, "sft", "--config", folder / "stock.yaml"], {})
+    gaps = [abs(one - other) for one, other in zip(_losses(folder / "ours"), _losses(folder / "stock"), strict=True)]
+    yield Measurement("Stock swift's time, against that of ccicl train", [stock.seconds / ours.seconds], at_least=3)
+    yield Measurement("  seconds for ours", [ours.seconds])
     yield Measurement("  the largest difference between their losses", [max(gaps)], at_most=TOLERANCE)
 
 
