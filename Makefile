@@ -40,7 +40,7 @@ test: lint ## Lint, and run the tests, with real swift and vLLM
 	$(BIN)/pytest -m "not matrix" --numprocesses 2 --dist loadgroup --durations=8
 
 test-models: $(VENV)/.dev ## The tests that are too slow for CI: every model family, several ranks, the official vLLM
-	$(BIN)/pytest -m matrix --durations=8 -rP --show-capture=stdout
+	$(BIN)/pytest -m matrix --numprocesses 2 --dist loadfile --durations=8 -rP --show-capture=stdout
 
 bench: $(VENV)/.dev ## Measure speed and memory, as ratios side by side
 	$(BIN)/python -m benchmarks

@@ -29,7 +29,7 @@ def _with_images(question, images):
     return replace(question, images=tuple(map(str, images)), digest=digest_of(question.prompt, hashes, question.system))
 
 
-def reference(config, adapter, checkout):
+def reference(config, adapter, checkout, rows=("image", "video")):
     with contextlib.chdir(checkout):
         build_clips("data/clips")
         files = {"image": "data/solar/test.jsonl", "video": "data/clips/test.jsonl"}
@@ -38,8 +38,9 @@ def reference(config, adapter, checkout):
             name: _with_images(q, [Path(path).resolve() for path in q.images]) for name, q in questions.items()
         }
     assert [len(question.images) for question in questions.values()] == [4, 64]
-    rows = [question.row.model_dump(include={"messages", "images"}) for question in questions.values()]
-    (checkout / "asked.json").write_text(json.dumps(rows))
+    questions = {name: questions[name] for name in rows}
+    asked = [question.row.model_dump(include={"messages", "images"}) for question in questions.values()]
+    (checkout / "asked.json").write_text(json.dumps(asked))
     script = Path(__file__).with_name("reference.py")
     command = [TRAIN.build().with_name("python"), script, config, adapter, "asked.json", "reference.json"]
     status, log = harness.run(command, checkout)

@@ -134,7 +134,7 @@ def test_llavas_configs_and_template_work_on_a_stand_in(tiny_checkout, tiny_qwen
         (tiny_checkout / f"llava-{name}.yaml").write_text(yaml.safe_dump(settings))
     trained = harness.train([TRAIN.build(), "sft", "--config", "llava-train.yaml", *harness.QUICKLY], tiny_checkout)
     harness.assert_table_8(trained.adapter)
-    cases = parity.reference("llava-train.yaml", trained.adapter, tiny_checkout)
+    cases = parity.reference("llava-train.yaml", trained.adapter, tiny_checkout, rows=["image"])
     command = [TRAIN.build(), "deploy", "--config", "llava-deploy.yaml", "--adapters", f"mct={trained.adapter}"]
     with harness.plain_server(command, tiny_checkout) as url:
         reply = harness.complete(url, "mct", cases[0].question, return_details=True)

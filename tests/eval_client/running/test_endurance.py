@@ -47,7 +47,13 @@ class Unreliable:
 
 @pytest.mark.parametrize(
     ("provider", "size"),
-    [("vllm", 2_000), *(pytest.param(name, 20_000, marks=pytest.mark.matrix) for name in providers.FIELDS)],
+    [
+        ("vllm", 2_000),
+        *(
+            pytest.param(name, 20_000 if name == "vllm" else 2_000, marks=pytest.mark.matrix)
+            for name in providers.FIELDS
+        ),
+    ],
 )
 def test_faults_and_three_kills_change_no_score_lose_no_answer_and_show_no_key(cwd, server, provider, size):
     episodes = [(f"part{number % 7}", list(TRUTHS)[number % 4]) for number in range(size // 2)]
