@@ -11,11 +11,13 @@ from ccicl_core.cache import cache_folder
 from ccicl_core.errors import DataError
 from ccicl_core.files import locked
 from ccicl_core.terminal import printable
+from data_prep.files.text import check_encoding
 from eval_client.backends import open_backend
 from eval_client.backends.protocol import BackendOptions
 
 
 def run(options: argparse.Namespace) -> None:
+    check_encoding(options.encoding)
     work = cache_folder("drafts", options.step)
     asked = {"endpoint": [options.endpoint], "models": [options.model] if options.model else []}
     try:
@@ -24,7 +26,7 @@ def run(options: argparse.Namespace) -> None:
         raise DataError(str(error)) from error
     if not backend.reads_text:
         raise DataError(f"--endpoint {backend.address}: compares pictures, and cannot answer questions")
-    drafter = Drafter(backend, work, options.image_size, options.dry_run)
+    drafter = Drafter(backend, work, options.image_size, options.dry_run, options.encoding)
     with locked(work / ".draft.lock"), suppress(DryRun):
         if options.step == "tiers":
             out = draft_tiers(options.root, options.out, drafter, options.pictures)

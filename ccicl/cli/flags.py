@@ -202,6 +202,7 @@ def _draft(parser: argparse.ArgumentParser) -> None:
     views.add_argument("--out", type=Path, default=Path("views.csv"), metavar="FILE", help="default: %(default)s")
 
     for step in (tiers, clips, views):
+        step.add_argument("--encoding", metavar="NAME", help="as for python -m data_prep build")
         add = step.add_argument_group("the model", "as for python -m eval_client").add_argument
         add("--endpoint", required=True, metavar="URL|openai|gemini")
         add("--model", metavar="NAME", help="needed where a server has several")

@@ -61,6 +61,7 @@ class Drafter:
     folder: Path  # for the pictures and the log
     image_size: int | None
     dry_run: bool
+    encoding: str | None  # of the source's tables and file names
 
     @cached_property
     def model(self) -> OneModel:

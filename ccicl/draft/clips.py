@@ -40,7 +40,7 @@ class _Video:
 
 def draft_clips(root: Path, spec_name: str, window: float, out: Path, drafter: Drafter) -> Path:
     check_out(out, (".csv",))
-    report = InputReport()
+    report = InputReport(encoding=drafter.encoding)
     spec = read_spec(spec_name, report)
     check_names([name for category, _, sub in spec.subcategories() for name in (category, sub.name)], spec_name)
     if not root.is_dir():

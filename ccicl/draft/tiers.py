@@ -32,7 +32,7 @@ MOST_NAMES = 100  # of the other sub-categories, in a question
 
 
 def draft_tiers(root: Path, out: Path | None, drafter: Drafter, pictures: int) -> Path:
-    report = InputReport()
+    report = InputReport(encoding=drafter.encoding)
     summary = summarise_source(root, report)
     check_out(out := out or Path(f"{summary.name}.yaml"), (".yaml", ".yml"))
     labels = [(category, name) for category, names in summary.categories.items() for name in names]
@@ -53,7 +53,7 @@ def draft_tiers(root: Path, out: Path | None, drafter: Drafter, pictures: int) -
     write_new(out, summary.as_spec(placings, credit).encode(errors="replace"))
     print_warnings(report.problems + report.warnings, "Warnings:")
     say(f"Wrote {out}, with {len(labels):,} sub-categories. Its tiers are {MODEL_LABELLED}: review them. Then:")
-    say(next_steps(out, summary.source))
+    say(next_steps(out, summary.source, drafter.encoding))
     return out
 
 

@@ -27,7 +27,7 @@ def draft_views(root: str, spec: str | None, names: Sequence[str], out: Path, dr
     check_names(names, "--views")
     if not 2 <= len({*map(folded, names)} - {""}) == len(names) < len(LETTERS):
         raise DataError(f"--views: name 2 to {len(LETTERS) - 1} different views, as in axial,coronal,sagittal")
-    model, report = drafter.reach(), InputReport()
+    model, report = drafter.reach(), InputReport(encoding=drafter.encoding)
     items = _images(root, spec, report)
     check_count(len(items), root)
 

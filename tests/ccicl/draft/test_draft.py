@@ -62,6 +62,17 @@ def test_tiers_are_the_models_and_a_build_says_so_until_they_are_reviewed(draft,
     )
 
 
+def test_a_table_is_read_in_the_encoding_given(draft, source, server):
+    kinds = {"good": "dobrý", "scratch": "škrábanec", "crack": "díra v těle"}
+    lines = [f"{path},{word}\n" for kind, word in kinds.items() for path in Path("images/nut", kind).iterdir()]
+    Path("nuts.csv").write_text("".join(["path,label\n", *lines]), "cp1250")
+    server.respond = lambda body: completion("B")
+    code, said = draft("tiers", "nuts.csv", "--encoding", "cp1250")
+    assert code == 0
+    assert "díra v těle" in Path("nuts.yaml").read_text()
+    assert "--encoding cp1250" in said
+
+
 @given(
     st.dictionaries(
         st.sampled_from(["good", "ok", "crack", "stain", "a", "b", "c"]),
