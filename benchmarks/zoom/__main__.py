@@ -36,11 +36,12 @@ class Trial:
     out: Path
     seed: int  # of the episodes and of the training
     fold: int  # The first is tested on CC-Bench's own episodes.
+    shots: int
     is_zoomed: bool
 
     @property
     def home(self) -> Path:
-        return self.out / f"fold-{self.fold}" / f"{'zoomed' if self.is_zoomed else 'whole'}-{self.seed}"
+        return self.out / f"fold-{self.fold}-shots-{self.shots}" / f"{'zoomed' if self.is_zoomed else 'whole'}-{self.seed}"
 
     def products(self) -> tuple[Path, Path]:
         """This fold's spec, and a root that holds all its products."""
@@ -58,7 +59,7 @@ class Trial:
     def data(self, name: str, spec: str | Path, root: Path, **options: Any) -> Path:
         whole = replace(self, is_zoomed=False).home / name
         if not (whole / MANIFEST).exists():
-            build(spec, root=root, out=whole, seed=self.seed, image_size=SIZE, **options)
+            build(spec, root=root, out=whole, seed=self.seed, shots=self.shots, image_size=SIZE, **options)
         if not (self.home / name / MANIFEST).exists():
             zoom(whole, self.home / name)
         return self.home / name
@@ -93,15 +94,17 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=["base", *ADAPTERS], choices=["base", *ADAPTERS])
     parser.add_argument("--seed", type=int, default=42)
     parser.add_argument("--fold", type=int, choices=(1, 2), default=1)
+    parser.add_argument("--shots", type=int, choices=(3, 6, 9), default=3)
     parser.add_argument("--limit", type=int, metavar="EPISODES")
     parser.add_argument("--only-zoomed", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("runs/zoom"))
     given = parser.parse_args()
-    zoomed = Trial(given.samples, given.out, given.seed, given.fold, True).score(given.models, given.limit)
+    trial = Trial(given.samples, given.out, given.seed, given.fold, given.shots, True)
+    zoomed = trial.score(given.models, given.limit)
     show(zoomed, details=True)
     if not given.only_zoomed:
         names = [name for name in given.models if name != "tuned"]
-        whole = Trial(given.samples, given.out, given.seed, given.fold, False).score(names, given.limit)
+        whole = replace(trial, is_zoomed=False).score(names, given.limit)
         for before in whole:
             show(
                 compare(
