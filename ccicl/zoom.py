@@ -1,7 +1,7 @@
 """Writes built data again, with each picture cropped to its most unusual region. The episodes stay the same."""
 
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -83,9 +83,9 @@ def zoom(data: Path, out: Path) -> Manifest:
 
 
 def zoomed_frames(frames: Sequence[bytes], embedder: Embedder, size: int) -> list[bytes]:
-    """The same for one prompt's pictures, as `ccicl judge` has them. Half of its examples may be clean."""
+    """The same for one prompt's pictures, as `ccicl judge` has them."""
     pictures = [images.decode(io.BytesIO(frame), "a picture").image for frame in frames]
-    squares = unusual_squares([embedder.codes([Rendering(SIDE).square(one)], "a picture") for one in pictures], 2)
+    squares = unusual_squares([embedder.codes([Rendering(SIDE).square(one)], "a picture") for one in pictures])
     shown = (close_up(one, square) if square else one for one, square in zip(pictures, squares, strict=True))
     return list(map(Rendering(size).square, shown))
 
@@ -112,15 +112,15 @@ def _study(
 ) -> dict[str, tuple[_Picture, Codes]]:
     crop = Crop.parse(manifest.options.crop) if manifest.options.crop else None
 
-    def sharpest(media: Path) -> tuple[_Picture, Image.Image]:
+    def candidates(media: Path) -> Iterator[tuple[_Picture, Image.Image]]:
         with suppress(*FAILURES, KeyError):
             picture = _Picture(media, Path(origins[media.name]["path"]), crop)
             if Rendering(manifest.image_size).square(image := picture.sharpest()) == media.read_bytes():
-                return picture, image
-        return _Picture(media), _Picture(media).sharpest()
+                yield picture, image
+        yield _Picture(media), _Picture(media).sharpest()
 
     def study(name: str) -> tuple[_Picture, Codes]:
-        picture, image = sharpest(locate_image(name, data / "test.jsonl"))
+        picture, image = next(candidates(locate_image(name, data / "test.jsonl")))
         return picture, embedder.codes([Rendering(SIDE).square(image)], name)
 
     studied = {}

@@ -8,42 +8,25 @@ from PIL import Image
 from scipy import ndimage
 
 from ccicl_core.vision.defects.encoder import GRID
-from ccicl_core.vision.defects.suspects import EDGE, Box, gaps, smoothed
+from ccicl_core.vision.defects.suspects import EDGE, Box, gaps, levels_of, smoothed
 from ccicl_core.vision.dinov2 import Floats
 from ccicl_core.vision.embedder import Codes
 
-ZOOM = 1  # Part of each zoomed file's name. Raise it when `close_up` changes.
-# All seven products of docs/results.md guided these.
-PEERS = 2  # For the level, a patch is measured against its nearest pictures, as the others may be defective there.
-BLUR, PEAK = 1.0, 10  # A picture's level is that of its worst few patches, once its map is blurred this much.
-BACKGROUND = 0.6  # So much of a picture's general strangeness, as from another pose, is taken off its level.
-MARGIN = 0.25  # of the way from the level of the examples that count as clean to that of the next
+ZOOM = 1  # Part of each zoomed file's name. Raise it when this file changes.
+# These were chosen on fryum, tire, transistor and leather.
+MARGIN = 0.15  # A picture whose level is at most this far above the plainest one's shows nothing, and stays whole.
+BACKGROUND = 0.25  # So much of a picture's general strangeness, as from another pose, is taken off its level.
 LEAST_SIDE, MOST_SIDE, CONTEXT = 3, 16, 1.2  # A crop's side, in patches and as a multiple of the region's
 
 
-def unusual_squares(pictures: Sequence[Codes], one_in: int = 3) -> list[Box | None]:
-    """The query comes last. None is for the examples that count as clean, and any picture that is about as plain.
-
-    The plainest third of the examples count so, as in built rows. With `one_in` 2, up to half may.
-    """
+def unusual_squares(pictures: Sequence[Codes]) -> list[Box | None]:
+    """None for the plainest picture, and for those that are about as plain."""
     maps = [
-        np.sort([gaps(one, other) for place, other in enumerate(pictures) if place != own], axis=0)
+        smoothed(np.mean([gaps(one, other) for place, other in enumerate(pictures) if place != own], axis=0))
         for own, one in enumerate(pictures)
     ]
-    levels = [_level(one[:PEERS].mean(axis=0)) for one in maps]
-    examples = sorted(levels[:-1])
-    steps = np.diff(examples, append=examples[-1])
-    least, most = (max(1, len(examples) // share) for share in (3, one_in))
-    last_clean = max(range(least - 1, most), key=steps.__getitem__)
-    limit = examples[last_clean] + MARGIN * steps[last_clean]
-    return [
-        None if level <= limit else _square(smoothed(one.mean(axis=0))) for one, level in zip(maps, levels, strict=True)
-    ]
-
-
-def _level(distances: Floats) -> float:
-    blurred = np.sort(ndimage.gaussian_filter(distances.reshape(GRID, GRID), BLUR), axis=None)
-    return float(np.log(blurred[-PEAK:].mean()) - BACKGROUND * np.log(np.median(blurred)))
+    levels = [levels_of(one)[0] - BACKGROUND * np.log(np.quantile(one, 0.8)) for one in maps]
+    return [None if level <= min(levels) + MARGIN else _square(one) for one, level in zip(maps, levels, strict=True)]
 
 
 def _square(distances: Floats) -> Box:
