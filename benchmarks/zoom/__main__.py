@@ -94,7 +94,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=["base", *ADAPTERS], choices=["base", *ADAPTERS])
     parser.add_argument("--seed", type=int, default=42)
     parser.add_argument("--fold", type=int, choices=(1, 2), default=1)
-    parser.add_argument("--shots", type=int, choices=(3, 6, 9), default=3)
+    parser.add_argument("--shots", type=int, choices=(3, 6, 9), default=6)
     parser.add_argument("--limit", type=int, metavar="EPISODES")
     parser.add_argument("--only-zoomed", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("runs/zoom"))
