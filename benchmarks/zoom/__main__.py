@@ -104,13 +104,10 @@ def main() -> None:
     show(zoomed, details=True)
     if not given.only_zoomed:
         names = [name for name in given.models if name != "tuned"]
-        whole = replace(trial, is_zoomed=False).score(names, given.limit)
+        show(whole := replace(trial, is_zoomed=False).score(names, given.limit), details=True)
+        after = {(one.model, one.control): one for one in zoomed}
         for before in whole:
-            show(
-                compare(
-                    before, next(one for one in zoomed if (one.model, one.control) == (before.model, before.control))
-                )
-            )
+            show(compare(before, after[before.model, before.control]))
 
 
 if __name__ == "__main__":
