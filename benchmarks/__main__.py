@@ -22,16 +22,16 @@ from benchmarks import (
 BENCHMARKS = {
     "help": (starting.help_findings, 1),
     "seeking": (seeking.findings, 1),
-    "client-cpu": (client.cpu_findings, 7),
-    "client-memory": (client.memory_findings, 10),
-    "building": (building.findings, 13),
-    "serving": (serving.findings, 25),
-    "training": (training.findings, 40),
+    "client-cpu": (client.cpu_findings, 3),
+    "client-memory": (client.memory_findings, 3),
+    "building": (building.findings, 2),
+    "serving": (serving.findings, 7),
+    "training": (training.findings, 7),
     "demo": (starting.demo_findings, 12),
-    "building-scale": (building_scale.findings, 25),
-    "judging": (judging.findings, 30),
-    "station": (station.findings, 6),
-    "reporting": (reporting.findings, 10),
+    "building-scale": (building_scale.findings, 4),
+    "judging": (judging.findings, 6),
+    "station": (station.findings, 3),
+    "reporting": (reporting.findings, 5),
 }
 
 
