@@ -65,9 +65,8 @@ def _command(adapter: Path, passes: Path) -> Command:
         "VLLM_CPU_NUM_OF_RESERVED_CPU": "0",  # Else it computes on one of two cores.
         "VLLM_SERVER_DEV_MODE": "1",  # for emptying the caches
     }
-    return replace(
-        command, program=vllm_cpu(), arguments=[*command.arguments, *flags, "--enforce-eager"], variables=variables
-    )
+    arguments = [*command.arguments, *flags, "--enforce-eager"]
+    return replace(command, program=vllm_cpu(), arguments=arguments, variables=variables, workload=None)
 
 
 def _empty_caches(url: str, passes: Path) -> None:
