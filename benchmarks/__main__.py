@@ -22,16 +22,16 @@ from benchmarks import (
 BENCHMARKS = {
     "help": (starting.help_findings, 1),
     "seeking": (seeking.findings, 1),
-    "client-cpu": (client.cpu_findings, 3),
+    "client-cpu": (client.cpu_findings, 2),
     "client-memory": (client.memory_findings, 3),
     "building": (building.findings, 2),
-    "serving": (serving.findings, 7),
-    "training": (training.findings, 7),
+    "serving": (serving.findings, 5),
+    "training": (training.findings, 4),
     "demo": (starting.demo_findings, 12),
-    "building-scale": (building_scale.findings, 4),
+    "building-scale": (building_scale.findings, 5),
     "judging": (judging.findings, 6),
     "station": (station.findings, 3),
-    "reporting": (reporting.findings, 5),
+    "reporting": (reporting.findings, 2),
 }
 
 
@@ -41,7 +41,7 @@ def main() -> int:
     names = parser.parse_args().names or list(BENCHMARKS)
     if unknown := [name for name in names if name not in BENCHMARKS]:
         parser.error(f"there is no benchmark {unknown[0]}; choose from {', '.join(BENCHMARKS)}")
-    print("Each figure is a median, with the range of the repeats.")
+    print("A repeated figure is a median, with its range.")
     met = True
     for name in names:
         findings, minutes = BENCHMARKS[name]
