@@ -41,7 +41,8 @@ class Trial:
 
     @property
     def home(self) -> Path:
-        return self.out / f"fold-{self.fold}-shots-{self.shots}" / f"{'zoomed' if self.is_zoomed else 'whole'}-{self.seed}"
+        pictures = "zoomed" if self.is_zoomed else "whole"
+        return self.out / f"fold-{self.fold}-shots-{self.shots}" / f"{pictures}-{self.seed}"
 
     def products(self) -> tuple[Path, Path]:
         """This fold's spec, and a root that holds all its products."""
