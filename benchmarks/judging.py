@@ -35,7 +35,7 @@ def findings(folder: Path) -> Iterator[Measurement]:
 
 class _RandomCodes(DefectEncoder):
     def encode(self, frames: Sequence[Image.Image]) -> Codes:
-        return np.random.default_rng(frames[0].getpixel((0, 0))).integers(-40, 40, self.shape, np.int8)
+        return np.random.default_rng(np.asarray(frames[0])[0, 0]).integers(-40, 40, self.shape, np.int8)
 
 
 class _Bench:

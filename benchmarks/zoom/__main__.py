@@ -14,7 +14,7 @@ from ccicl.training.training import Training
 from ccicl.zoom import zoom
 from ccicl_core.engines.models import Model, load_model
 from data_prep import build
-from data_prep.flag_values import RecipeName
+from data_prep.flag_values import RecipeName, Shots
 from data_prep.manifest import MANIFEST
 from eval_client import Result, compare, evaluate, show
 from serve.adapters import Adapter
@@ -36,7 +36,7 @@ class Trial:
     out: Path
     seed: int  # of the episodes and of the training
     fold: int  # The first is tested on CC-Bench's own episodes.
-    shots: int
+    shots: Shots
     is_zoomed: bool
 
     @property
