@@ -33,16 +33,24 @@ class Dinov2:
         except (safetensors.SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise DataError(f"{file}: not the weights of {HUB_NAME}, or cut off; fetch it again") from error
         self._compiled = compile_graph(*ends, precision)
-        self._thread = threading.local()
+        self._thread, self._first, self._has_run = threading.local(), threading.Lock(), False
 
     def features(self, image: Image.Image) -> Floats:
         """By layer, patch and feature. The twelfth layer's are normalised, as the model's output is."""
         grid = self._side // PATCH
         pixels = np.asarray(image.convert("RGB").resize((self._side,) * 2, Image.Resampling.BICUBIC), np.float32)
         patches = ((pixels / 255 - _MEAN) / _SPREAD).reshape(grid, PATCH, grid, PATCH, 3).transpose(0, 2, 4, 1, 3)
+        # The first picture runs alone. When two of OpenVINO's streams start at once, one may go wrong for good.
+        with self._first:
+            if not self._has_run:
+                features, self._has_run = self._run(patches.reshape(1, grid**2, -1)), True
+                return features
+        return self._run(patches.reshape(1, grid**2, -1))
+
+    def _run(self, patches: Floats) -> Floats:
         if not hasattr(self._thread, "request"):
             self._thread.request = self._compiled.create_infer_request()
-        tokens: Floats = self._thread.request.infer([patches.reshape(1, grid**2, -1)])[0]
+        tokens: Floats = self._thread.request.infer([patches])[0]
         return tokens[:, 1:]
 
 
