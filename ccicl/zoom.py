@@ -1,7 +1,7 @@
 """Writes built data again, with each picture cropped to its most unusual region. The episodes stay the same."""
 
 import io
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
@@ -112,15 +112,15 @@ def _study(
 ) -> dict[str, tuple[_Picture, Codes]]:
     crop = Crop.parse(manifest.options.crop) if manifest.options.crop else None
 
-    def candidates(media: Path) -> Iterator[tuple[_Picture, Image.Image]]:
+    def sharpest(media: Path) -> tuple[_Picture, Image.Image]:
         with suppress(*FAILURES, KeyError):
             picture = _Picture(media, Path(origins[media.name]["path"]), crop)
             if Rendering(manifest.image_size).square(image := picture.sharpest()) == media.read_bytes():
-                yield picture, image
-        yield _Picture(media), _Picture(media).sharpest()
+                return picture, image
+        return _Picture(media), _Picture(media).sharpest()
 
     def study(name: str) -> tuple[_Picture, Codes]:
-        picture, image = next(candidates(locate_image(name, data / "test.jsonl")))
+        picture, image = sharpest(locate_image(name, data / "test.jsonl"))
         return picture, embedder.codes([Rendering(SIDE).square(image)], name)
 
     studied = {}

@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 
@@ -95,7 +95,7 @@ def main() -> None:
     parser.add_argument("--models", nargs="+", default=["base", *ADAPTERS], choices=["base", *ADAPTERS])
     parser.add_argument("--seed", type=int, default=42)
     parser.add_argument("--fold", type=int, choices=(1, 2), default=1)
-    parser.add_argument("--shots", type=int, choices=(3, 6, 9), default=6)
+    parser.add_argument("--shots", type=int, choices=get_args(Shots), default=6)
     parser.add_argument("--limit", type=int, metavar="EPISODES")
     parser.add_argument("--only-zoomed", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("runs/zoom"))

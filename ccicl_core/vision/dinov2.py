@@ -40,12 +40,13 @@ class Dinov2:
         grid = self._side // PATCH
         pixels = np.asarray(image.convert("RGB").resize((self._side,) * 2, Image.Resampling.BICUBIC), np.float32)
         patches = ((pixels / 255 - _MEAN) / _SPREAD).reshape(grid, PATCH, grid, PATCH, 3).transpose(0, 2, 4, 1, 3)
-        # The first picture runs alone. When two of OpenVINO's streams start at once, one may go wrong for good.
+        patches = patches.reshape(1, grid**2, -1)
+        # The first picture runs alone, as a precaution: one of two streams that start at once has given wrong features.
         with self._first:
             if not self._has_run:
-                features, self._has_run = self._run(patches.reshape(1, grid**2, -1)), True
+                features, self._has_run = self._run(patches), True
                 return features
-        return self._run(patches.reshape(1, grid**2, -1))
+        return self._run(patches)
 
     def _run(self, patches: Floats) -> Floats:
         if not hasattr(self._thread, "request"):

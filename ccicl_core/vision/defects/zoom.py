@@ -12,7 +12,7 @@ from ccicl_core.vision.defects.suspects import EDGE, Box, gaps, levels_of, smoot
 from ccicl_core.vision.dinov2 import Floats
 from ccicl_core.vision.embedder import Codes
 
-ZOOM = 1  # Part of each zoomed file's name. Raise it when this file changes.
+ZOOM = 1  # Part of each zoomed file's name. Raise it when `close_up` changes.
 # These were chosen on fryum, tire, transistor and leather.
 MARGIN = 0.15  # A picture whose level is at most this far above the plainest one's shows nothing, and stays whole.
 BACKGROUND = 0.25  # So much of a picture's general strangeness, as from another pose, is taken off its level.
