@@ -25,7 +25,7 @@ SWIFT_NEWEST = Environment("test-swift-newest", "swift", (PINS / "swift-newest.t
 QWEN = "Qwen/Qwen2.5-VL-7B-Instruct"
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
 TOLERANCE = 1e-3  # between two log-probabilities, in float32
-CPU_ONLY = {"CUDA_VISIBLE_DEVICES": "", "VLLM_CPU_KVCACHE_SPACE": "1", "VLLM_ALLOW_RUNTIME_LORA_UPDATING": "1"}
+CPU_ONLY = {"CUDA_VISIBLE_DEVICES": "", "VLLM_CPU_KVCACHE_SPACE": "1"}
 CCICL_TRAIN = [sys.executable, "-m", "ccicl", "train"]
 # A tiny model's logits for every token of a row are most of its work. Leaving them out changes no loss.
 QUICKLY = ["--use_logits_to_keep", "true"]
@@ -140,7 +140,9 @@ def zeroed_copy(adapter, folder):
 
 
 def vllm_serve(arguments, folder):
-    return plain_server([vllm_cpu(), "serve", *arguments, "--dtype", "float32", "--enforce-eager"], folder)
+    """A test may load adapters while it runs. vLLM forbids that with data parallelism, so other servers lack it."""
+    command = ["env", "VLLM_ALLOW_RUNTIME_LORA_UPDATING=1", vllm_cpu(), "serve", *arguments]
+    return plain_server([*command, "--dtype", "float32", "--enforce-eager"], folder)
 
 
 @contextmanager
@@ -165,7 +167,7 @@ def python_m_serve(arguments, folder, path=None, port=None, **variables):
     command = [sys.executable, "-m", "serve", *map(str, arguments), "--port", str(port)]
     with subprocess.Popen(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True) as process:
         try:
-            assert process.stdout.readline().startswith("Ready")
+            assert process.stdout.readline().startswith("Ready"), f"see {folder}/output/serve-{port}.log"
             yield process, f"http://127.0.0.1:{port}/v1"
         finally:
             process.terminate()

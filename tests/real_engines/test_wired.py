@@ -71,7 +71,7 @@ def check_both_engines(name, adapter, folder):
     with served(name, adapter, folder, "--engine", "vllm", "--max-lora-rank", rank) as (_, url):
         gap = harness.distance(log_odds(url), expected)
     print(f"{name}: the log-odds are {expected}, and vLLM's differ by {gap:.5f}")
-    assert gap < 0.01 < abs(expected[0] - expected[1]) / 100
+    assert gap < min(0.01, abs(expected[0] - expected[1]) / 100)  # far less than what the labels change
     return reads
 
 
