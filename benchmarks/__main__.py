@@ -25,7 +25,7 @@ BENCHMARKS = {
     "client-cpu": (client.cpu_findings, 2),
     "client-memory": (client.memory_findings, 3),
     "building": (building.findings, 2),
-    "serving": (serving.findings, 5),
+    "serving": (serving.findings, 7),
     "training": (training.findings, 4),
     "demo": (starting.demo_findings, 12),
     "building-scale": (building_scale.findings, 5),

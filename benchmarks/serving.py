@@ -25,7 +25,7 @@ from serve.address import claim_port
 from serve.engine_command import Command, ServeOptions, serving_command
 from serve.server import serving
 
-EPISODES, SIDE = 24, 256
+EPISODES, SIDE = 48, 256
 # vLLM keeps as many image tokens as it takes in one batch. These are 32 images, like Qwen2.5-VL's at 448 px on an H100.
 BATCH_TOKENS = 32 * 16
 
