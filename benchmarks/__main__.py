@@ -26,11 +26,11 @@ BENCHMARKS = {
     "client-memory": (client.memory_findings, 3),
     "building": (building.findings, 2),
     "serving": (serving.findings, 7),
-    "training": (training.findings, 4),
-    "demo": (starting.demo_findings, 12),
-    "building-scale": (building_scale.findings, 5),
-    "judging": (judging.findings, 6),
-    "station": (station.findings, 3),
+    "training": (training.findings, 5),
+    "demo": (starting.demo_findings, 13),
+    "building-scale": (building_scale.findings, 7),
+    "judging": (judging.findings, 8),
+    "station": (station.findings, 4),
     "reporting": (reporting.findings, 2),
 }
 
