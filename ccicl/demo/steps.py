@@ -7,8 +7,8 @@ STEPS = {
     "judge": ("Judge the same solar cells for two customers", 0.7),
     "data": ("Build episodes for training, testing and the controls", 0.1),
     "method": ("Score defect-match", 0.7),
-    "train": ("Make two adapters for SmolVLM-256M with swift: by the paper's recipe, MCT, and by ours, wired", 5),
-    "serve": ("Serve the model and its adapters, and score them", 5),
+    "train": ("Make two adapters for SmolVLM-256M with swift: by the paper's recipe, MCT, and by ours, wired", 5.5),
+    "serve": ("Serve the model and its adapters, and score them", 5.8),
     "report": ("Write the report", 0.2),
 }
 

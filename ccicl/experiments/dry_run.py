@@ -62,7 +62,7 @@ def describe(work: Pipeline) -> Iterator[str]:
             yield "It may be less: logged replies are only counted for data that is built."
     stopped = sum(bool(task.cell.error) for task in work.tasks)
     yield f"\nMissing, which stops {stopped:,} cells:" if problems else "\nNothing is missing."
-    yield from (f"  - {problem}" for problem in problems)
+    yield from ("  - " + problem.replace("\n", "\n    ") for problem in problems)
 
 
 def _local_steps(tasks: Sequence[Task], work: Pipeline) -> Iterator[str]:
