@@ -26,7 +26,7 @@ BENCHMARKS = {
     "client-memory": (client.memory_findings, 3),
     "building": (building.findings, 2),
     "serving": (serving.findings, 7),
-    "training": (training.findings, 5),
+    "training": (training.findings, 7),
     "demo": (starting.demo_findings, 13),
     "building-scale": (building_scale.findings, 7),
     "judging": (judging.findings, 8),

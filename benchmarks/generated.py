@@ -8,7 +8,7 @@ from PIL import Image
 
 from ccicl_core.cache import short_hash
 from ccicl_core.files import write_jsonl
-from data_prep.episodes.prompt import IMAGE_QUESTION, prompt_text
+from data_prep.episodes.prompt import IMAGE_QUESTION, Style
 from data_prep.rows import Message, Meta, Row, Shot
 from data_prep.specs.criteria import Label, Tier, label
 
@@ -58,7 +58,7 @@ def write_rows(folder: Path, samples: list[list[str]]) -> None:
             for criterion in "AB":
                 labelled: list[tuple[str, Label]] = [(one, label(one, criterion)) for one in _TIERS[:3]]
                 messages = [
-                    Message(role="user", content=prompt_text(IMAGE_QUESTION, labelled, frames)),
+                    Message(role="user", content=Style(IMAGE_QUESTION).dialogue(labelled, frames)[0]),
                     Message(role="assistant", content=label(tier, criterion)),
                 ]
                 meta = Meta(

@@ -26,12 +26,12 @@ def demo_findings(folder: Path) -> Iterator[Measurement]:
     caches = {name: str(folder / name) for name in ("CCICL_CACHE", "HF_HUB_CACHE", "PIP_CACHE_DIR", "UV_CACHE_DIR")}
     start = time.time()
     minutes = run(["make", "demo"], caches, folder / "clone").seconds / 60
-    yield Measurement("make demo in a fresh clone: minutes", [minutes], at_most=12)
+    yield Measurement("make demo in a fresh clone: minutes", [minutes], at_most=15)
     out = folder / "clone" / "runs" / "demo"
     mct, wired = sorted(out.glob("*/adapter/ccicl.json"), key=lambda path: path.stat().st_mtime)
     ends = {
         "set-up and the two customers": (out / "customers" / "customers.html", 2),
-        "the data, defect-match, installing swift, and MCT": (mct, None),
+        "the data, nearest-shot, installing swift, and MCT": (mct, None),
         "wiring": (wired, None),
         "serving and scoring": (out / "run.json", None),
         "the report": (out / "report" / "report.html", None),

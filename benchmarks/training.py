@@ -1,6 +1,8 @@
-"""Two epochs of MCT on SmolVLM by `ccicl train`, beside stock `swift sft` on the same rows."""
+"""Two epochs of MCT on SmolVLM by `ccicl train`, against stock `swift sft`, and beside a busy process."""
 
 import json
+import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,12 +33,19 @@ def findings(folder: Path) -> Iterator[Measurement]:
         "output_dir": str(folder / "stock"),
     }
     (folder / "stock.yaml").write_text(yaml.safe_dump(settings))
-    ours = run_python(["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out", folder / "ours"], {})
+    train = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out"]
+    ours = run_python([*train, folder / "ours"], {})
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as neighbour:
+        try:
+            crowded = run_python([*train, folder / "crowded"], {})
+        finally:
+            neighbour.kill()
     stock = run([swift, "sft", "--config", folder / "stock.yaml"], {})
     gaps = [abs(one - other) for one, other in zip(_losses(folder / "ours"), _losses(folder / "stock"), strict=True)]
     yield Measurement("Stock swift's time, against that of ccicl train", [stock.seconds / ours.seconds], at_least=3)
     yield Measurement("  seconds for ours", [ours.seconds])
     yield Measurement("  the largest difference between their losses", [max(gaps)], at_most=TOLERANCE)
+    yield Measurement("Our time beside one busy process, against alone", [crowded.seconds / ours.seconds], at_most=3)
 
 
 def _losses(output: Path) -> list[float]:

@@ -65,7 +65,7 @@ def zoom(data: Path, out: Path) -> Manifest:
         paths = [folder.media_path(out, _name(one)) for one in planned[tuple(row.images)]]
         return row.model_copy(update={"images": paths, "meta": row.meta.model_copy(update={"zoomed_query": original})})
 
-    planned = dict(zip(episodes, embedder.all(episodes, shown_in, "Comparing"), strict=True))
+    planned = dict(zip(episodes, embedder.all(episodes, shown_in, "Episodes compared"), strict=True))
     every = {shown: [_name(shown)] for some in planned.values() for shown in some}
     sources = [
         origins[picture.media.name] | {"media": folder.media_path(out, name)}
@@ -124,7 +124,7 @@ def _study(
         return picture, embedder.codes([Rendering(SIDE).square(image)], name)
 
     studied = {}
-    for name, outcome in embedder.each(names, study, "Looking"):
+    for name, outcome in embedder.each(names, study, "Pictures encoded"):
         if isinstance(outcome, DataError):
             raise outcome
         studied[name] = outcome

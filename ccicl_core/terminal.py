@@ -42,7 +42,10 @@ def muted() -> Iterator[None]:
 
 @contextmanager
 def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-    """Yields a function to call with each advance. A terminal gets a bar; a file gets a line now and then."""
+    """Yields a function to call with each advance. A terminal gets a bar; a file gets a line now and then.
+
+    `description` says what is counted.
+    """
     count = TextColumn("{task.completed:,.0f} of {task.total:,.0f}")
     columns = description, BarColumn(), count, TimeElapsedColumn(), "left:", TimeRemainingColumn()
     is_hidden = _is_muted.get() or not console.is_terminal
@@ -52,7 +55,7 @@ def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[
     def advance(steps: int) -> None:
         nonlocal last_line
         bar.advance(task, steps)
-        if bar.disable and time.monotonic() - last_line >= LINE_SECONDS:
+        if bar.disable and steps and time.monotonic() - last_line >= LINE_SECONDS:
             last_line = time.monotonic()
             say(f"  {description}: {bar.tasks[0].completed:,.0f} of {total:,}")
 

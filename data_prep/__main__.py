@@ -10,6 +10,7 @@ from typing import get_args
 from ccicl_core.errors import FAILURES
 from ccicl_core.terminal import say
 from data_prep.flag_values import (
+    ANY_RECIPE,
     BENCHMARKS,
     BUILT_IN,
     DEFAULT_SEED,
@@ -18,7 +19,6 @@ from data_prep.flag_values import (
     Control,
     Criteria,
     Prompt,
-    RecipeName,
     ShotMatch,
     Shots,
     TrainCriterion,
@@ -79,7 +79,7 @@ def _parser() -> argparse.ArgumentParser:
 def _add_build_options(parser: argparse.ArgumentParser) -> None:
     """Those that are not given are left out, so that `build` alone holds the defaults."""
     add = parser.add_argument_group("source", argument_default=argparse.SUPPRESS).add_argument
-    add("--root", metavar="SOURCE", help=f"{_SOURCE} (solar and cells download their own)")
+    add("--root", metavar="SOURCE", help=f"{_SOURCE} (solar, cells and mixups download their own)")
     add("--views", metavar="TABLE", help="with the columns path and view; default: views.csv in the root")
     add("--clips", metavar="TABLE", help="with the columns path, subcategory, start and end; default: clips.csv there")
     add("--encoding", metavar="NAME", help=_ENCODING)
@@ -95,7 +95,8 @@ def _add_build_options(parser: argparse.ArgumentParser) -> None:
     add("--shots", type=int, choices=get_args(Shots), help="one, two or three sets of shots; default: 3")
     add("--criteria", type=int, choices=get_args(Criteria), help="3 adds a medium tolerance, and a shot to each set")
     add("--prompt", choices=get_args(Prompt), help="shots as pictures (default) or as names, or a request to reason")
-    add("--recipe", choices=get_args(RecipeName), help="what the training rows are for; default: mct, the paper's")
+    add("--turns", action="store_true", help="make each shot a turn of its own, which the assistant answers")
+    add("--recipe", help=f"what makes the training rows: {ANY_RECIPE}; default: mct, the paper's")
     add("--train-criterion", choices=get_args(TrainCriterion), help="keep only its rows for training")
     add(
         "--shot-match",

@@ -8,7 +8,6 @@ Shots = Literal[3, 6, 9]
 Criteria = Literal[2, 3]
 Prompt = Literal["visual", "text", "cot"]
 TrainCriterion = Literal["A", "B"]
-RecipeName = Literal["mct", "wired"]  # Each is a module in recipes/.
 Control = Literal[
     "crossed",
     "blank-shots",
@@ -19,10 +18,13 @@ Control = Literal[
     "crossed+blank-query",
 ]
 Split = Literal["train", "test"]
+RECIPES = ("mct", "wired", "tuned")  # Each is a module in recipes/.
+FUNCTION = "py:"  # starts the name of a user's function, as a recipe or in the place of a model
+ANY_RECIPE = f"{', '.join(RECIPES)}, or {FUNCTION}FILE.py:FUNCTION"
 SPLITS: tuple[Split, Split] = ("train", "test")
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("specs").glob("*.yaml"))}
-FETCHED = ("solar", "cells")  # These download their own source.
+FETCHED = ("solar", "cells", "mixups")  # These download their own source.
 BENCHMARKS = {
     "mmbench": "MMBench, labelled by its authors (Liu et al. 2024)",
     "mmstar": "MMStar, labelled by its authors (Chen et al. 2024)",

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError, model_validator
 from ccicl_core.errors import DataError
 from ccicl_core.formats import Strict, in_plain_words
 from data_prep.episodes.controls import includes
-from data_prep.flag_values import DEFAULT_SEED, Control, Criteria, Prompt, RecipeName, ShotMatch, Shots, TrainCriterion
+from data_prep.flag_values import DEFAULT_SEED, Control, Criteria, Prompt, ShotMatch, Shots, TrainCriterion
 from data_prep.recipes import recipe_named
 
 DEFAULT_IMAGE_SIZE = 448
@@ -26,7 +26,8 @@ class BuildOptions(Strict):
     crop: str | None = None
     skip_unreadable: bool = False
     control: Control | None = None
-    recipe: RecipeName = "mct"
+    recipe: str = "mct"
+    turns: bool = Field(default=False, exclude_if=lambda turns: not turns)  # Each shot is a turn of its own.
     frames: int | None = Field(default=None, ge=2, le=64, exclude_if=lambda frames: frames is None)
     encoding: str | None = Field(default=None, exclude_if=lambda encoding: encoding is None)
     zoom: bool = Field(default=False, exclude_if=lambda zoom: not zoom)  # `ccicl zoom` sets it.
@@ -45,11 +46,23 @@ class BuildOptions(Strict):
         recipe = recipe_named(self.recipe)
         if not recipe.reads_text and self.prompt == "text":
             raise ValueError(f"--recipe {self.recipe} compares the shots' images, and --prompt text has none")
-        if recipe.draws_criteria and (self.criteria != 2 or self.train_criterion):
-            raise ValueError(
-                f"--recipe {self.recipe} draws its own criteria, so it takes no --criteria 3 or --train-criterion"
-            )
+        if recipe.draws_criteria and self.criteria != 2:
+            raise ValueError(f"--recipe {self.recipe} draws its own criteria, so it takes no --criteria 3")
+        if self.train_criterion and not recipe.is_trained:
+            raise ValueError(f"--recipe {self.recipe} learns nothing from labels, so it takes no --train-criterion")
         return self
+
+    def shaped_for(self, recipe: str) -> "BuildOptions":
+        """With what that recipe's rows need. This loads a user's function."""
+        shape = recipe_named(recipe).shape()
+        if self.prompt not in ("visual", shape.get("prompt", self.prompt)):
+            raise DataError(
+                f"--recipe {recipe} has the prompt {shape['prompt']}, so it takes no --prompt {self.prompt}"
+            )
+        try:
+            return self.checked(**{**self.model_dump(), **shape})
+        except DataError as error:
+            raise DataError(f"{recipe}: {error}") from error
 
     @classmethod
     def checked(cls, **values: object) -> "BuildOptions":

@@ -1,11 +1,12 @@
 """The row format: what swift trains on and what eval_client sends."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Annotated, Literal, Self
 
 from jsonlines import InvalidLineError
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from ccicl_core.errors import DataError
 from ccicl_core.files import read_jsonl
@@ -16,6 +17,8 @@ from data_prep.specs.wording import Word, Words
 ROW_FORMAT = 1
 IMAGE_TAG = "<image>"
 MAX_LINE_BYTES = 1_000_000
+REASONING_TOKENS = 1024
+ROLES: tuple[Literal["user", "assistant"], ...] = ("user", "assistant")  # They take turns, after any system message.
 
 
 class Message(Frozen):
@@ -36,6 +39,8 @@ class RowWording(Frozen):
 
 
 class Meta(Frozen):
+    model_config = ConfigDict(extra="allow")  # Users' own keys are kept, and logged.
+
     format: Annotated[int, known_format(ROW_FORMAT)] = ROW_FORMAT
     episode: str
     criterion: str
@@ -61,10 +66,16 @@ class Row(Frozen):
 
     @property
     def system(self) -> str | None:
-        return self.messages[0].content if len(self.messages) == 3 else None
+        return self.messages[0].content if self.messages[0].role == "system" else None
+
+    @property
+    def earlier_turns(self) -> tuple[str, ...]:
+        """The user's and the assistant's, before the prompt."""
+        return tuple(message.content for message in self.messages[:-2] if message.role != "system")
 
     @property
     def prompt(self) -> str:
+        """The user's last turn."""
         return self.messages[-2].content
 
     @property
@@ -72,10 +83,27 @@ class Row(Frozen):
         return self.meta.wording.words if self.meta.wording else None
 
     @property
+    def _allowed(self) -> Sequence[str]:
+        return self.words or self.meta.choices or ("Yes", "No")
+
+    @property
+    def _last_word(self) -> str | None:
+        """The allowed answer that the target ends in."""
+        if (target := self.messages[-1].content) in self._allowed:
+            return target
+        found = re.search(rf"\b({'|'.join(map(re.escape, self._allowed))})\W*\Z", target)
+        return found[1] if found else None
+
+    @property
     def answer(self) -> str:
         """A letter, or Yes or No whichever words stand for those."""
-        said = self.messages[-1].content
+        said = str(self._last_word)
         return ("Yes", "No")[self.words.index(said)] if self.words else said
+
+    @property
+    def reply_tokens(self) -> int | None:
+        """The room that the reply needs, if it is more than a word."""
+        return self.meta.reply_tokens or (None if self.messages[-1].content in self._allowed else REASONING_TOKENS)
 
     @property
     def pictures_shots(self) -> bool:
@@ -83,13 +111,14 @@ class Row(Frozen):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if [message.role for message in self.messages] not in (["user", "assistant"], ["system", "user", "assistant"]):
-            raise ValueError("messages must be one user turn and one assistant turn, after any system message")
-        if self.messages[-1].content not in (allowed := self.words or self.meta.choices or ["Yes", "No"]):
-            raise ValueError(f"the assistant's answer must be {' or '.join(allowed)}")
-        if IMAGE_TAG in (self.system or ""):
-            raise ValueError(f"a system message cannot hold {IMAGE_TAG}")
-        if (tags := self.prompt.count(IMAGE_TAG)) != len(self.images):
+        roles = tuple(message.role for message in self.messages)
+        if not (turns := roles[roles[:1] == ("system",) :]) or turns != ROLES * (len(turns) // 2):
+            raise ValueError("messages must be pairs of a user turn and an assistant turn, after any system message")
+        if not self._last_word:
+            raise ValueError(f"the assistant's last turn must end in {' or '.join(self._allowed)}")
+        if any(IMAGE_TAG in message.content for message in self.messages if message.role != "user"):
+            raise ValueError(f"only a user turn can hold {IMAGE_TAG}")
+        if (tags := sum(message.content.count(IMAGE_TAG) for message in self.messages)) != len(self.images):
             raise ValueError(f"{tags} {IMAGE_TAG} tags, but {len(self.images)} images")
         return self
 

@@ -31,7 +31,13 @@ def _parser() -> argparse.ArgumentParser:
     for kind, meaning in (("tensor", "share the model among N GPUs"), ("data", "run N copies of it")):
         add(f"--{kind}-parallel-size", dest=f"{kind}_parallel", type=int, default=1, metavar="N", help=meaning)
     add("--dtype", choices=("bfloat16", "float16", "float32"), help="default: the config's")
-    add("--max-lora-rank", type=int, choices=VLLM_RANKS, metavar="N", help="for adapters of a rank above 8, on vLLM")
+    add(
+        "--max-lora-rank",
+        type=int,
+        choices=VLLM_RANKS,
+        metavar="N",
+        help="on vLLM; default: the least that takes the adapters",
+    )
     add("--trust-adapters", action="store_true", help="only warn of an adapter from other weights or another prompt")
     add("--log", type=Path, metavar="FILE", help="the engine's output; default: output/serve-PORT.log")
     add("--dry-run", action="store_true", help="check the adapters, print the engine's command, and start nothing")

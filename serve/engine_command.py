@@ -110,18 +110,15 @@ def serving_command(
     return Command("vLLM", workload.program, arguments, address, names, variables, options.devices, workload)
 
 
-def room_for_rank(rank: int) -> int:
-    """The least value of vLLM's --max-lora-rank that takes such an adapter."""
-    return next((room for room in VLLM_RANKS if room >= rank), rank)
-
-
 def _adapter_flags(model: Model, adapters: Sequence[Adapter], ranks: Sequence[int], max_rank: int | None) -> list[str]:
-    limit = max_rank or model.serving["max-lora-rank"]
+    """vLLM computes every adapter at its highest rank, so it gets the least that takes them all."""
+    fitting = next((room for room in VLLM_RANKS if room >= max(ranks, default=0)), VLLM_RANKS[-1])
+    limit = max_rank or fitting
     for adapter, rank in zip(adapters, ranks, strict=True):
         if rank > limit:
-            advice = f"Add --max-lora-rank {room_for_rank(rank)}" if rank <= VLLM_RANKS[-1] else "Use --engine swift"
+            advice = "Leave out --max-lora-rank" if rank <= fitting else "Use --engine swift"
             raise EngineError(f"{adapter.path}: has rank {rank}, and vLLM is set to take {limit} at most. {advice}.")
-    flags = ["--max-lora-rank", str(max_rank)] if max_rank else []
+    flags = ["--max-lora-rank", str(limit)] if limit != model.serving["max-lora-rank"] else []
     if (count := len(adapters)) > 1:  # vLLM's default is one, so they would take turns.
         flags += ["--max-loras", str(min(count, MAX_ADAPTERS_IN_A_BATCH)), "--max-cpu-loras", str(count)]
     return [*flags, "--lora-modules", *(adapter.argument for adapter in adapters)] if adapters else flags

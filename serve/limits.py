@@ -26,15 +26,14 @@ def limits_of_data(model: Model, data: Path) -> Limits:
     )
     if not files:
         raise EngineError(f"{data}: not built data, as it has no train.jsonl or test.jsonl")
-    size = read_manifest(files[0].parent).image_size
-    if key := model.card.size_setting:
-        size = model.swift["model_kwargs"][key]
+    size = model.image_size or read_manifest(files[0].parent).image_size
     cells = math.ceil(size / model.card.cell_pixels) ** 2
     per_image = model.card.cell_tokens * (cells + (cells > 1)) + AROUND_IMAGE  # InternVL adds a thumbnail to its tiles.
     return widest(_of_row(row, per_image) for file in files for row in read_rows(file))
 
 
 def _of_row(row: Row, per_image: int) -> Limits:
-    text = ((row.system or "") + row.prompt.replace(IMAGE_TAG, "")).encode()  # A token is at least a byte.
-    tokens = len(row.images) * per_image + len(text) + AROUND_PROMPT + (row.meta.reply_tokens or WORD_REPLY)
+    text = "".join(message.content for message in row.messages[:-1]).replace(IMAGE_TAG, "")
+    words = len(text.encode()) + AROUND_PROMPT * (len(row.messages) // 2)  # A token is at least a byte.
+    tokens = len(row.images) * per_image + words + (row.reply_tokens or WORD_REPLY)
     return Limits(images=len(row.images), tokens=tokens)

@@ -16,11 +16,11 @@ generation-config: vllm
 max-model-len: 8192
 limit-mm-per-prompt: {image: 64}  # A video row has four clips of 16 frames.
 # One tile of 512 px, as in swift_configs/mct_smolvlm.yaml. vLLM alone can serve no other size, so an adapter that was
-# trained on smaller images, such as the demo's, needs `python -m serve`.
+# trained on smaller images needs `python -m serve`.
 mm-processor-kwargs:
   do_image_splitting: false
   size: {longest_edge: 512}
   use_fast: false  # Scales images with Pillow, as swift does. torchvision would give slightly other pixels.
 
 enable-lora: true
-max-lora-rank: 8  # vLLM refuses 4; a rank-4 adapter loads under 8.
+max-lora-rank: 128  # for the recipes wired and tuned. MCT needs only 8, which is far quicker on a CPU.

@@ -10,8 +10,8 @@ template: ccicl_smolvlm
 use_hf: true
 check_model: false  # The check calls ModelScope, even with use_hf.
 model_kwargs:
-  # Every image is scaled to this multiple of 64. 256 is about three times as fast, but plain `vllm serve` takes only
-  # the native 512; `python -m serve` takes any.
+  # Every image is scaled to this multiple of 64. 256 is about three times as fast and sees much less. Plain
+  # `vllm serve` takes only the native 512; `python -m serve` takes any.
   smolvlm_image_size: 512
 external_plugins:
   - swift_configs/plugins/launch.py

@@ -3,16 +3,14 @@
 #   make setup-train && source .venv/bin/activate
 #   python -m data_prep build solar --recipe wired --out data/wired
 #   swift sft --config swift_configs/wired_smolvlm.yaml      # from ms-swift 4.1 on, leave out `--config`
-#
-# vLLM needs `--max-lora-rank 128` for the adapter.
 model: HuggingFaceTB/SmolVLM-256M-Instruct
 model_type: ccicl_smolvlm
 template: ccicl_smolvlm
 use_hf: true
 check_model: false  # The check calls ModelScope, even with use_hf.
 model_kwargs:
-  # Every image is scaled to this multiple of 64. 256 is about three times as fast, but plain `vllm serve` takes only
-  # the native 512; `python -m serve` takes any.
+  # Every image is scaled to this multiple of 64. 256 is about three times as fast and sees much less. Plain
+  # `vllm serve` takes only the native 512; `python -m serve` takes any.
   smolvlm_image_size: 512
 external_plugins:
   - swift_configs/plugins/launch.py

@@ -9,7 +9,7 @@ from typing import get_args
 from ccicl.cli import judging_flags
 from ccicl.experiments.plans.shipped import SHIPPED
 from ccicl_core.engines.flag_values import ANY_MODEL, Engine, Zero
-from data_prep.flag_values import BUILT_IN, DEFAULT_SEED, RecipeName
+from data_prep.flag_values import ANY_RECIPE, BUILT_IN, DEFAULT_SEED
 from eval_client.chat.endpoints import HOSTED
 from eval_client.chat.request_flags import add_request_flags
 
@@ -60,23 +60,20 @@ def _demo(parser: argparse.ArgumentParser) -> None:
 def _run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("spec", metavar="SPEC", help=f"a YAML file, or one of {', '.join(BUILT_IN)}")
-    add("--root", metavar="SOURCE", help="as for python -m data_prep build (solar and cells download their own)")
+    add(
+        "--root", metavar="SOURCE", help="as for python -m data_prep build (solar, cells and mixups download their own)"
+    )
     add("--out", type=Path, metavar="DIR", help="default: runs/ and the spec's file name")
     add("--model", help=f"{ANY_MODEL}; default: qwen25 with a GPU, smolvlm without")
     add("--weights", metavar="DIR", help="a folder or Hub name to use instead of the config's model")
     add("--episodes", type=int, metavar="N", help="at most N episodes in each split")
-    add("--image-size", type=int, metavar="PX", help="default: 256 for smolvlm, else 448")
+    add("--image-size", type=int, metavar="PX", help="default: 512 for smolvlm, else 448")
     add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM of each image, in pixels or percent")
     add("--skip-unreadable", action="store_true", help="warn of damaged and missing files, and go on without them")
     add("--encoding", metavar="NAME", help="as for python -m data_prep build")
     add("--max-length", type=_positive, metavar="TOKENS", help="as for ccicl train")
     add("--seed", type=int, default=DEFAULT_SEED, help="of the episodes; default: %(default)s")
-    add(
-        "--recipe",
-        action="append",
-        choices=get_args(RecipeName),
-        help="default: mct, the paper's; several may be given",
-    )
+    add("--recipe", action="append", help=f"{ANY_RECIPE}; default: mct, the paper's; several may be given")
     _loop(parser)
     add_request_flags(parser)
 

@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
     print_results(results)
     say(f"Replies: {out / LOG_NAME}\nScores:  {out / 'run.json'}")
     for training in work.trainings:
-        say(how_to_serve(training.model, training.folder.adapter))
+        say(how_to_serve(training.model, training.rows.recipe.name, training.folder.adapter))
     page = report.write_beside(out)
     minutes, seconds = divmod(round(time.monotonic() - start), 60)
     say(f"Took {minutes} min {seconds} s.")

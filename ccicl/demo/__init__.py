@@ -1,1 +1,1 @@
-"""`ccicl demo`: two customers' criteria for solar cells, and then the paper's loop on the same data."""
+"""`ccicl demo`: two customers' criteria for solar cells, and then the paper's loop on other cells."""

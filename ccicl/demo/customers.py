@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from PIL import Image
 
@@ -53,12 +52,7 @@ class Cell:
         return Tile(Image.open(self.path), (self.said[0], self.said[1]), self.box)
 
 
-class Shown(NamedTuple):
-    lines: list[str]
-    recap: str  # for the demo's end
-
-
-def show_customers(folder: Path) -> Shown:
+def show_customers(folder: Path) -> list[str]:
     """Writes the cells and a page into the folder, and gives what is to be printed."""
     examples, new = _copied_cells(folder)
     verdicts = zip(*(_judged(new, examples, place) for place in range(len(CRITERIA))), strict=True)
@@ -75,11 +69,7 @@ def show_customers(folder: Path) -> Shown:
     )
     write_whole(folder / "episode.png", picture)
     write_whole(folder / "customers.html", page.encode())
-    right, blind = (count / len(judged) for count in _right_for_both(judged))
-    return Shown(
-        [*sentences, f"To try a criterion of your own: {_command(folder)}", f"Page: {folder / 'customers.html'}"],
-        f"With the {len(examples)} examples of step 1, defect-match got {right:.0%} and a blind guess {blind:.0%}.",
-    )
+    return [*sentences, f"To try a criterion of your own: {_command(folder)}", f"Page: {folder / 'customers.html'}"]
 
 
 def _copied_cells(folder: Path) -> tuple[list[Cell], list[Cell]]:

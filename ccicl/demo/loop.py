@@ -1,4 +1,4 @@
-"""The paper's loop on the demo's cells, with defect-match beside the model."""
+"""The paper's loop, as `ccicl run` does it, with the demo's own steps."""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -8,26 +8,31 @@ from ccicl.experiments.local_models import LocalModel
 from ccicl.experiments.single_run import SingleRun
 from ccicl.experiments.tasks import Task
 from ccicl_core.grouping import grouped
-from eval_client.backends import DEFECT_MATCH
+from data_prep.flag_values import Control
+from eval_client.backends import BASELINE
 from eval_client.scoring.results import Result
 
-TITLES = {"mct": "MCT", "wired": "wired", DEFECT_MATCH: DEFECT_MATCH}
+SPEC, RECIPES = "mixups", ("mct", "wired")
+TITLES = {BASELINE: f"{BASELINE} baseline", "mct": "MCT adapter", "wired": "wired adapter"}
 
 
 class DemoLoop(SingleRun):
-    method: ClassVar[str] = DEFECT_MATCH
-    _of_method: Sequence[Result] = ()
+    control_names: ClassVar[tuple[Control, ...]] = ("crossed",)  # It is the strongest, and each takes minutes.
+    _of_baseline: Sequence[Result] = ()
 
     def by_title(self) -> dict[str, list[Result]]:
-        """Each one's results on the test rows, and then on the controls."""
-        return grouped([*self.results, *self._of_method], lambda one: TITLES.get(one.model, "the base model"))
+        """Each one's results on the test rows, and then on the control. The last is the last recipe's."""
+        return grouped([*self._of_baseline, *self.results], lambda one: TITLES.get(one.model, "base model"))
 
     async def _ask_backend(self, tasks: Sequence[Task]) -> list[Result]:
-        self._of_method = results = await super()._ask_backend(tasks)
+        self._of_baseline = results = await super()._ask_backend(tasks)
         return results
 
     def _announce(self, number: int, tasks: Sequence[Task]) -> None:
-        begin("data" if not tasks else "method" if tasks[0].runner.endpoint else "train")
+        if not tasks:
+            begin("data")
+        elif not tasks[0].runner.endpoint:
+            begin("train")
 
     def _tell_duration(self) -> None:
         """Each step does."""

@@ -5,9 +5,8 @@ from ccicl_core.terminal import say
 # With the minutes that each takes in a first run on 2 cores
 STEPS = {
     "judge": ("Judge the same solar cells for two customers", 0.7),
-    "data": ("Build episodes for training, testing and the controls", 0.1),
-    "method": ("Score defect-match", 0.7),
-    "train": ("Make two adapters for SmolVLM-256M with swift: by the paper's recipe, MCT, and by ours, wired", 5.5),
+    "data": ("Build episodes from solar cells of several designs, and score nearest-shot on them", 0.5),
+    "train": ("Make two adapters for SmolVLM-256M with swift: by the paper's recipe, MCT, and by ours, wired", 6.0),
     "serve": ("Serve the model and its adapters, and score them", 5.8),
     "report": ("Write the report", 0.2),
 }

@@ -25,22 +25,26 @@ def summary_table(results: Results) -> Table:
 
 
 def sentences(results: Results) -> list[str]:
-    title = max(results, key=lambda title: results[title][0].shares.overall.right)
-    best = results[title][0]
+    """They end with the last one's result."""
+    *_, (title, (last, *_)) = results.items()
     lines = [
-        f"Each of {len(best.outcomes)} cells was asked about after three examples, once for each customer, and counts "
-        "only if both answers are right; brackets hold 95% intervals.",
-        f"The best is {title}, {_against_blind(best)}.",
+        "Cells of other designs have got into a line. A strict customer rejects them and a lenient one takes them, "
+        f"which only the labels of three examples show. Each of {len(last.outcomes)} cells counts if it is right for "
+        "both. Brackets hold 95% intervals."
     ]
-    if findings := [f"{title} {one.finding}" for title, some in results.items() for one in control_findings(some)]:
-        lines.append(f"The other columns show whether a model reads its examples: {'; '.join(findings)}.")
-    return lines
+    if findings := [f"the {name} {one.finding}" for name, some in results.items() for one in control_findings(some)]:
+        lines.append(f"Crossed episodes cannot be won by counting labels. By those, {'; '.join(findings)}.")
+    return [
+        *lines,
+        f"The {title}, made from polycrystalline cells, gets {last.scores.overall:.0f}% of these monocrystalline ones "
+        f"right: {_against_blind(last)}.",
+    ]
 
 
 def _against_blind(result: Result) -> str:
     lead = difference(result.blind[result.best_blind], result.outcomes)
     if lead.only_second <= lead.only_first:
-        return "and even that is no better than a blind guess"
+        return "no better than a blind guess"
     doubt = "" if lead.p_value < SIGNIFICANCE else ", though so few cells cannot rule out chance"
     return f"{lead.points:.0f} points above a blind guess{doubt}"
 

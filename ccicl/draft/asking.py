@@ -106,7 +106,7 @@ def prepared(
 ) -> list[tuple[T, list[ChoiceQuery]]]:
     """A file that cannot be read is warned of, and left out."""
     found = []
-    for thing, outcome in for_each(things, queries_of, "Reading"):
+    for thing, outcome in for_each(things, queries_of, "Files read"):
         if isinstance(outcome, DataError):
             report.warn(f"{outcome}; left out")
         else:

@@ -79,7 +79,7 @@ def _videos(source: Root, spec: Spec, window: float, report: InputReport) -> Ite
     if labelled := len(official) - len(classless):
         say(f"{labelled:,} videos are labelled by their data set, and stay as they are.")
     paths = [path for path in source.videos if key(path) in classless or key(path) not in official]
-    for path, probe in for_each(paths, video.probe, "Opening videos"):
+    for path, probe in for_each(paths, video.probe, "Videos opened"):
         folders = path.relative_to(source.path).parts[:-1]
         category = next(filter(None, map(matcher.category, [*folders, ""])), None)
         if isinstance(probe, DataError) or not category:

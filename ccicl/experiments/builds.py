@@ -1,7 +1,7 @@
 """The data that cells need. A build is named after its source and options, so that plans can share it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,9 +13,11 @@ from ccicl_core.terminal import say
 from data_prep.building.build_plan import BuildPlan, SourcePaths
 from data_prep.building.folder import refuse_foreign_files
 from data_prep.building.writer import write_plan
+from data_prep.flag_values import Control
 from data_prep.manifest import read_manifest
 from data_prep.options import BuildOptions
 from data_prep.problems import InputReport
+from data_prep.recipes import recipe_named
 from data_prep.specs.spec_file import load_spec, read_spec
 
 
@@ -30,7 +32,7 @@ class Build:
         words = [self.data.title.replace(", seed ", "-seed"), *[f"{options.shots}shots"] * (options.shots != 3)]
         words += ["3criteria"] * (options.criteria == 3) + [options.prompt] * (options.prompt != "visual")
         words += [f"only{options.train_criterion}"] if options.train_criterion else []
-        words += [options.recipe] * (options.recipe != "mct")
+        words += ["turns"] * options.turns + [recipe_named(options.recipe).name] * (options.recipe != "mct")
         return re.sub(r"[^A-Za-z0-9_-]", "_", "-".join(words))
 
     @cached_property
@@ -53,7 +55,8 @@ class Build:
 
     @property
     def takes_controls(self) -> bool:
-        return not self.data.is_general and (self.options.shots, self.options.prompt) == (3, "visual")
+        is_usual = self.options.prompt == "visual" or self.options.recipe != "mct"  # or as usual as its recipe allows
+        return not self.data.is_general and self.options.shots == 3 and is_usual
 
     def check_source(self) -> None:
         data, report = self.data, InputReport()
@@ -64,15 +67,18 @@ class Build:
         report.warnings.clear()  # The build tells them.
         report.stop_on_problems()
 
-    def write_controls(self, plan: BuildPlan, parent: Path, at_most: int | None) -> Iterator[Path]:
-        """Crossed and blank-shots, a folder each. Shuffled labels stand in where crossed cannot be built."""
+    def write_controls(
+        self, plan: BuildPlan, names: Sequence[Control], parent: Path, at_most: int | None
+    ) -> Iterator[Path]:
+        """A folder for each. Shuffled labels stand in where crossed cannot be built."""
         limit = min(filter(None, (plan.options.episodes, at_most)), default=None)
         plan = replace(plan, options=plan.options.model_copy(update={"episodes": limit}))
-        first = plan.test_control("crossed" if plan.options.criteria == 2 else "shuffled-labels")
-        if not first.episodes["test"]:
-            say(f"The control shuffled-labels stands in for crossed. {''.join(first.report.warnings[:1])}".strip())
-            first = plan.test_control("shuffled-labels")
-        for control in (first, plan.test_control("blank-shots")):
+        for name in names:
+            control = plan.test_control("shuffled-labels" if name == "crossed" and plan.options.criteria != 2 else name)
+            if name == "crossed" and not control.episodes["test"]:
+                why = "".join(control.report.warnings[:1])
+                say(f"The control shuffled-labels stands in for crossed. {why}".strip())
+                control = plan.test_control("shuffled-labels")
             folder = parent / str(control.options.control)
             refuse_foreign_files(folder, astuple(self.paths))
             write_plan(control, folder)

@@ -14,7 +14,7 @@ from ccicl.experiments.tasks import Task
 from ccicl_core.errors import FAILURES
 from ccicl_core.grouping import grouped
 from data_prep.building.build_plan import make_plan
-from data_prep.episodes.prompt import CLIP_QUESTION, prompt_text
+from data_prep.episodes.prompt import CLIP_QUESTION, Style
 from data_prep.media import video
 from data_prep.specs.criteria import Label
 from data_prep.specs.spec_file import load_spec
@@ -103,9 +103,8 @@ def _from_the_spec(runner: Runner, build: Build, controls: bool) -> list[Forecas
         frames, requests = (options.frames or video.FRAMES) if of_clips else 1, episodes * options.criteria
         labelled: list[tuple[str, Label]] = [("a sub-category", "Yes")] * shots
         images = frames * (1 if options.prompt == "text" else shots + 1)
-        prompt = (spec.wording.system or "") + prompt_text(
-            spec.question, labelled, frames, options.prompt, spec.wording
-        )
+        style = Style(spec.question, spec.wording, options.prompt)
+        prompt = "".join([style.system or "", *style.dialogue(labelled, frames)])
         size = options.long_side(of_clips=of_clips)
         each = estimate(runner.model, prompt, [(size, size)] * images, reasons=options.prompt == "cot")
         into, back = requests * each[0], requests * each[1]

@@ -7,6 +7,7 @@ from typing import ClassVar
 from ccicl.experiments.builds import Build
 from ccicl.experiments.plans.parts import Runner
 from ccicl.training.training import Training
+from data_prep.recipes import recipe_named
 
 
 @dataclass(frozen=True)
@@ -44,17 +45,16 @@ class RunLayout(Layout):
     control_episodes, is_shared = None, False
 
     def data(self, build: Build) -> Path:
-        recipe = build.options.model_dump(exclude_defaults=True).get("recipe")
-        return self.out / (f"data-{recipe}" if recipe else "data")
+        return self.out / f"data{_suffix(build)}"
 
     def controls(self, build: Build) -> Path:
-        return self.out / "controls"
+        return self.out / f"controls{_suffix(build)}"
 
     def training(self, run_name: str, build: Build) -> Path:
         return self.out / run_name
 
     def adapter_name(self, training: Training) -> str:
-        return training.model.recipe
+        return training.rows.recipe.name
 
     def server_log(self, name: str) -> Path:
         return self.out / "server.log"
@@ -62,3 +62,7 @@ class RunLayout(Layout):
     def answers(self, runner: Runner) -> Path:
         """The baseline has a log of its own, so that the run's holds only the base and its adapters."""
         return self.out / runner.model if runner.endpoint else self.out
+
+
+def _suffix(build: Build) -> str:
+    return "" if build.options.recipe == "mct" else f"-{recipe_named(build.options.recipe).name}"

@@ -13,7 +13,7 @@ from ccicl.experiments.layout import Layout
 from ccicl.experiments.tasks import Task
 from ccicl.training.training import Training
 from ccicl_core.cache import short_hash
-from ccicl_core.engines.flag_values import VLLM_RANKS, Engine
+from ccicl_core.engines.flag_values import Engine
 from ccicl_core.engines.models import load_model
 from ccicl_core.errors import FAILURES
 from ccicl_core.terminal import say
@@ -23,7 +23,7 @@ from eval_client.questions.row_file import RowFile
 from eval_client.running.scheduler import ask_all
 from serve.adapters import Adapter
 from serve.address import api_key, claim_port
-from serve.engine_command import Command, ServeOptions, room_for_rank, serving_command
+from serve.engine_command import Command, ServeOptions, serving_command
 from serve.server import serving
 
 RESTARTS = 3  # in a row, of a server that then finishes no file
@@ -113,7 +113,6 @@ class LocalModel:
         runner, model = self.tasks[0].runner, self.tasks[0].load_model()
         folders = {task.cell.subject: task.cell.adapter_folder for task in self.tasks if task.train}
         adapters = {name: Adapter(str(name), self.layout.out / str(folder)) for name, folder in folders.items()}
-        rank = room_for_rank(max((int(one.config["r"]) for one in adapters.values()), default=0))
         options = ServeOptions(
             self.engine,
             port=claim_port(),
@@ -121,7 +120,6 @@ class LocalModel:
             tensor_parallel=runner.tensor_parallel,
             data_parallel=runner.data_parallel,
             dtype=runner.dtype,
-            max_lora_rank=rank if rank > VLLM_RANKS[0] else None,
         )
         command = serving_command(load_model(runner.model, runner.weights), list(adapters.values()), options, model)
         base = base_identity(command.engine, model, runner, log)

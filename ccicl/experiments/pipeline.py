@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
+from typing import ClassVar
 
 from ccicl.experiments.builds import Build
 from ccicl.experiments.layout import Layout
@@ -24,6 +25,7 @@ from ccicl_core.files import locked
 from ccicl_core.grouping import grouped
 from ccicl_core.terminal import say
 from data_prep.building.builder import write_build
+from data_prep.flag_values import Control
 from data_prep.manifest import MANIFEST, Manifest
 from eval_client.backends import BASELINE, METHODS
 from eval_client.cost.forecasts import sums
@@ -36,6 +38,8 @@ from serve.adapters import check_path
 
 @dataclass
 class Pipeline:
+    control_names: ClassVar[tuple[Control, ...]] = ("crossed", "blank-shots")
+
     plans: Sequence[Plan]
     swaps: Swaps
     layout: Layout
@@ -143,7 +147,8 @@ class Pipeline:
             self._built(build, manifest)
         if not (plan and plan.episodes["test"] and with_controls and build.takes_controls):
             return [folder]
-        return [folder, *build.write_controls(plan, self.layout.controls(build), self.layout.control_episodes)]
+        parent, at_most = self.layout.controls(build), self.layout.control_episodes
+        return [folder, *build.write_controls(plan, self.control_names, parent, at_most)]
 
     def _built(self, build: Build, manifest: Manifest) -> None:
         train, test = (count.episodes for count in manifest.counts.values())

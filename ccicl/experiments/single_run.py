@@ -3,27 +3,28 @@
 import json
 from collections.abc import Sequence
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 from ccicl.experiments.builds import Build
 from ccicl.experiments.layout import RunLayout
 from ccicl.experiments.pipeline import Pipeline
-from ccicl.experiments.plans.parts import DataSet, Runner, runner_fields
-from ccicl.experiments.plans.plan import Plan, Tuning
+from ccicl.experiments.plans.parts import DataSet, Runner
+from ccicl.experiments.plans.plan import Plan, checked
 from ccicl.experiments.plans.swaps import Swaps
 from ccicl.experiments.tasks import Task
 from ccicl.training.training import Training
 from ccicl_core.engines.flag_values import Engine
+from ccicl_core.engines.models import load_model
 from ccicl_core.engines.nvidia import has_gpu
 from ccicl_core.errors import DataError
 from ccicl_core.files import write_whole
 from ccicl_core.terminal import say
 from data_prep.building.summary import print_summary
-from data_prep.flag_values import FETCHED, RecipeName
+from data_prep.flag_values import FETCHED
 from data_prep.manifest import Manifest
 from data_prep.problems import InputReport
-from data_prep.recipes import recipe_named
 from data_prep.specs.spec_file import read_spec
 from eval_client.backends import BASELINE
 from eval_client.log.answer_log import AnswerLog
@@ -31,13 +32,11 @@ from eval_client.scoring.control_findings import control_findings
 from eval_client.scoring.results import Result, logged_result
 
 RUN_FORMAT = 1
-# Seconds that SmolVLM-256M takes at 256 px on two cores. They serve only to tell the user what to expect.
-START_SECONDS, STEP_SECONDS, COMPUTING_SECONDS, ROW_SECONDS = 30, 6.0, 120, 0.8
+# Seconds that SmolVLM-256M takes at its own size on two cores. They serve only to tell the user what to expect.
+START_SECONDS, WIRING_SECONDS, NEW_IMAGE_SECONDS, TRAINED_IMAGE_SECONDS, ASKED_IMAGE_SECONDS = 30, 60, 1.4, 0.28, 0.12
 
 
 class SingleRun(Pipeline):
-    method: ClassVar[str] = BASELINE  # is scored beside the model
-
     @classmethod
     def of(
         cls,
@@ -45,16 +44,16 @@ class SingleRun(Pipeline):
         data: DataSet,
         out: Path,
         *,
-        recipes: Sequence[RecipeName] = ("mct",),
+        recipes: Sequence[str] = ("mct",),
         episodes: int | None = None,
         image_size: int | None = None,
         engine: Engine = "auto",
         controls: bool = True,
     ) -> Self:
-        models = [model, Runner.model_validate(runner_fields(cls.method))]
-        plan = Plan(name="run", models=models, data=[data], adapters=[Tuning(recipe=name) for name in recipes])
-        size = model.load(None).card.cpu_image_size if image_size is None else image_size
-        without = [] if controls and cls.method == BASELINE else [BASELINE]
+        adapters = [{"recipe": name} for name in recipes]
+        plan = checked(Plan, {"name": "run", "models": [model], "data": [data], "adapters": adapters}, "--recipe")
+        size = model.load(None).image_size if image_size is None else image_size
+        without = [] if controls else [BASELINE]
         return cls([plan], Swaps(episodes, size, without=without), RunLayout(out), engine, controls)
 
     @property
@@ -69,10 +68,14 @@ class SingleRun(Pipeline):
     @cached_property
     def results(self) -> list[Result]:
         """On the test rows, and then on their controls. Read this only once the rows have been asked."""
-        log, subjects = AnswerLog(self.layout.out), [task.cell.logged_as for task in self._served]
-        return [
-            logged_result(log, one, rows) for rows in self._files[self._served[0].test.name] for one in subjects if one
+        log = AnswerLog(self.layout.out)
+        asked = [
+            (place, subject, rows)
+            for task in self._served
+            if (subject := task.cell.logged_as)
+            for place, rows in enumerate(self._files[task.test.name])
         ]
+        return [logged_result(log, subject, rows) for _, subject, rows in sorted(asked, key=itemgetter(0))]
 
     def _check(self) -> None:
         """These fail in a moment, and so come before anything is written or trained."""
@@ -105,12 +108,15 @@ class SingleRun(Pipeline):
         waiting = [one for one in self.trainings if not one.is_finished()]
         if not waiting or has_gpu() or waiting[0].rows.is_video:
             return
-        if waiting[0].rows.image_size == waiting[0].model.card.cpu_image_size:
-            rows = sum(len(rows.questions) for task in self._served for rows in self._files[task.test.name])
-            seconds = START_SECONDS + rows * ROW_SECONDS
+        if waiting[0].rows.image_size == load_model("smolvlm").image_size == waiting[0].model.image_size:
+            asked = [one for task in self._served for rows in self._files[task.test.name] for one in rows.questions]
+            seconds = _seconds([image for one in asked for image in one.images], ASKED_IMAGE_SECONDS)
             for one in waiting:
-                seconds += START_SECONDS + one.fitted.steps * STEP_SECONDS
-                seconds += 0 if recipe_named(one.model.recipe).uses_gradients else COMPUTING_SECONDS
+                epochs = one.model.swift.get("num_train_epochs", 0)
+                seconds += _seconds(
+                    [image for row in one.rows.rows for image in row.images], epochs * TRAINED_IMAGE_SECONDS
+                )
+                seconds += WIRING_SECONDS if one.rows.recipe.is_computed else 0
             say(f"Training and scoring take about {seconds / 60:,.0f} minutes on 2 cores.")
 
     def _write_scores(self) -> None:
@@ -135,4 +141,9 @@ class SingleRun(Pipeline):
     def _fail(self, tasks: Sequence[Task], error: Exception) -> None:
         if not (tasks and all(task.runner.endpoint for task in tasks)):
             raise error
-        say(f"Warning: the report will lack {self.method}: {error}")
+        say(f"Warning: the report will lack {BASELINE}: {error}")
+
+
+def _seconds(images: Sequence[str], each: float) -> float:
+    """For one engine, which encodes an image only once."""
+    return START_SECONDS + len(set(images)) * NEW_IMAGE_SECONDS + len(images) * each

@@ -1,7 +1,7 @@
 """Turns a plan and its swaps into cells, each with the model, the rows and the training that it needs."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ccicl.experiments.builds import Build
 from ccicl.experiments.plans.parts import ENDPOINTS, DataSet, Runner, runner_fields
@@ -77,6 +77,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
     def task(trial: Trial, data: DataSet, tuning: Tuning | None, trained_on: DataSet | None) -> Task:
         test = build(data, trial, min(filter(None, (limit, trial.episodes)), default=None))
         train = build(trained_on, tuning, limit) if tuning and trained_on else None
+        test = _in_trained_shape(test, train) if train and not data.is_general else test
         cell = Cell(
             model=_named(model, runner),
             adapter=tuning,
@@ -88,9 +89,10 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
         return Task(cell, runner, size, test, train)
 
     def can_answer(trial: Trial, data: DataSet, tuning: Tuning | None) -> bool:
-        if data.is_general or trial.prompt == "text":
-            return reads_text and (not tuning or recipe_named(tuning.recipe).reads_text)
-        return True
+        recipe = recipe_named(tuning.recipe if tuning else "mct")
+        if trial.prompt not in ("visual", recipe.shape().get("prompt", trial.prompt)):
+            return False
+        return (reads_text and recipe.reads_text) or not (data.is_general or trial.prompt == "text")
 
     domains = [data for data in plan.data if not data.is_general]
     for trial in plan.tests:
@@ -102,6 +104,15 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
                 for data in plan.data if plan.cross_domain else [trained_on]:
                     if can_answer(trial, data, tuning):
                         yield task(trial, data, tuning, trained_on)
+
+
+def _in_trained_shape(test: Build, train: Build) -> Build:
+    """An adapter is scored on rows of its recipe's shape: if it can be, on those that lie beside its training rows."""
+    recipe = train.options.recipe
+    if (options := test.options.shaped_for(recipe)) == test.options:
+        return test
+    is_beside = replace(test, options=test.options.model_copy(update={"recipe": recipe})) == train
+    return train if is_beside else replace(test, options=options)
 
 
 def _named(planned: Runner | DataSet, actual: Runner | DataSet) -> Named:

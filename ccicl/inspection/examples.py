@@ -60,7 +60,7 @@ def read_examples(files: Found, reader: Reader, pattern: re.Pattern[str] | None)
     """One of each set of copies, and warnings of those that are left out because they cannot be read."""
     report, listed = InputReport(), [(side, path) for side in SIDES for path in files[side]]
     read = []
-    for (side, _), outcome in reader.embedder.each(listed, lambda one: reader.read(one[1]), "Reading the examples"):
+    for (side, _), outcome in reader.embedder.each(listed, lambda one: reader.read(one[1]), "Examples read"):
         if isinstance(outcome, DataError):
             report.warn(f"{outcome}; left out of the examples")
         else:

@@ -39,7 +39,7 @@ class Trays:
         for tray in self.folders.values():
             tray.mkdir(parents=True, exist_ok=True)
         stale = []
-        with progress("Sorting", len(verdicts)) as advance:
+        with progress("Pictures sorted", len(verdicts)) as advance:
             for one in verdicts:
                 wanted = "review" if one.review else one.verdict
                 places = {name: _place(one.path, tray) for name, tray in self.folders.items()}

@@ -33,5 +33,7 @@ def last_logged_step(folder: Path) -> int:
     return step
 
 
-def last_wired_percent(log: Path) -> int:
-    return int([b"0", *re.findall(rb"^Wiring: (\d+)%", log.read_bytes(), re.MULTILINE)][-1])
+def last_wiring_count(log: Path) -> tuple[str, int, int] | None:
+    """What wiring.py counts now, how many are done, and how many there are."""
+    found = re.findall(r"^Wiring\. ([\w ]+): (\d+) of (\d+)\n", log.read_text(errors="replace"), re.MULTILINE)
+    return (found[-1][0], int(found[-1][1]), int(found[-1][2])) if found else None

@@ -1,6 +1,7 @@
 """The rows that a model is to train on, checked and counted before any weights are loaded."""
 
 import tempfile
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,8 @@ from ccicl_core.errors import DataError, EngineError
 from ccicl_core.files import as_jsonl
 from ccicl_core.terminal import say
 from data_prep.manifest import Manifest, changed_since_build, read_manifest
+from data_prep.options import BuildOptions
+from data_prep.recipes import Recipe, recipe_named
 from data_prep.rows import Row, locate_image, read_rows
 from serve.image_settings import processor_settings
 
@@ -47,6 +50,7 @@ class TrainingRows:
             raise DataError(f"{file}: has no rows. Its spec needs a category with `split: train`, or a share.")
         if changed_since_build(file):
             say(f"Warning: {file} has changed since it was built.")
+        _warn_of_other_shape(rows, file.with_name("test.jsonl"))
         return cls(file, rows, file_hash(file))
 
     @cached_property
@@ -54,8 +58,17 @@ class TrainingRows:
         return read_manifest(self.file.parent)
 
     @property
+    def recipe(self) -> Recipe:
+        return recipe_named(self.manifest.options.recipe)
+
+    @property
     def image_size(self) -> int:
         return self.manifest.image_size
+
+    @property
+    def chosen_image_size(self) -> int | None:
+        """None if it is a build's default."""
+        return None if self.image_size == BuildOptions().long_side(of_clips=self.is_video) else self.image_size
 
     @property
     def is_video(self) -> bool:
@@ -108,6 +121,18 @@ class TrainingRows:
             prompt_style=self.manifest.options.prompt,
             longest_row=max(count.tokens),
         )
+
+
+def _warn_of_other_shape(rows: Sequence[Row], tests: Path) -> None:
+    """A build gives both files one shape, but the training rows may have been written by hand."""
+    if not (test := next(read_rows(tests), None) if tests.exists() else None):
+        return
+    needs = {
+        "--turns": all(row.earlier_turns for row in rows) and not test.earlier_turns,
+        "--prompt cot": all(row.reply_tokens for row in rows) and not test.reply_tokens,
+    }
+    if flags := " ".join(flag for flag, is_needed in needs.items() if is_needed):
+        say(f"Warning: {tests} has another shape than the training rows. Score this adapter on a build with {flags}.")
 
 
 def _as_vllm_serves(model: Model) -> dict[str, Any] | None:

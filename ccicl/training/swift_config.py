@@ -13,7 +13,6 @@ from ccicl.training.rows import TrainingRows
 from ccicl_core.engines.models import PLUGINS, Model
 from ccicl_core.engines.weights import Shape
 from ccicl_core.errors import DataError
-from data_prep.recipes import recipe_named
 
 LENGTH_STEP = 256
 CHECKPOINTS, MOST_STEPS_LOST = 10, 20
@@ -73,7 +72,7 @@ def fit(
         "save_total_limit": 2,  # The newest may be cut off by a kill.
         **({"deepspeed": ranks.deepspeed} if ranks.deepspeed else {}),
     }
-    if shape and not model.card.cpu_image_size and recipe_named(model.recipe).uses_gradients:
+    if shape and not model.image_size and rows.recipe.is_trained:
         notes.append(_memory_note(settings, shape, longest, ranks))
     return SwiftConfig(settings, batch, steps, notes)
 

@@ -4,15 +4,18 @@ import hashlib
 import json
 import shlex
 import shutil
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from importlib.metadata import version
+from itertools import chain, groupby, pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from ccicl.training.checkpoints import Checkpoint, last_logged_step, last_wired_percent, newest_checkpoint
+from ccicl.training.checkpoints import Checkpoint, last_logged_step, last_wiring_count, newest_checkpoint
 from ccicl.training.folder import TrainingFolder
 from ccicl.training.ranks import Ranks
 from ccicl.training.rows import TokenCount, TrainingRows
@@ -20,11 +23,10 @@ from ccicl.training.swift_config import SwiftConfig, fit
 from ccicl_core.engines.adapter_record import RECORD, AdapterRecord, BaseRecord
 from ccicl_core.engines.models import Model
 from ccicl_core.engines.nvidia import has_gpu
-from ccicl_core.engines.process import running
+from ccicl_core.engines.process import Process, running
 from ccicl_core.engines.weights import fingerprint, read_shape
 from ccicl_core.errors import EngineError
 from ccicl_core.terminal import progress, say
-from data_prep.recipes import recipe_named
 from serve.limits import limits_of_data, widest
 
 
@@ -127,20 +129,19 @@ class Training:
         if checkpoint:
             say(f"Resuming after step {done:,} of {self.fitted.steps:,}.")
         say(f"Running swift sft --config {self.folder.config}; its log is {log}")
-        is_computed = not recipe_named(self.model.recipe).uses_gradients and self.fitted.steps == 1
-        unit, total = ("Percent", 100) if is_computed else ("Steps", self.fitted.steps)
-        with (
-            running("swift sft", command, log, self.ranks.variables()) as swift,
-            progress(unit, total, done) as advance,
-        ):
-            status = None
-            while status is None:
-                status = swift.wait(1)
-                step = max(done, last_wired_percent(log) if is_computed else last_logged_step(self.folder.checkpoints))
-                advance(step - done)
-                done = step
-            if status:
+        with running("swift sft", command, log, self.ranks.variables()) as swift:
+            for (counted, total), counts in groupby(self._counts(swift, done), itemgetter(0, 2)):
+                with progress(counted, total) as advance:
+                    for before, now in pairwise(chain([0], map(itemgetter(1), counts))):
+                        advance(now - before)
+            if status := swift.wait():
                 raise swift.failure(f"stopped with status {status}")
+
+    def _counts(self, swift: Process, first_step: int) -> Iterator[tuple[str, int, int]]:
+        """Each second while swift runs: what is counted, how many are done, and how many there are."""
+        while swift.wait(1) is None:
+            step = max(first_step, last_logged_step(self.folder.checkpoints))
+            yield (not step and last_wiring_count(swift.log)) or ("Steps trained", step, self.fitted.steps)
 
     def _record(self) -> AdapterRecord:
         """Made before swift starts, as the data may be rebuilt or moved while it runs."""

@@ -21,7 +21,12 @@ from ccicl_core.terminal import waiting
 _REQUIREMENTS = Path(__file__).resolve().with_name("requirements")
 _ONE_PROCESS = PACKAGES / "swift_configs" / "plugins" / "one_process.py"
 _LAUNCHER_MARK = "# Written by ccicl."
-NO_USAGE_REPORTS = {"VLLM_NO_USAGE_STATS": "1"}
+DEFAULT_VARIABLES = {
+    "VLLM_NO_USAGE_STATS": "1",
+    # By default torch's threads spin for milliseconds while they wait for each other. Beside one other busy process
+    # they then spend most of their time on that.
+    "GOMP_SPINCOUNT": "10000",
+}
 
 
 @dataclass(frozen=True)
@@ -97,7 +102,7 @@ class Environment:
             "#!/bin/sh",
             _LAUNCHER_MARK,
             f'export PATH={shlex.quote(str(self.executable.parent))}:"$PATH"',
-            *(f'export {name}="${{{name}:-{value}}}"' for name, value in NO_USAGE_REPORTS.items()),
+            *(f'export {name}="${{{name}:-{value}}}"' for name, value in DEFAULT_VARIABLES.items()),
             f'exec {shlex.quote(str(self.executable))} "$@"\n',
         ]
         launcher.write_text("\n".join(lines))

@@ -36,7 +36,6 @@ class Card(Strict):
     vision_cache: bool = False  # whether a test has shown equal losses with the cache
     trains_like: str | None = None  # another model, whose swift config it shares
     size_setting: str | None = None  # the key in model_kwargs, if it scales every image to one size
-    cpu_image_size: PositiveInt | None = None  # what `ccicl run` builds for it, if it is small enough for a CPU
 
     def takes(self, config: dict[str, Any]) -> bool:
         return all(_plain(config.get(key)) in map(_plain, values) for key, values in self.family.items())
@@ -61,7 +60,6 @@ class Model:
     swift: dict[str, Any]  # the training config, usable from any working directory
     serving_file: Path
     serving: dict[str, Any]
-    recipe: str = "mct"
     typed: tuple[str, str | None] | None = None  # the name and weights for load_model, unless it is listed as it is
 
     @property
@@ -79,9 +77,14 @@ class Model:
         """The module that holds the language model's layers: what `target_regex` has before their number."""
         return re.split(r"\\\.(?:\\d|\()", self.swift["target_regex"])[0].removeprefix("^").replace("\\.", ".")
 
-    def for_image_size(self, size: int) -> "Model":
-        """For a model that scales every image to one size. Scaling up costs time and shows it nothing more."""
-        if (key := self.card.size_setting) is None:
+    @property
+    def image_size(self) -> int | None:
+        """The one size that it scales every image to, if it does."""
+        return int(self.swift["model_kwargs"][key]) if (key := self.card.size_setting) else None
+
+    def for_image_size(self, size: int | None) -> "Model":
+        """Such a model sees best at its own size, and is quicker at a smaller `size` that a user has chosen."""
+        if (key := self.card.size_setting) is None or size is None:
             return self
         settings, step = self.swift["model_kwargs"], self.card.cell_pixels
         fitting = min(settings[key], math.ceil(size / step) * step)
@@ -122,7 +125,7 @@ def _listed(name: str, recipe: str) -> Model:
     swift["model"] = serving["model"]
     swift.setdefault("model_kwargs", {})
     swift["external_plugins"] = [str(PACKAGES / plugin) for plugin in swift["external_plugins"]]
-    return Model(name, swift["model"], card, swift, serving_file, serving, recipe)
+    return Model(name, swift["model"], card, swift, serving_file, serving)
 
 
 def _own(file: ModelFile, recipe: str) -> Model:

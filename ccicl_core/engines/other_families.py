@@ -17,14 +17,18 @@ from ccicl_core.formats import Frozen
 
 _SCRIPT = "describe_model.py"
 _TEMPLATE = """\
-{{#- Written by ccicl from swift's template {template}, for one question with or without a system message. -#}}
+{{#- Written by ccicl from swift's template {template}. -#}}
 {{%- if messages[0].role == 'system' -%}}
     {{{{- {before_system} + messages[0].content | map(attribute='text') | join + {after_system} -}}}}
 {{%- else -%}}
     {{{{- {start} -}}}}
 {{%- endif -%}}
-{{%- for part in messages[-1].content -%}}
-    {{{{- part.text if part.type == 'text' else {image} -}}}}
+{{%- for message in messages if message.role != 'system' -%}}
+    {{{{- {before_reply} if message.role == 'assistant' else '' -}}}}
+    {{%- for part in message.content -%}}
+        {{{{- part.text if part.type == 'text' else {image} -}}}}
+    {{%- endfor -%}}
+    {{{{- {after_reply} if message.role == 'assistant' else '' -}}}}
 {{%- endfor -%}}
 {{{{- {end} -}}}}
 """
@@ -58,9 +62,12 @@ class Family(Frozen):
     def serving(self) -> dict[str, Any]:
         if self.around is None:
             return {"infer_backend": "transformers"}
-        missing = "raise_exception('this model takes no system message')"
+        missing = {
+            **dict.fromkeys(("before_system", "after_system"), "raise_exception('this model takes no system message')"),
+            **dict.fromkeys(("before_reply", "after_reply"), "raise_exception('this model takes one turn only')"),
+        }
         texts = {name: json.dumps(text, ensure_ascii=False) for name, text in self.around.items()}
-        text = _TEMPLATE.format_map({"before_system": missing, "after_system": "''", "template": self.template} | texts)
+        text = _TEMPLATE.format_map({"template": self.template} | missing | texts)
         length = max(8192, self.swift["max_length"])
         return {
             "dtype": self.swift.get("torch_dtype", "bfloat16"),

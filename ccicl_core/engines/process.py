@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ccicl_core.engines import supervisor
-from ccicl_core.engines.environments import NO_USAGE_REPORTS
+from ccicl_core.engines.environments import DEFAULT_VARIABLES
 from ccicl_core.errors import EngineError
 from ccicl_core.terminal import say
 
@@ -49,7 +49,7 @@ def running(
 ) -> Iterator[Process]:
     """Run `command`, with `variables` set, or unset if None. On leaving, every process that it started is gone."""
     merged = {
-        **NO_USAGE_REPORTS,
+        **DEFAULT_VARIABLES,
         "PYTHONUNBUFFERED": "1",
         "PYTHONSAFEPATH": "1",  # The user's files in the working folder must not be imported in place of a library.
         **os.environ,

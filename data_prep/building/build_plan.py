@@ -63,6 +63,7 @@ class BuildPlan:
 def make_plan(
     spec_name: str | Path, source: SourcePaths, options: BuildOptions, *, needs_tests: bool = False
 ) -> BuildPlan:
+    options = options.shaped_for(options.recipe)
     crop = None if options.crop is None else Crop.parse(options.crop)
     check_encoding(options.encoding)
     report = InputReport(encoding=options.encoding)

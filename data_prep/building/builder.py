@@ -15,7 +15,6 @@ from data_prep.flag_values import (
     Control,
     Criteria,
     Prompt,
-    RecipeName,
     ShotMatch,
     Shots,
     TrainCriterion,
@@ -42,7 +41,8 @@ def build(
     clips: str | Path | None = None,
     skip_unreadable: bool = False,
     control: Control | None = None,
-    recipe: RecipeName = "mct",
+    recipe: str = "mct",
+    turns: bool = False,
     frames: int | None = None,
     encoding: str | None = None,
 ) -> dict[str, Any]:
@@ -64,6 +64,7 @@ def build(
         skip_unreadable=skip_unreadable,
         control=control,
         recipe=recipe,
+        turns=turns,
         frames=frames,
         encoding=encoding,
     )

@@ -83,7 +83,7 @@ def write_media(
             hashes[name] = hashlib.sha256(content).hexdigest()[:16]
 
     missing = [thing for thing in names if not all(map(is_whole, names[thing]))]
-    for _, outcome in for_each(missing, write, "Resizing"):
+    for _, outcome in for_each(missing, write, "Samples resized"):
         if isinstance(outcome, DataError):
             report.fail(str(outcome))
     store_media_hashes(out, hashes)

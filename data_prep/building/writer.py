@@ -8,12 +8,11 @@ from ccicl_core.files import write_whole
 from data_prep.building import folder
 from data_prep.building.build_plan import BuildPlan
 from data_prep.episodes.controls import includes, relabelled
-from data_prep.episodes.prompt import episode_rows
+from data_prep.episodes.prompt import Style, episode_row
 from data_prep.episodes.samples import Sample
 from data_prep.flag_values import SPLITS, Split
 from data_prep.manifest import Manifest
 from data_prep.rows import Row
-from data_prep.specs.criteria import CRITERIA
 
 
 def write_plan(plan: BuildPlan, out: str | Path) -> Manifest:
@@ -39,14 +38,8 @@ def write_plan(plan: BuildPlan, out: str | Path) -> Manifest:
 
 
 def _rows(plan: BuildPlan, split: Split, paths: Mapping[Sample, Sequence[str]], blank: str) -> Iterator[Row]:
-    criteria: Sequence[str] = CRITERIA[plan.options.criteria]
     prompt, control = plan.options.prompt, plan.options.control if split == "test" else None
-    if split == "train":
-        criteria = [plan.options.train_criterion] if plan.options.train_criterion else criteria
-        # There is no reasoning to train on, and a bare Yes after a request for it would teach the model to skip it.
-        prompt = "visual" if prompt == "cot" else prompt
     for episode in plan.episodes[split]:
-        contexts = relabelled([episode.context(one) for one in criteria], control, plan.options.seed, episode.name)
         shots, query = [] if prompt == "text" else [paths[shot] for shot in episode.shots], paths[episode.query]
         marks: dict[str, str | None] = {"control": control}
         if includes(control, "blank-shots"):
@@ -54,7 +47,11 @@ def _rows(plan: BuildPlan, split: Split, paths: Mapping[Sample, Sequence[str]], 
         if includes(control, "blank-query"):
             marks["blanked_query"] = file_hash(Path(query[-1]))[:16]
             query = [blank] * len(query)
-        for row in episode_rows(episode, contexts, plan.spec, [*shots, query], prompt):
+        for context in relabelled(episode.contexts, control, plan.options.seed, episode.name):
+            # A bare Yes after a request for reasoning would teach the model to skip the reasoning.
+            is_bare = split == "train" and prompt == "cot" and not context.rationale
+            style = Style(plan.spec.question, plan.spec.wording, "visual" if is_bare else prompt, plan.options.turns)
+            row = episode_row(episode, context, style, [*shots, query], plan.spec.name)
             yield row.model_copy(update={"meta": row.meta.model_copy(update=marks)}) if control else row
 
 

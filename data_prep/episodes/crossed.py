@@ -30,7 +30,9 @@ def crossed_episodes(samples: Sequence[Sample], spec: Spec, options: BuildOption
         queues.append(
             [
                 [
-                    Episode(f"{name}/{query.subcategory}/crossed-{number:03d}", query, shots, _sides(queries))
+                    Episode.labelled(
+                        f"{name}/{query.subcategory}/crossed-{number:03d}", query, shots, "AB", _sides(queries)
+                    )
                     for query in queries
                 ]
                 for number, (queries, shots) in enumerate(twins)

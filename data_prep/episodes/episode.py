@@ -1,9 +1,9 @@
 """An episode is a query with the shots that it follows under every criterion (section 4.4)."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self, TypeVar
 
 from ccicl_core.grouping import grouped, seeded, take_turns
 from data_prep.episodes.samples import Sample
@@ -11,7 +11,7 @@ from data_prep.episodes.shots import Pool, TooFewError
 from data_prep.flag_values import Split
 from data_prep.options import BuildOptions
 from data_prep.problems import Warn
-from data_prep.specs.criteria import Context, Kind, Label, Tier, label
+from data_prep.specs.criteria import CRITERIA, Context, Kind, Label, Tier, label
 from data_prep.specs.spec import Category, Spec
 
 T = TypeVar("T")
@@ -22,17 +22,32 @@ _Pools = Mapping[tuple[str, str], Pool]  # by category and view
 class Episode:
     name: str
     query: Sample
-    shots: tuple[Sample, ...]
-    sides: tuple[frozenset[str], ...] = ()  # the sub-categories that only A flags, and those that only B flags
+    shots: Sequence[Sample]
+    contexts: Sequence[Context]  # Each becomes a row.
+    meta: Mapping[str, Any] = field(default_factory=dict, hash=False)  # a recipe's own keys, for those rows
 
-    def context(self, criterion: str) -> Context:
-        def label_of(sample: Sample) -> Label:
-            for flagged_by, side in zip("AB", self.sides, strict=False):
+    @classmethod
+    def labelled(
+        cls,
+        name: str,
+        query: Sample,
+        shots: Sequence[Sample],
+        criteria: Sequence[str],
+        sides: Sequence[Container[str]] = (),
+    ) -> Self:
+        """By the samples' tiers, but for `sides`: the sub-categories that only A flags, and those that only B flags."""
+
+        def label_of(sample: Sample, criterion: str) -> Label:
+            for flagged_by, side in zip("AB", sides, strict=False):
                 if sample.subcategory in side:
                     return "Yes" if flagged_by == criterion else "No"
             return label(sample.tier, criterion)
 
-        return Context(criterion, tuple(map(label_of, self.shots)), label_of(self.query))
+        contexts = tuple(
+            Context(criterion, tuple(label_of(shot, criterion) for shot in shots), label_of(query, criterion))
+            for criterion in criteria
+        )
+        return cls(name, query, shots, contexts)
 
 
 def make_episodes(
@@ -59,12 +74,14 @@ def make_episodes(
         }
         queues.append(_queries(candidates, spec.categories[name], split, severe_first=len(queues) % 2 == 1))
 
+    criteria = [options.train_criterion] if split == "train" and options.train_criterion else CRITERIA[options.criteria]
     episodes = []
     unfilled: Counter[tuple[str, str]] = Counter()
     for name, query in take_turns(queues, 2)[: options.episodes]:
         pool, rng = pools[query.category, query.view], seeded(options.seed, "shots", split, name)
         try:
-            episodes.append(Episode(name, query, pool.shots(query, tiers[query.category], options, rng)))
+            shots = pool.shots(query, tiers[query.category], options, rng)
+            episodes.append(Episode.labelled(name, query, shots, criteria))
         except TooFewError as place:
             unfilled[f"{query.category} ({query.view})" if query.view else query.category, str(place)] += 1
     for (where, tier), count in unfilled.items():

@@ -59,7 +59,7 @@ def _unpack(archive: Path, folder: Path, encoding: str) -> Iterator[str]:
     """Writes plain files only, and only below `folder`. Yields the names of all others."""
     packed = archive.stat().st_size
     room = limit = max(ALWAYS_ALLOWED_BYTES, MAX_GROWTH * packed)
-    with archive.open("rb") as file, progress("Unpacking, in bytes", packed) as advance:
+    with archive.open("rb") as file, progress("Bytes unpacked", packed) as advance:
         done = 0
         for name, size, content in _members(file, archive.suffix.lower() == ".zip", encoding):
             path = PureWindowsPath(name)

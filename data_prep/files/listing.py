@@ -97,7 +97,7 @@ def without_masks(files: Sequence[Path], tops: Sequence[Path], warn: Warn) -> li
 def _flat_namesakes(sets: Sequence[Sequence[Path]]) -> Iterator[Path]:
     """A mask may differ from its image in nothing but the extension, and then only its flatness gives it away."""
     outcomes = for_each(
-        [path for some in sets for path in some if not video.is_video(path)], _flatness, "Finding masks"
+        [path for some in sets for path in some if not video.is_video(path)], _flatness, "Files checked for masks"
     )
     flatness = {path: share for path, share in outcomes if not isinstance(share, DataError)}
     for some in sets:

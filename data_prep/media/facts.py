@@ -39,7 +39,7 @@ def learn_all(items: Sequence[Item], rendering: Rendering) -> list[Facts | DataE
     unknown = [number for number in range(len(items)) if number not in known]
     fresh: list[tuple[str, Facts]] = []
     try:
-        for number, outcome in for_each(unknown, lambda number: _learn(items[number], rendering), "Reading"):
+        for number, outcome in for_each(unknown, lambda number: _learn(items[number], rendering), "Files read"):
             known[number] = outcome
             if isinstance(outcome, Facts):
                 fresh.append((_key(items[number], rendering, outcome.state), outcome))

@@ -1,11 +1,13 @@
-"""A recipe makes the training episodes, and has the swift configs swift_configs/NAME_MODEL.yaml.
+"""A recipe makes the training episodes, and names the swift configs that train on them.
 
-To add one, write a module here that has a `RECIPE`, and add the module's name to `flag_values.RecipeName`.
+To ship one, write a module here that has a `RECIPE`, and add the module's name to `flag_values.RECIPES`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
+
+from data_prep.flag_values import RECIPES
 
 if TYPE_CHECKING:
     from data_prep.episodes.episode import Episode
@@ -14,11 +16,17 @@ if TYPE_CHECKING:
 
 
 class Recipe(Protocol):
+    name: str  # of its adapter, and in folders' names
     title: str  # in reports
+    config: str  # It trains with swift_configs/CONFIG_MODEL.yaml.
     caveat: str | None  # what a report says beside its scores
     reads_text: bool  # Its adapters can answer rows that have no pictured shots.
     draws_criteria: bool  # Its episodes have criteria of their own, not the spec's.
-    uses_gradients: bool  # If not, the adapter is computed, and the optimiser's and LoRA's settings are fixed.
+    is_computed: bool  # wiring.py sets its adapter's first weights, so LoRA's settings are fixed.
+    is_trained: bool  # by gradient descent
+
+    def shape(self) -> Mapping[str, Any]:
+        """The build options that its rows need. Its adapters are tested on rows with the same."""
 
     def episodes(
         self, usual: Sequence["Episode"], samples: Sequence["Sample"], options: "BuildOptions"
@@ -27,5 +35,9 @@ class Recipe(Protocol):
 
 
 def recipe_named(name: str) -> Recipe:
-    recipe: Recipe = import_module(f"{__name__}.{name}").RECIPE
+    """It runs no code of the user's, so it is safe for whatever a stored file names."""
+    if name in RECIPES:
+        recipe: Recipe = import_module(f"{__name__}.{name}").RECIPE
+    else:
+        recipe = import_module(f"{__name__}.function").FunctionRecipe(name)
     return recipe

@@ -1,6 +1,7 @@
 """Multi-Criterion Training, the paper's recipe: train on each episode under every criterion."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from data_prep.episodes.episode import Episode
 from data_prep.episodes.samples import Sample
@@ -9,9 +10,12 @@ from data_prep.recipes import Recipe
 
 
 class Mct:
-    title = "MCT"
+    name, title, config = "mct", "MCT", "mct"
     caveat: str | None = None
-    reads_text, draws_criteria, uses_gradients = True, False, True
+    reads_text, draws_criteria, is_computed, is_trained = True, False, False, True
+
+    def shape(self) -> Mapping[str, Any]:
+        return {}
 
     def episodes(self, usual: Sequence[Episode], samples: Sequence[Sample], options: BuildOptions) -> list[Episode]:
         return list(usual)

@@ -4,7 +4,8 @@ Each episode splits its category's sub-categories into two sides at random. A fl
 of the shots come from each. The number of shots varies, up to that of a crossed episode.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from ccicl_core.grouping import grouped, seeded
 from data_prep.episodes.episode import Episode
@@ -15,12 +16,15 @@ from data_prep.recipes import Recipe
 
 
 class Wired:
-    title = "Wired"
+    name, title, config = "wired", "Wired", "wired"
     caveat: str | None = (
         "The recipe wired is not the paper's. Its adapter is computed to answer with the label of the shot most "
         "like the query, and does nothing else."
     )
-    reads_text, draws_criteria, uses_gradients = False, True, False
+    reads_text, draws_criteria, is_computed, is_trained = False, True, True, False
+
+    def shape(self) -> Mapping[str, Any]:
+        return {}
 
     def episodes(self, usual: Sequence[Episode], samples: Sequence[Sample], options: BuildOptions) -> list[Episode]:
         """The same queries with other shots. A side with too few samples makes its episode shorter."""
@@ -46,7 +50,7 @@ class Wired:
             shots = [shot for some in lists for shot in some[:each]]
             rng.shuffle(shots)
             rng.shuffle(sides)
-            made.append(Episode(episode.name, query, tuple(shots), tuple(map(frozenset, sides))))
+            made.append(Episode.labelled(episode.name, query, shots, "AB", sides))
         return made
 
 

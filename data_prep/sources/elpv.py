@@ -26,6 +26,8 @@ GRADES = {0: "functional", 1: "possibly_defective", 2: "likely_defective", 3: "d
 # Model-labelled from contact sheets. It lists the cells from 1 to 60 and 361 to 720 that the authors grade functional
 # or defective, less those that show several kinds or no clear one.
 KINDS = Path(__file__).with_name("elpv_kinds.csv")
+# Model-labelled too: of each design the first functional cells of one module, and the first that are clearly shattered.
+DESIGNS = Path(__file__).with_name("elpv_designs.csv")
 DIGEST = "b922734e40b24470"  # of its data
 
 
@@ -51,15 +53,17 @@ def recognises(root: Root) -> bool:
 
 
 def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
-    """By the authors' grades, unless the spec's categories are makes."""
-    kinds = by_kind(root.path)
-    names_makes = spec and any(item.category in spec.categories for item in kinds)
-    return named_by(spec, kinds if names_makes else _by_grade(root.path, report), root.name, report)
+    """By the authors' grades, unless the spec has the categories of one of our tables."""
+    for table in (KINDS, DESIGNS):
+        items = by_kind(root.path, table)
+        if spec and any(item.category in spec.categories for item in items):
+            return named_by(spec, items, root.name, report)
+    return named_by(spec, _by_grade(root.path, report), root.name, report)
 
 
-def by_kind(root: Path) -> list[Item]:
-    lines = csv.DictReader(KINDS.read_text().splitlines())
-    return [Item(root / "images" / f"cell{line['cell']:0>4}.png", line["make"], line["kind"]) for line in lines]
+def by_kind(root: Path, table: Path = KINDS) -> list[Item]:
+    lines = csv.DictReader(table.read_text().splitlines())
+    return [Item(root / "images" / f"cell{line['cell']:0>4}.png", line["category"], line["kind"]) for line in lines]
 
 
 def _by_grade(root: Path, report: InputReport) -> Iterator[Item]:

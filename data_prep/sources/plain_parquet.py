@@ -36,7 +36,7 @@ def recognises(root: Root) -> bool:
 
 def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
     items = []
-    for _, outcome in for_each(root.shards, lambda shard: list(_items(shard)), "Extracting"):
+    for _, outcome in for_each(root.shards, lambda shard: list(_items(shard)), "Parquet files extracted"):
         if isinstance(outcome, DataError):
             raise outcome
         items += outcome

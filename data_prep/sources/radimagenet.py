@@ -124,12 +124,14 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
             keep(_index_of(shard), as_jsonl(entries))
 
     with FileLock(folder.with_name(".lock")):
-        _on_each(shards, index, "Streaming shards", report)
+        _on_each(shards, index, "Shards streamed", report)
         chosen = _gather(root.name, shards, choice, report)
         wanted = {entry.file for entry, _ in chosen}
         # The index may be from a build that chose other images.
         again = dict.fromkeys(shard for entry, shard in chosen if not is_there(entry))
-        _on_each(list(again), lambda shard: _scan(shard, lambda one: one.file in wanted, extract), "Extracting", report)
+        _on_each(
+            list(again), lambda shard: _scan(shard, lambda one: one.file in wanted, extract), "Shards extracted", report
+        )
         for file in written - wanted:
             (folder / file).unlink()
             if not any((folder / file).parent.iterdir()):

@@ -87,7 +87,7 @@ def official_items(root: Root, report: InputReport) -> list[Item]:
         marked |= {match_key(name): marks for name, marks in found.items() if match_key(name) in by_name}
 
     items: list[Item] = []
-    for name, probe in for_each(sorted(marked), lambda name: video.probe(by_name[name]), "Opening videos"):
+    for name, probe in for_each(sorted(marked), lambda name: video.probe(by_name[name]), "Videos opened"):
         item = Item(by_name[name], "", marked[name].label)
         if isinstance(probe, DataError):
             items.append(item)  # If the spec wants it, it is reported with the other unreadable files.

@@ -1,5 +1,6 @@
 """Tiers of severity, and the criteria that turn a tier into a label (section 4.3)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
@@ -32,8 +33,9 @@ class Context:
     """An episode under one criterion: its shots' labels, and the right answer."""
 
     criterion: str
-    labels: tuple[Label, ...]
+    labels: Sequence[Label]
     answer: Label
+    rationale: str = ""  # what a training row's target says before the answer
 
 
 class Kind(StrEnum):

@@ -7,6 +7,8 @@ none of them, so that --help is quick.
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from data_prep.flag_values import FUNCTION
+
 if TYPE_CHECKING:
     from eval_client.backends.protocol import Backend, BackendOptions
 
@@ -17,7 +19,6 @@ METHODS = {
 }
 BASELINE = "nearest-shot"  # It is scored beside every plan, and judges clips when no model is named.
 DEFECT_MATCH = "defect-match"  # It judges images.
-FUNCTION = "py:"  # The start of an endpoint that names a user's function.
 _FUNCTION = "eval_client.backends.function:FunctionBackend"
 _CHAT, _BATCH = "eval_client.backends.chat:ChatBackend", "eval_client.backends.batch:BatchBackend"
 

@@ -87,7 +87,7 @@ class _Batches:
 
     async def run(self) -> None:
         wait, shown, has_polled = FIRST_POLL_SECONDS, 0, False
-        with progress("Rows", len(self.work)) as advance:
+        with progress("Rows answered", len(self.work)) as advance:
             while True:
                 at_work = 0
                 for receipt in list(self.open):

@@ -43,7 +43,7 @@ class DefectMatch(LocalMethod):
             *shots, query = (embedder.codes([content], name) for content, name in named)
             return [self._reply(shots, question.shot_labels, query) for question in some]
 
-        with closing(embedder.each(by_images(questions), answer, "Comparing")) as outcomes:
+        with closing(embedder.each(by_images(questions), answer, "Episodes compared")) as outcomes:
             for some, replies in outcomes:
                 if isinstance(replies, DataError):
                     raise replies

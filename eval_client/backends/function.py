@@ -3,24 +3,19 @@
 import asyncio
 import inspect
 import io
-import runpy
-import sys
-import traceback
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
-from pkgutil import resolve_name
-from typing import cast
 
 from PIL import Image
 
 from ccicl_core.errors import EvalError
 from ccicl_core.images import decode
 from ccicl_core.terminal import progress, say
-from eval_client.backends import FUNCTION
-from eval_client.backends.function_digest import function_digest, is_users
+from ccicl_core.users_code import error_in_words, load_function
+from data_prep.flag_values import FUNCTION
+from eval_client.backends.function_digest import function_digest
 from eval_client.backends.local_method import InProcess
 from eval_client.backends.protocol import BackendOptions
 from eval_client.log.answer_log import AnswerLog, Subject, WeightsRecord, announce
@@ -73,19 +68,12 @@ class FunctionBackend(InProcess):
     @cached_property
     def _function(self) -> Function:
         try:
-            function = self.options.function or self._load()
+            function: Function = self.options.function or load_function(self._module, self._name)
         except (Exception, SystemExit) as error:
-            raise EvalError(f"{self.address} cannot be loaded: {_in_words(error)}") from error
+            raise EvalError(f"{self.address} cannot be loaded: {error_in_words(error)}") from error
         if not callable(function):
             raise EvalError(f"{self.address} is not a function")
         return function
-
-    def _load(self) -> Function:
-        is_file = self._module.endswith(".py")
-        if (folder := str(Path(self._module).parent.absolute() if is_file else Path.cwd())) not in sys.path:
-            sys.path.append(folder)
-        found = runpy.run_path(self._module)[self._name] if is_file else resolve_name(f"{self._module}:{self._name}")
-        return cast(Function, found)
 
     def _state(self) -> str:
         return f"{self.address} {function_digest(self._function)}"
@@ -125,7 +113,7 @@ class FunctionBackend(InProcess):
                 try:
                     reply = await self._ask(shown, threads)
                 except Exception as error:
-                    problem = f"{subject.name} failed on {question.episode}: {_in_words(error)}"
+                    problem = f"{subject.name} failed on {question.episode}: {error_in_words(error)}"
                     if (failures := failures + 1) >= GIVE_UP_AFTER:
                         raise EvalError(f"{problem}. That makes {GIVE_UP_AFTER} in a row.") from error
                     say(problem)
@@ -134,7 +122,7 @@ class FunctionBackend(InProcess):
                     log.add(subject, questions.path, question, reply)
                 advance(1)
 
-        with ThreadPoolExecutor(count) as threads, progress("Rows", len(pending)) as advance:
+        with ThreadPoolExecutor(count) as threads, progress("Rows answered", len(pending)) as advance:
             workers = [asyncio.create_task(work(left)) for left in [iter(pending)] * count]
             try:
                 await asyncio.gather(*workers)
@@ -164,11 +152,4 @@ def _shown(question: asked.Question) -> Question:
         for place, label in enumerate(question.shot_labels)
     )
     answers = tuple(question.choices or (yes, no))
-    return Question(shots, images[len(shots) * each :], question.prompt, question.system, answers)
-
-
-def _in_words(error: BaseException) -> str:
-    """With the last line that it passed in a file of the user's."""
-    frames = (frame for frame in reversed(traceback.extract_tb(error.__traceback__)) if is_users(frame.filename))
-    where = next((f" ({frame.filename}, line {frame.lineno})" for frame in frames), "")
-    return f"{type(error).__name__}: {str(error)[:500]}{where}"
+    return Question(shots, images[len(shots) * each :], question.text, question.system, answers)

@@ -8,9 +8,7 @@ import dis
 import hashlib
 import importlib.util
 import inspect
-import site
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -18,14 +16,10 @@ from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-_LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), "<frozen")
-_OURS = tuple(str(Path(__file__).parents[2] / name) for name in ("ccicl_core", "data_prep", "eval_client/backends"))
+from ccicl_core.users_code import is_users
+
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, type(...))
 _CODE = (FunctionType, CodeType, ModuleType, MethodType, type)
-
-
-def is_users(file: str | None) -> bool:
-    return bool(file) and not str(file).startswith((*_LIBRARIES, *_OURS))
 
 
 def function_digest(function: Any) -> str:

@@ -28,7 +28,9 @@ class NearestShot(LocalMethod):
 
     def replies(self, questions: Sequence[Question]) -> Generator[tuple[Question, Reply], None, None]:
         same_images = by_images(questions)
-        with closing(self._embedder.each(same_images, lambda some: self._distances(some[0]), "Comparing")) as outcomes:
+        with closing(
+            self._embedder.each(same_images, lambda some: self._distances(some[0]), "Episodes compared")
+        ) as outcomes:
             for some, found in outcomes:
                 if isinstance(found, DataError):
                     raise found

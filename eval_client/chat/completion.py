@@ -2,13 +2,15 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import cycle
 from typing import Any
 
 from ccicl_core.chat.probe import Messages, image_part
-from data_prep.rows import IMAGE_TAG
+from data_prep.rows import IMAGE_TAG, ROLES
 from data_prep.specs.wording import Words
 from eval_client.chat.endpoints import Endpoint
 from eval_client.chat.request_errors import TransientError
@@ -22,14 +24,14 @@ _AROUND_A_WORD = " \t\r\n*_`\"'.,:!()[]{}Ġ▁"  # The last two are how tokenize
 def messages_of(question: Question) -> Messages:
     """The same text and the same image bytes, in the same order, for every provider."""
     images = map(image_part, map(media_type, question.images), question.read_images())
-    parts: list[dict[str, Any]] = []
-    for text, image in zip(question.prompt.split(IMAGE_TAG), [*images, None], strict=True):
-        if text:
-            parts.append({"type": "text", "text": text})
-        if image:
-            parts.append(image)
+
+    def parts_of(turn: str) -> list[dict[str, Any]]:
+        texts = filter(None, re.split(f"({IMAGE_TAG})", turn))
+        return [next(images) if text == IMAGE_TAG else {"type": "text", "text": text} for text in texts]
+
     system = [{"role": "system", "content": question.system}] if question.system else []
-    return [*system, {"role": "user", "content": parts}]
+    turns = zip(cycle(ROLES), [*question.earlier_turns, question.prompt])
+    return [*system, *({"role": role, "content": parts_of(turn) if role == "user" else turn} for role, turn in turns)]
 
 
 def read_completion(

@@ -37,7 +37,7 @@ class _Rule:
 
 def prompt_tokens(model: str, question: Question) -> int:
     sizes = (_size(image, image.stat().st_mtime_ns) for image in map(Path, question.images))
-    return estimate(model, (question.system or "") + question.prompt, sizes)[0]
+    return estimate(model, (question.system or "") + question.text, sizes)[0]
 
 
 def reply_tokens(model: str, question: Question) -> int:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -67,6 +67,7 @@ class Asked(LogRecord):
     criterion: str
     truth: str
     images: list[str] | None = None
+    meta: dict[str, Any] | None = Field(default=None, exclude_if=lambda meta: meta is None)  # the user's own keys
 
     @classmethod
     def of(cls, subject: Subject, data: Path, question: Question) -> Self:
@@ -79,6 +80,7 @@ class Asked(LogRecord):
             criterion=question.criterion,
             truth=question.truth,
             images=list(map(printable, question.images)),
+            meta=dict(question.own_meta) if question.own_meta else None,
         )
 
 

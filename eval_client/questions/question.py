@@ -2,9 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ccicl_core.errors import EvalError
 from data_prep.specs.criteria import Label
@@ -15,9 +16,10 @@ from eval_client.questions.images import read_image
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Question:
     prompt: str
-    images: Sequence[str]  # the path of each <image> in the prompt
-    digest: str  # of the prompt, the system message and the images' bytes
+    images: Sequence[str]  # the path of each <image> in the text
+    digest: str  # of all messages and the images' bytes
     system: str | None = None
+    earlier_turns: Sequence[str] = ()  # the user's and the assistant's, before the prompt
     words: Words | None = None  # that stand for Yes and No in the prompt and the reply
     shot_labels: tuple[Label, ...] = ()
     frames: int = 1  # how many images show one shot, or the query
@@ -27,6 +29,11 @@ class Question:
     episode: str
     criterion: str = ""
     truth: str = ""  # the right answer, where one is known
+    own_meta: Mapping[str, Any] | None = None  # the keys that a user has added to the row's meta
+
+    @property
+    def text(self) -> str:
+        return "\n".join([*self.earlier_turns, self.prompt])
 
     @property
     def has_pictured_shots(self) -> bool:
@@ -35,7 +42,7 @@ class Question:
     def read_images(self) -> list[bytes]:
         """A reply is logged under the digest from the start of the run, so the images must still be the same."""
         images = list(map(read_image, self.images))
-        if digest_of(self.prompt, (digest for _, digest in images), self.system) != self.digest:
+        if digest_of(self.prompt, (digest for _, digest in images), self.system, self.earlier_turns) != self.digest:
             raise EvalError(f"an image of {self.episode} was changed during the run; run this again")
         return [content for content, _ in images]
 
@@ -51,5 +58,8 @@ class QuestionSet:
         return [question for episode in self.episodes for question in episode]
 
 
-def digest_of(prompt: str, image_hashes: Iterable[str], system: str | None = None) -> str:
-    return hashlib.sha256(json.dumps([[system, prompt] if system else prompt, *image_hashes]).encode()).hexdigest()
+def digest_of(
+    prompt: str, image_hashes: Iterable[str], system: str | None = None, earlier_turns: Sequence[str] = ()
+) -> str:
+    said = [system, *earlier_turns, prompt] if system or earlier_turns else prompt
+    return hashlib.sha256(json.dumps([said, *image_hashes]).encode()).hexdigest()

@@ -33,16 +33,18 @@ class RowQuestion(Question):
         return cls(
             prompt=row.prompt,
             system=row.system,
+            earlier_turns=row.earlier_turns,
             words=row.words,
             images=images,
             digest=digest,
             shot_labels=tuple(shot.label for shot in row.meta.shots),
             frames=row.meta.frames or 1,
             choices=row.meta.choices,
-            reply_tokens=row.meta.reply_tokens,
+            reply_tokens=row.reply_tokens,
             episode=row.meta.episode,
             criterion=row.meta.criterion,
             truth=row.answer,
+            own_meta=row.meta.model_extra or None,
             row=row,
             query=query,
         )
@@ -69,7 +71,7 @@ class RowFile(QuestionSet):
         """Is shared by a variant and its controls: the wording, the kind of shots, their sets, and the criteria."""
         row = self.episodes[0][0].row
         sets = len(row.meta.shots) // (4 if includes(self.control, "crossed") else 3)
-        shown = row.meta.wording, row.pictures_shots, bool(row.meta.zoomed_query)
+        shown = row.meta.wording, row.pictures_shots, bool(row.meta.zoomed_query), bool(row.earlier_turns)
         return row.prompt.rpartition("\n")[2], *shown, sets, len(self.episodes[0])
 
     @property
@@ -82,11 +84,11 @@ class RowFile(QuestionSet):
 
     @functools.cached_property
     def fingerprint(self) -> str:
-        """Of all that the scores depend on. It stays the same when the folder is moved."""
+        """Of all that the scores depend on, and any keys of the user's. It stays the same when the folder is moved."""
         digest = hashlib.sha256()
         for question in self.questions:
             meta = question.row.meta
-            where = [meta.episode, meta.criterion, meta.category, meta.subcategory]
+            where = [meta.episode, meta.criterion, meta.category, meta.subcategory, *filter(None, [question.own_meta])]
             digest.update(json.dumps([question.digest, question.truth, *where]).encode())
         return digest.hexdigest()[:16]
 
@@ -151,7 +153,7 @@ def load_rows(path: Path) -> RowFile:
     kinds, controls, criteria = set(), set(), set()
     for row in read_rows(path):
         found = [find(name) for name in row.images]
-        digest = digest_of(row.prompt, (image_hash for _, image_hash in found), row.system)
+        digest = digest_of(row.prompt, (image_hash for _, image_hash in found), row.system, row.earlier_turns)
         episode = episodes.get(row.meta.episode, ())
         if row.meta.criterion in _criteria(episode):
             raise DataError(f"{path}: the episode {row.meta.episode} has two rows for criterion {row.meta.criterion}")

@@ -64,7 +64,7 @@ async def _ask_file(session: Session, subjects: Sequence[Subject], rows: Questio
     for replica in session.replicas:
         replica.throttle.forget_times()
     total = len(subjects) * len(rows.questions)
-    with progress("Rows", total, total - sum(map(len, pending.values()))) as advance:
+    with progress("Rows answered", total, total - sum(map(len, pending.values()))) as advance:
         rounds = [Round(session, subject, rows.path, FailureSummary(subject.name), advance) for subject in pending]
         # A run that may stop at its limit on cost keeps its order, which makes any start of it a fair sample.
         may_reorder = subjects[0].is_on_vllm and session.budget.limit is None

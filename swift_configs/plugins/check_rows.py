@@ -115,6 +115,10 @@ def served_tokens(row: dict[str, Any], processor: Any, served: dict[str, Any]) -
     return [int(one) for one in processor(text=[text], images=images, add_special_tokens=False, **options).input_ids[0]]
 
 
+def last_reply_start(labels: list[int]) -> int:
+    return max(at for at in range(1, len(labels)) if labels[at - 1] == -100 != labels[at])
+
+
 def compare_with_serving(file: Path, lengths: dict[int, int], args: Any, template: Any, served: dict[str, Any]) -> int:
     """On rows from the shortest to the longest. Returns how many."""
     lines, by_length = file.read_bytes().splitlines(), sorted(lengths, key=lengths.__getitem__)
@@ -123,7 +127,7 @@ def compare_with_serving(file: Path, lengths: dict[int, int], args: Any, templat
     for number in sorted(numbers):
         row = json.loads(lines[number - 1])
         encoded = template.encode(row)
-        trained = encoded["input_ids"][: next(at for at, label in enumerate(encoded["labels"]) if label != -100)]
+        trained = encoded["input_ids"][: last_reply_start(encoded["labels"])]
         try:
             processor = AutoProcessor.from_pretrained(args.model_dir, trust_remote_code=True, use_fast=False)
             ids = served_tokens(row, processor, served)

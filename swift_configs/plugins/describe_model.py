@@ -15,7 +15,7 @@ import yaml
 from PIL import Image
 from swift.arguments import BaseArguments
 
-SYSTEM, BEFORE, AFTER = "Qqsystem", "Qqbefore", "Qqafter"
+SYSTEM, BEFORE, AFTER, REPLY, NEXT = "Qqsystem", "Qqbefore", "Qqafter", "Qqreply", "Qqnext"
 SIZES = ((448, 448), (448, 224), (224, 448))
 # The query and key projections, or the one module that holds them.
 TARGET = re.compile(r"(.+?)\.\d+\.((?:\w+\.)+)(q_proj|k_proj|wq|wk|qkv_proj|wqkv|query_key_value|W_pack)")
@@ -59,6 +59,11 @@ def text_around(template: Any) -> dict[str, str] | None:
     except (ValueError, OverflowError):
         return None
     around = {"start": start, "image": image, "end": end}
+    if template.template_meta.support_multi_round:
+        turns = [user, {"role": "assistant", "content": REPLY}, {"role": "user", "content": NEXT}]
+        _, around["before_reply"], around["after_reply"], _ = re.split(
+            f"{AFTER}|{REPLY}|{NEXT}", prompt_text(template, turns)
+        )
     if template.template_meta.support_system:
         with_system = prompt_text(template, [{"role": "system", "content": SYSTEM}, user]).partition(BEFORE)[0]
         around["before_system"], _, around["after_system"] = with_system.partition(SYSTEM)

@@ -1,6 +1,7 @@
-"""The recipe `wired`: before swift's first step, sets the LoRA weights to ones that compare the query with the shots.
+"""Before swift's first step, sets the LoRA weights to ones that compare the query with the shots.
 
-It takes the layers that the config's `target_regex` names, and fits them to a sample of the training rows.
+The recipe `wired` stops there, and `tuned` trains on. It takes the layers that the config's `target_regex` names,
+and fits them to a sample of the training rows.
 """
 
 import importlib

@@ -27,7 +27,7 @@ def test_a_folder_gets_the_settings_of_its_family():
     model, listed = load_model(folder := weights_of("qwen3_vl")), load_model("qwen3")
     assert model.swift == listed.swift | {"model": folder}
     assert (model.name, model.serving_file) == ("my-model-v2", listed.serving_file)
-    assert f"python -m serve '{folder}' --adapter" in how_to_serve(model, Path("adapter"))
+    assert f"python -m serve '{folder}' --adapter" in how_to_serve(model, "mct", Path("adapter"))
 
 
 @pytest.mark.parametrize(

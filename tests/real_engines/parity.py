@@ -1,4 +1,4 @@
-"""Holds a server against what training computes, on an image row and a row of 64 frames."""
+"""Holds a server against what training computes, on an image row, a row of 64 frames and a row in turns."""
 
 import contextlib
 import json
@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ccicl_core.engines.environments import TRAIN
+from data_prep import build
 from eval_client.questions.images import read_image
 from eval_client.questions.question import Question, digest_of
 from eval_client.questions.row_file import load_rows
@@ -26,18 +27,20 @@ class Case:
 
 def _with_images(question, images):
     hashes = (read_image(str(image))[1] for image in images)
-    return replace(question, images=tuple(map(str, images)), digest=digest_of(question.prompt, hashes, question.system))
+    digest = digest_of(question.prompt, hashes, question.system, question.earlier_turns)
+    return replace(question, images=tuple(map(str, images)), digest=digest)
 
 
-def reference(config, adapter, checkout, rows=("image", "video")):
+def reference(config, adapter, checkout, rows=("image", "video", "turns")):
     with contextlib.chdir(checkout):
         build_clips("data/clips")
-        files = {"image": "data/solar/test.jsonl", "video": "data/clips/test.jsonl"}
+        build("solar", out="data/turns", episodes=1, image_size=112, turns=True, prompt="cot")
+        files = {"image": "data/solar", "video": "data/clips", "turns": "data/turns"}
         questions = {name: load_rows(Path(file)).questions[0] for name, file in files.items()}
         questions = {
             name: _with_images(q, [Path(path).resolve() for path in q.images]) for name, q in questions.items()
         }
-    assert [len(question.images) for question in questions.values()] == [4, 64]
+    assert [len(question.images) for question in questions.values()] == [4, 64, 4]
     questions = {name: questions[name] for name in rows}
     asked = [question.row.model_dump(include={"messages", "images"}) for question in questions.values()]
     (checkout / "asked.json").write_text(json.dumps(asked))

@@ -5,6 +5,7 @@ Run in the training environment: python reference.py CONFIG ADAPTER ROWS OUT.
 
 import json
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import torch
@@ -36,7 +37,7 @@ def first_token(encoded, prompt_length):
 results = []
 for row in json.loads(rows.read_bytes()):
     encoded = template.encode(row)
-    length = next(index for index, label in enumerate(encoded["labels"]) if label != -100)
+    length = max(at for at, (before, label) in enumerate(pairwise(encoded["labels"]), 1) if before == -100 != label)
     with model.disable_adapter():
         without = first_token(encoded, length)
     results.append({"ids": encoded["input_ids"][:length], "adapter": first_token(encoded, length), "base": without})

@@ -14,11 +14,11 @@ def test_the_demo_counts_its_steps_ends_with_one_table_and_skips_what_is_done(cw
     monkeypatch.setattr("ccicl.demo.customers.MOST_NEW", 1)
     assert main(["demo", "--engine", "swift"]) == 0
     said, progress = capsys.readouterr()
-    assert re.findall(r"^\[(\d)/6\] .* min left", progress, re.MULTILINE) == list("123456")
+    assert re.findall(r"^\[(\d)/5\] .* min left", progress, re.MULTILINE) == list("12345")
     assert said.count("Percent right") == 1
-    lines = re.findall(r"^ +([\w -]+?)(?: +\d+ \(\d+ to \d+\)){3} *$", said, re.MULTILINE)
-    assert lines == ["the base model", "MCT", "wired", "defect-match"]
-    assert re.search(r"Best blind guess +50 +50 +50", said)
+    lines = re.findall(r"^ +([\w -]+?)(?: +\d+ \(\d+ to \d+\)){2} *$", said, re.MULTILINE)
+    assert lines == ["nearest-shot baseline", "base model", "MCT adapter", "wired adapter"]
+    assert re.search(r"Best blind guess +50 +50", said)
     assert (cwd / "runs" / "demo" / "report" / "figures" / "episode.png").exists()
 
     assert main(["demo", "--engine", "swift"]) == 0

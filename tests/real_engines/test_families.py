@@ -15,6 +15,7 @@ from serve.limits import limits_of_data
 from tests.real_engines import harness, parity
 from tests.real_engines.conftest import TINY
 from tests.support.clips import build_clips
+from tests.support.recipes import write_recipe
 
 pytestmark = pytest.mark.matrix
 DATA = {"episodes": 12, "image_size": 440}  # No model's own size, so both engines have to scale the images alike.
@@ -38,9 +39,12 @@ def cases(model, trained, tiny_checkout):
 
 @pytest.fixture(scope="module")
 def short_run(tiny_checkout):
-    """Arguments for three steps on small images, the last of them in a second epoch."""
+    """Arguments for three steps on small images, the last of them in a second epoch.
+
+    The rows have turns and rationales, so that the tokens with a loss lie apart, and differ within a batch.
+    """
     with contextlib.chdir(tiny_checkout):
-        build("solar", out="data/short", episodes=4, image_size=112)
+        build("solar", out="data/short", episodes=4, image_size=112, recipe=write_recipe())
     return ["--data", "data/short", *harness.EXACTLY, "--set", "max_steps=3"]
 
 
@@ -62,9 +66,9 @@ def test_the_engine_agrees_with_peft(model, trained, cases, tiny_checkout, engin
 
 
 def test_the_limits_for_serving_hold_the_real_rows(model, cases, tiny_checkout):
-    for case, folder in zip(cases, ("solar", "clips"), strict=True):
+    for case, folder in zip(cases, ("solar", "clips", "turns"), strict=True):
         bound = limits_of_data(model, tiny_checkout / "data" / folder).tokens
-        assert len(case.ids) < bound < 1.5 * len(case.ids)
+        assert len(case.ids) < bound < (1.5 * len(case.ids) if folder != "turns" else 4096)
         assert bound < model.serving["max-model-len"]
 
 

@@ -74,4 +74,4 @@ def test_a_real_model_by_its_hub_name(checkout):
     name = "HuggingFaceTB/SmolVLM-500M-Instruct"
     adapter, said = harness.ccicl_train([name, "--data", "data/solar"], checkout)
     assert "give the same tokens as training" in said
-    check_on_both_engines(name, name, adapter, checkout, harness.TOLERANCE, rows=["image"])
+    check_on_both_engines(name, name, adapter, checkout, harness.TOLERANCE, rows=["image", "turns"])

@@ -1,5 +1,6 @@
 """The shipped Qwen2.5-VL configs, unedited, on a tiny random model."""
 
+import contextlib
 import json
 import re
 import shutil
@@ -24,6 +25,7 @@ from tests.real_engines import harness, parity
 from tests.real_engines.harness import QWEN, SWIFT_NEWEST
 from tests.support.clips import build_clips
 from tests.support.mmbench import mmbench, write_tsv
+from tests.support.recipes import write_recipe
 from tests.support.synthetic import write_rows
 from tests.support.trees import build_parts
 
@@ -74,6 +76,16 @@ def test_the_loss_is_on_the_final_answer_alone(trained):
     yes, no, end, newline = 9454, 2753, 151645, 198
     labels = [label for label in trained.ids("LABELS_IDS") if label != -100]
     assert labels in ([yes, end, newline], [no, end, newline])
+
+
+def test_in_a_row_of_turns_the_loss_is_on_every_label_and_on_the_rationale(swift, tiny_checkout):
+    with contextlib.chdir(tiny_checkout):
+        build("solar", out="data/explained", episodes=2, image_size=56, recipe=write_recipe())
+        Path("explained.yaml").write_text(Path(CONFIG).read_text().replace("data/train", "data/explained/train"))
+    command = [swift, "sft", "--config", "explained.yaml", "--max_steps", "1", *harness.QUICKLY]
+    log = harness.train(command, tiny_checkout).log
+    skipped, end = r"\[-100 \* \d+\]", r"<\|im_end\|>\n?"
+    assert re.search(rf"\[LABELS\] ({skipped}(Yes|No){end}){{3}}{skipped}It is \w+\.\nFinal answer: (Yes|No){end}", log)
 
 
 def test_a_second_run_does_not_overwrite_the_first_adapter(trained, trained_on_newest):
@@ -132,7 +144,7 @@ def test_the_proof_at_start_up_passes_trained_adapters_and_names_a_zeroed_one(vl
         measure_effects(address, QWEN, ["mct", "zeroed"])
 
 
-def test_plain_vllm_agrees_with_peft_on_an_image_row_and_a_video_row(vllm, trained, tiny_checkout):
+def test_plain_vllm_agrees_with_peft_on_an_image_row_a_video_row_and_a_row_in_turns(vllm, trained, tiny_checkout):
     cases = parity.reference(CONFIG, trained.adapter, tiny_checkout)
     parity.check(vllm, QWEN, cases, "qwen25 on plain vLLM")
     parity.check_that_no_penalty_applies(vllm, cases[0], tiny_checkout / QWEN)

@@ -1,4 +1,4 @@
-"""The real SmolVLM: on the shipped configs, and at the demo's 256 px through `python -m serve` with each engine."""
+"""The real SmolVLM: on the shipped configs, and at 256 px through `python -m serve` with each engine."""
 
 import contextlib
 import csv

@@ -1,4 +1,4 @@
-"""The recipe `wired`, from training to crossed episodes on both engines, with colours that it was not wired on."""
+"""The recipes `wired` and `tuned`, from training to crossed episodes on both engines, with colours new to them."""
 
 import contextlib
 import json
@@ -20,7 +20,7 @@ from tests.support.trees import SPEC
 TEST_COLOURS = {"good": "#20c020", "stain": "#f08010", "scratch": "#2060f0", "crack": "#e020c0"}
 
 
-def build_discs(folder, size):
+def build_discs(folder, size, recipe="wired"):
     """data/wired, whose test rows are crossed, and data/blank, which has those with blank shots.
 
     The training discs have random colours, so their labels teach nothing.
@@ -37,7 +37,7 @@ def build_discs(folder, size):
                     image.save(Path("discs", category, kind, f"{number}.png"))
         Path("discs.yaml").write_text(SPEC)
         for name, control in (("wired", "crossed"), ("blank", "crossed+blank-shots")):
-            options = {"episodes": 12, "image_size": size, "control": control, "recipe": "wired"}
+            options = {"episodes": 12, "image_size": size, "control": control, "recipe": recipe}
             build("discs.yaml", root="discs", out=f"data/{name}", **options)
 
 
@@ -67,18 +67,17 @@ def check_both_engines(name, adapter, folder):
 
     with served(name, adapter, folder) as (_, url):
         reads, expected = reads_the_shots(url, folder), log_odds(url)
-    rank = str(load_model(name, recipe="wired").swift["lora_rank"])
-    with served(name, adapter, folder, "--engine", "vllm", "--max-lora-rank", rank) as (_, url):
+    with served(name, adapter, folder, "--engine", "vllm") as (_, url):
         gap = harness.distance(log_odds(url), expected)
     print(f"{name}: the log-odds are {expected}, and vLLM's differ by {gap:.5f}")
     assert gap < min(0.01, abs(expected[0] - expected[1]) / 100)  # far less than what the labels change
     return reads
 
 
-@pytest.fixture(scope="module")
-def smolvlm(tmp_path_factory):
+@pytest.fixture(scope="module", params=["wired", "tuned"])
+def smolvlm(request, tmp_path_factory):
     """The adapter, and the folder with its data."""
-    build_discs(folder := tmp_path_factory.mktemp("discs"), 64)
+    build_discs(folder := tmp_path_factory.mktemp("discs"), 64, request.param)
     return harness.ccicl_train(["smolvlm", "--data", "data/wired"], folder)[0], folder
 
 
@@ -100,19 +99,20 @@ def deep_models(tmp_path_factory):
     return write_tiny_models(tmp_path_factory.mktemp("deep"), "--deep")
 
 
-def plain_swift(name, models, folder):
+def plain_swift(name, models, folder, recipe="wired"):
     """Builds the data, and gives the command."""
-    build_discs(folder, 112)
+    build_discs(folder, 112, recipe)
+    (folder / "data" / "tuned").symlink_to("wired")
     (folder / "swift_configs").symlink_to(harness.PACKAGES / "swift_configs")
     (link := folder / load_model(name).weights).parent.mkdir()
     link.symlink_to(models / name)
-    return [TRAIN.build(), "sft", "--config", f"swift_configs/wired_{name}.yaml", *harness.QUICKLY]
+    return [TRAIN.build(), "sft", "--config", f"swift_configs/{recipe}_{name}.yaml", *harness.QUICKLY]
 
 
 @pytest.mark.matrix
-@pytest.mark.parametrize("name", TINY)
-def test_plain_swift_wires_a_random_model_for_both_engines(name, deep_models, tmp_path):
-    command = plain_swift(name, deep_models, tmp_path)
+@pytest.mark.parametrize(("name", "recipe"), [*((name, "wired") for name in TINY), ("qwen25", "tuned")])
+def test_plain_swift_wires_a_random_model_for_both_engines(name, recipe, deep_models, tmp_path):
+    command = plain_swift(name, deep_models, tmp_path, recipe)
     assert check_both_engines(name, harness.train(command, tmp_path).adapter, tmp_path)
 
 
@@ -134,4 +134,4 @@ def test_a_setting_that_leaves_no_room_for_the_circuit_is_explained(tmp_path, se
     build_discs(tmp_path, 64)
     status, said = harness.run([*harness.CCICL_TRAIN, "smolvlm", "--data", "data/wired", "--set", setting], tmp_path)
     assert status == 1, said
-    assert f"the recipe wired {message}" in said, said
+    assert f"wiring {message}" in said, said

@@ -64,8 +64,11 @@ def test_a_fitting_adapter_passes_without_a_word(serve, config):
 
 def test_a_rank_above_vllms_limit_names_the_flag_and_swift_has_no_limit(serve):
     write_adapter("a", QWEN, rank=12)
-    assert serve() == (1, "error: a: has rank 12, and vLLM is set to take 8 at most. Add --max-lora-rank 16.\n")
-    assert serve("--max-lora-rank=16") == serve(engine="swift") == (0, "")
+    assert serve("--max-lora-rank=8") == (
+        1,
+        "error: a: has rank 12, and vLLM is set to take 8 at most. Leave out --max-lora-rank.\n",
+    )
+    assert serve() == serve("--max-lora-rank=16") == serve(engine="swift") == (0, "")
 
 
 def test_weights_are_known_by_their_content_whatever_their_folder_is_called(serve):

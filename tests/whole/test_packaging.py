@@ -52,6 +52,7 @@ def test_the_wheel_carries_the_configs_templates_specs_and_requirements(tmp_path
         "serve/**/*.yaml",
         "serve/**/*.jinja",
         "data_prep/specs/*.yaml",
+        "data_prep/sources/*.csv",
         "ccicl_core/engines/*/*.txt",
         "ccicl_core/engines/cards/*.yaml",
         "ccicl_core/vision/defects/*.*[nz]",

@@ -17,16 +17,15 @@ from ccicl_core.errors import EngineError, EvalError
 from ccicl_core.formats import Strict
 from data_prep.building.domains import RAW, source_of
 from data_prep.files.parquet import HUB
-from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED, FETCHED
-from data_prep.options import DEFAULT_IMAGE_SIZE
+from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED, FETCHED, FUNCTION
 from data_prep.recipes import recipe_named
-from eval_client.backends import FUNCTION, METHODS, open_backend
+from eval_client.backends import METHODS, open_backend
 from eval_client.backends.protocol import Backend, BackendOptions
 from eval_client.chat.endpoints import HOSTED
 from eval_client.chat.request_settings import RequestSettings
 
 # These would leave no room for a computed adapter, or move its weights.
-_ONLY_WITH_GRADIENTS = ("lora_", "target_", "learning_rate", "max_steps")
+_NOT_IF_COMPUTED = ("lora_", "target_", "learning_rate", "max_steps")
 _KEY_FIELDS = (
     *("model", "weights", "set", "max_length", "nproc_per_node", "tensor_parallel", "data_parallel", "dtype"),
     *("endpoint", "provider", "concurrency", "batch", "price"),
@@ -72,6 +71,7 @@ def _model_beside_the_file(model: str, info: ValidationInfo) -> str:
     )
 
 
+RecipeName = Annotated[str, AfterValidator(_function_beside_the_file)]
 ShortName = Annotated[str, Field(min_length=1, max_length=200)]
 Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 FilePath = Annotated[str, Field(min_length=1), AfterValidator(_beside_the_file)]
@@ -166,10 +166,10 @@ class Runner(_Part, RequestSettings):
 
     def load(self, image_size: int | None, recipe: str = "mct") -> Model:
         """As it is trained and served. All data sets get one size, so that one server can hold all its adapters."""
-        model = load_model(self.model, self.weights, recipe).for_image_size(image_size or DEFAULT_IMAGE_SIZE)
+        model = load_model(self.model, self.weights, recipe_named(recipe).config).for_image_size(image_size)
         changes = self._changes()
-        if not recipe_named(recipe).uses_gradients:
-            changes = {key: value for key, value in changes.items() if not key.startswith(_ONLY_WITH_GRADIENTS)}
+        if recipe_named(recipe).is_computed:
+            changes = {key: value for key, value in changes.items() if not key.startswith(_NOT_IF_COMPUTED)}
         return changed(model, changes)
 
     def _changes(self) -> dict[str, Any]:

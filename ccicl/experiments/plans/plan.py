@@ -3,23 +3,23 @@
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
-from ccicl.experiments.plans.parts import AnyDataSet, AnyRunner, ShortName
+from ccicl.experiments.plans.parts import AnyDataSet, AnyRunner, RecipeName, ShortName
 from ccicl.experiments.plans.shipped import SHIPPED
 from ccicl_core.errors import DataError
 from ccicl_core.formats import M, Strict, in_plain_words, known_format
 from data_prep.building.summary import print_warnings
-from data_prep.flag_values import Criteria, Prompt, RecipeName, Shots, TrainCriterion
+from data_prep.flag_values import Criteria, Prompt, Shots, TrainCriterion
+from data_prep.options import BuildOptions
 from data_prep.problems import InputReport
 from data_prep.recipes import recipe_named
 from data_prep.specs.spec_file import read_yaml
 
 PLAN_FORMAT = 1
 MAX_CELLS = 10_000
-RECIPE_TITLES = {name: recipe_named(name).title for name in get_args(RecipeName)}
 
 
 class Sizes(Strict):
@@ -31,7 +31,7 @@ class Sizes(Strict):
 class Tuning(Strict):
     """An adapter, by the rows that it is trained on."""
 
-    name: ShortName = RECIPE_TITLES["mct"]
+    name: ShortName = recipe_named("mct").title
     shots: Shots = 3
     criteria: Criteria = 2
     train_criterion: TrainCriterion | None = None
@@ -40,15 +40,12 @@ class Tuning(Strict):
     @model_validator(mode="before")
     @classmethod
     def _named_after_recipe(cls, values: Any) -> Any:
-        title = RECIPE_TITLES.get(str(values.get("recipe"))) if isinstance(values, dict) else None
-        return {"name": title, **values} if title else values
+        has_recipe = isinstance(values, dict) and "recipe" in values
+        return {"name": recipe_named(str(values["recipe"])).title, **values} if has_recipe else values
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if recipe_named(self.recipe).draws_criteria and (self.criteria != 2 or self.train_criterion):
-            raise ValueError(
-                f"the recipe {self.recipe} draws its own criteria; remove `criteria` and `train_criterion`"
-            )
+        BuildOptions(criteria=self.criteria, train_criterion=self.train_criterion, recipe=self.recipe)
         return self
 
 

@@ -13,8 +13,8 @@ from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.models import is_model_file
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
-from data_prep.flag_values import BENCHMARKS, BUILT_IN
-from eval_client.backends import BASELINE, FUNCTION
+from data_prep.flag_values import BENCHMARKS, BUILT_IN, FUNCTION
+from eval_client.backends import BASELINE
 from eval_client.chat.request_settings import RequestSettings
 
 CPU = "cpu"

@@ -18,7 +18,7 @@ R = TypeVar("R")
 class ByDefects:
     def __init__(self, examples: Sequence[Example], embedder: Embedder) -> None:
         def each(work: Callable[[Shot], R], shots: Sequence[Shot]) -> list[R]:
-            return embedder.all(shots, work, "Studying the examples")
+            return embedder.all(shots, work, "Examples compared")
 
         self._example_of = {Shot(one.encoded.codes, one.side == "reject", one.group): one for one in examples}
         self._matcher, self._weights = Matcher(list(self._example_of), each), Weights.shipped()

@@ -17,7 +17,7 @@ from ccicl_core.grouping import seeded
 from ccicl_core.terminal import printable
 from ccicl_core.vision.defects.encoder import DefectEncoder
 from ccicl_core.vision.embedder import Embedder
-from data_prep.episodes.prompt import prompt_text, system_text
+from data_prep.episodes.prompt import Style
 from data_prep.manifest import MEDIA
 from data_prep.specs.criteria import Label
 from eval_client.api import wait_for
@@ -42,20 +42,18 @@ class ByModel:
         neighbours = self._likeness.look(new, log, without)
         shots = _pick_shots(neighbours, self._most)
         labelled = [(shot.side, LABELS[shot.side]) for shot in shots]
-        question, wording = self._settings.question, self._settings.wording
-        prompt, system = (
-            prompt_text(question, labelled, len(new.frames), wording=wording),
-            system_text(question, wording),
-        )
+        style = Style(self._settings.question, self._settings.wording, turns=self._settings.turns)
+        *earlier_turns, prompt = style.dialogue(labelled, len(new.frames))
         frames = [frame for one in (*(shot.encoded for shot in shots), new) for frame in one.frames]
         frames = zoomed_frames(frames, self._finder, self._settings.image_size) if self._finder else frames
         files, hashes = zip(*(_kept(frame, log.folder / MEDIA) for frame in frames), strict=True)
         return neighbours, Question(
             prompt=prompt,
             images=files,
-            digest=digest_of(prompt, hashes, system),
-            system=system,
-            words=wording.words,
+            digest=digest_of(prompt, hashes, style.system, earlier_turns),
+            system=style.system,
+            earlier_turns=earlier_turns,
+            words=style.wording.words,
             shot_labels=tuple(label for _, label in labelled),
             frames=len(new.frames),
             episode=printable(str(new.picture.path)),

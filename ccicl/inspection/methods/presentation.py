@@ -22,7 +22,9 @@ class PresentationFlags:
     image_size: int | None = None
     crop: str | None = None
     zoom: bool | None = None
-    wording: dict[str, str] | None = None  # It has no flag, and comes from built data alone.
+    # These have no flag, and come from built data alone.
+    wording: dict[str, str] | None = None
+    turns: bool | None = None
 
     def over(self, like: Path | None) -> "PresentationFlags":
         """These, with the gaps filled from built data."""
@@ -54,8 +56,9 @@ def _flags_of(like: Path) -> PresentationFlags:
             manifest = read_manifest(folder)
             if not record or record.data.sha256 in manifest.hashes.values():
                 question, wording = map(manifest.spec.get, ("question", "wording"))
+                options = manifest.options
                 return PresentationFlags(
-                    question, manifest.image_size, manifest.options.crop, manifest.options.zoom or None, wording
+                    question, manifest.image_size, options.crop, options.zoom or None, wording, options.turns or None
                 )
     if record:
         raise DataError(

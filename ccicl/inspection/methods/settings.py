@@ -52,6 +52,7 @@ class Settings(RequestSettings):
     concurrency: int | None
     wording: Wording = USUAL
     zoom: bool = Field(default=False, exclude_if=lambda zoom: not zoom)
+    turns: bool = Field(default=False, exclude_if=lambda turns: not turns)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -81,7 +82,7 @@ class Settings(RequestSettings):
         if self.method != ENDPOINT:
             return f"{self.method}{crop}"
         asked = f"is asked \u201c{self.question}\u201d at {self.image_size} px{crop}"
-        asked += ", zoomed" * self.zoom
+        asked += ", zoomed" * self.zoom + ", with a turn for each example" * self.turns
         asked += " in a wording of its own" * (self.wording != USUAL)
         asked += "".join(f", with {name} {json.dumps(value)}" for name, value in self.changes.items())
         return f"{self.model} at {', '.join(self.endpoint)}, which {asked}"
@@ -128,6 +129,7 @@ class Flags:
         known: dict[str, object] = {"method": method, "of_clips": of_clips, "wording": shown.wording or USUAL}
         known |= zip(("question", "image_size", "crop"), shown.settled(of_clips=of_clips), strict=True)
         known["zoom"] = bool(shown.zoom) and method == ENDPOINT
+        known["turns"] = bool(shown.turns) and method == ENDPOINT
         known["levels"] = shared_levels(levels_of_file(path) for side in examples.values() for path in side)
         endpoint = as_names(self.endpoint) if method == ENDPOINT else ()
         try:

@@ -60,7 +60,9 @@ class Sorter:
         """A model is asked everything at once, so that its cost is known first. Its log goes beside the table."""
         embedder = self.reader.embedder
         with log_beside(table) as log:
-            found = dict(embedder.each(paths, lambda path: self.method.look(self.reader.read(path), log), "Judging"))
+            found = dict(
+                embedder.each(paths, lambda path: self.method.look(self.reader.read(path), log), "Pictures judged")
+            )
             unjudged = {path: str(one) for path, one in found.items() if isinstance(one, DataError)}
             cases = {path: one for path, one in found.items() if path not in unjudged}
             if paths and not cases:

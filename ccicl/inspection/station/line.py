@@ -74,7 +74,7 @@ class Line:
             old_verdict, verdict = (one.sorter.one(new).verdict for one in (before, after))
             return {**self._verdict(other), "verdict": verdict} if verdict != old_verdict else None
 
-        found = before.sorter.reader.embedder.each(others, muted()(turned), "Previewing")
+        found = before.sorter.reader.embedder.each(others, muted()(turned), "Pictures previewed")
         return [one for _, one in found if isinstance(one, dict)], len(others)
 
     def mark(self, picture: str, label: Side) -> None:

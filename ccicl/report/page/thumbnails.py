@@ -51,7 +51,9 @@ class Gallery:
 
         side = next(filter(fits, SIDES), SIDES[-1])
         contents, missing, left_out = {}, 0, 0
-        for number, (_, content) in enumerate(for_each(self._pictures, lambda one: _encoded(one, side), "Thumbnails")):
+        for number, (_, content) in enumerate(
+            for_each(self._pictures, lambda one: _encoded(one, side), "Thumbnails made")
+        ):
             if not content or isinstance(content, DataError):
                 missing += 1
             elif (room := room - len(content)) >= 0:

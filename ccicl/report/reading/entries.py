@@ -48,13 +48,17 @@ class Entry:
 
     @property
     def _own_form(self) -> list[str]:
-        meta = self.answers.rows.episodes[0][0].row.meta if self.answers else None
-        worded = [f"wording: {meta.wording.name}"] if meta and meta.wording else []
-        return worded + ["zoomed"] * bool(meta and meta.zoomed_query)
+        if not self.answers:
+            return []
+        row = self.answers.rows.episodes[0][0].row
+        worded = [f"wording: {row.meta.wording.name}"] if row.meta.wording else []
+        # An adapter whose recipe has turns is always asked in turns, and stands beside the others.
+        in_turns = bool(row.earlier_turns) and not (self.adapter and self.adapter.recipe != "mct")
+        return worded + ["zoomed"] * bool(row.meta.zoomed_query) + ["in turns"] * in_turns
 
     @property
     def wording(self) -> str | None:
-        """The name of its rows' wording, and whether they are zoomed. None if they are as usual."""
+        """The name of its rows' wording, and whether they are zoomed or in turns. None if they are as usual."""
         return ", ".join(self._own_form).removeprefix("wording: ") or None
 
     @property

@@ -7,13 +7,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from ccicl.experiments.plans.parts import short_names
-from ccicl.experiments.plans.plan import RECIPE_TITLES, Tuning, Variant
+from ccicl.experiments.plans.plan import Tuning, Variant
 from ccicl.experiments.record import Named
 from ccicl.report.reading.entries import Answers, Entry
 from ccicl.report.reading.manifests import paper_name_of, source_of
 from ccicl_core.engines.weights import hub_name
 from ccicl_core.errors import DataError, EngineError
+from data_prep.flag_values import RECIPES
 from data_prep.manifest import Manifest, find_manifest
+from data_prep.recipes import recipe_named
 from data_prep.rows import read_rows
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.questions.row_file import RowFile
@@ -95,7 +97,7 @@ def _variant(rows: RowFile) -> Variant:
     if rows.is_multiple_choice or rows.control:
         return Variant()
     sets = min([shot.label for shot in one.row.meta.shots].count("No") for one in episode)  # one normal shot in each
-    prompt = "cot" if row.meta.reply_tokens else "visual" if row.pictures_shots else "text"
+    prompt = "cot" if row.reply_tokens else "visual" if row.pictures_shots else "text"
     return Variant().model_copy(update={"shots": 3 * sets, "criteria": len(episode), "prompt": prompt})
 
 
@@ -123,7 +125,7 @@ def _adapter(log: AnswerLog, subject: Subject) -> Adapter | None:
 
 
 def _with_adapter(entry: Entry, adapter: Adapter) -> Entry:
-    name = RECIPE_TITLES.get(entry.model.title, entry.model.title)
+    name = recipe_named(entry.model.title).title if entry.model.title in RECIPES else entry.model.title
     try:
         record, base = adapter.record, str(adapter.config.get("base_model_name_or_path") or "")
     except EngineError:

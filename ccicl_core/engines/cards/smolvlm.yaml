@@ -4,6 +4,5 @@ gigabytes: 0.5
 cell_pixels: 64
 cell_tokens: 1
 size_setting: smolvlm_image_size
-cpu_image_size: 256
 answer_logits: true
 vision_cache: true

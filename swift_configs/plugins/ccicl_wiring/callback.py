@@ -9,7 +9,7 @@ import torch
 from swift.pipelines import SwiftSft
 from transformers import TrainerCallback
 
-from .circuit import wire
+from .circuit import look_layers, wire
 from .heads import PROJECTIONS, Layer
 from .messages import progress, refuse
 from .rows import FIRST, IMAGE, LABEL, QUESTION, TEXT, TokenRow
@@ -17,7 +17,6 @@ from .words import Words
 
 ROWS = 48
 VOTES = {"Yes": 1, "No": -1}
-PERCENT_FOR_READING = 70
 
 
 class _EnoughError(Exception):
@@ -29,6 +28,9 @@ class Wiring(TrainerCallback):
         self.trainer, self.model, self.tokenizer = trainer, trainer.model, trainer.template.tokenizer
         self.replies: dict[int, list[int]] = {}  # by vote: the reply's token, and the one that ends the turn
         self.language_model, self.layers = _layers(self.model)
+        # Only the matching is trained. The marks are so large that any step on them would swamp the other tokens.
+        for layer in self.layers[: 1 + look_layers(self.layers)]:
+            layer.requires_grad_(False)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **others: Any) -> None:
         if state.global_step:  # A checkpoint holds the wiring.
@@ -40,7 +42,7 @@ class Wiring(TrainerCallback):
             rows = []
             for index in chosen:
                 rows.append(self._row(dataset[index]))
-                progress(PERCENT_FOR_READING * len(rows) // len(chosen))
+                progress("Rows read", len(rows), len(chosen))
             if len(self.replies) < len(VOTES):
                 refuse("needs rows that are answered Yes and rows that are answered No")
             last, _ = self._input_of(self.language_model.layers[-1], dataset[chosen[0]])
@@ -49,7 +51,7 @@ class Wiring(TrainerCallback):
                 wired = wire(self.layers, rows, self._words(), float(last[rows[0].question].norm()))
                 for done, (original, layer) in enumerate(zip(self.layers, wired, strict=True), 1):
                     _store(layer, original)
-                    progress(PERCENT_FOR_READING + (100 - PERCENT_FOR_READING) * done // len(self.layers))
+                    progress("Layers wired", done, len(self.layers))
         self.model.train()
 
     def _input_of(self, layer: Any, encoded: dict[str, Any]) -> tuple[Any, tuple[Any, Any]]:
@@ -73,13 +75,16 @@ class Wiring(TrainerCallback):
 
     def _row(self, encoded: dict[str, Any]) -> TokenRow:
         ids = list(encoded["input_ids"])
-        reply = next(place for place, label in enumerate(encoded["labels"]) if label != -100)
+        targets = encoded["labels"]
+        *earlier, reply = (place for place in range(1, len(ids)) if targets[place - 1] == -100 != targets[place])
         roles = [IMAGE if one == self.model.config.image_token_id else TEXT for one in ids]
         labels = list(self._labels(ids[:reply], roles))
         if len(labels) < 2 or self._vote(ids[reply]) == 0:
-            refuse("needs rows with pictured shots and a Yes or No; build them with --recipe wired")
+            refuse("needs rows with pictured shots and a Yes or No; build them with --recipe wired or tuned")
         self.replies[self._vote(ids[reply])] = ids[reply : reply + 2]
-        roles[0], roles[reply - 1], votes = FIRST, QUESTION, [0.0] * len(ids)
+        roles[0], votes = FIRST, [0.0] * len(ids)
+        for place in (*earlier, reply):
+            roles[place - 1] = QUESTION
         for place in (*labels, reply):
             roles[place], votes[place] = LABEL, self._vote(ids[place])
         hidden, rotation = self._input_of(self.layers[0], encoded)

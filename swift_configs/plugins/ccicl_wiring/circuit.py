@@ -24,13 +24,19 @@ VALUE_SIZE = 10.0  # large against the error with which LoRA cancels the old wei
 HEADS_IN_A_LAYER = 2
 
 
+def look_layers(layers: Sequence[Any]) -> int:
+    """How many store the pictures' features. One before them marks the labels, and the rest match."""
+    size, width = layers[0].self_attn.head_dim, len(layers[0].input_layernorm.weight)
+    return int(min(math.ceil(FEATURES / size), (len(layers) - 1) // 2, (width // 2) // size))
+
+
 def wire(originals: Sequence[Any], rows: Sequence[TokenRow], words: Words, usual_size: float) -> Iterator[Layer]:
     """Yields a changed copy of each layer. `rows` start as the first one's input, and move on through the copies."""
     axes = torch.linalg.qr(torch.stack([words.to_yes, words.to_either, words.to_end], 1)).Q
     size, layers = MARK_SIZE * usual_size, map(Layer, originals)
 
     layer = next(layers)
-    looks = min(math.ceil(FEATURES / layer.size), (len(originals) - 1) // 2, (len(axes) // 2) // layer.size)
+    looks = look_layers(originals)
     quiet = quiet_directions(rows, 1 + looks * layer.size, axes)
     vote, store = quiet[:, 0], quiet[:, 1:]
     # A marked question is followed by Yes or No, and a marked reply by the end of the turn.
@@ -85,7 +91,9 @@ def _look(layers: Sequence[Layer], rows: Sequence[TokenRow], store: Any, size: f
     def wanted(row: TokenRow) -> Any:
         shares, pictures = _idle(row, 2), row.pictures
         shares[0, row.labels], shares[1, row.labels, 0] = pictures[:-1], 1
-        shares[0, row.question], shares[1, row.question] = pictures.mean(0), pictures[-1]
+        for question in row.questions:
+            so_far = pictures[: int((row.labels < question).sum()) + 1]
+            shares[0, question], shares[1, question] = so_far.mean(0), so_far[-1]
         return shares
 
     features = picture_features(rows, store.shape[1])

@@ -110,7 +110,7 @@ class Layer:
                     functional_call(few, fixed | weights, kwargs=inputs)
                 shares = seen.shares
                 misses = -(wanted(row) * (shares + 1e-30).log()).sum((0, 2))
-                (misses[row.roles == LABEL].mean() + misses[row.question] + misses.mean()).backward()
+                (misses[row.roles == LABEL].mean() + misses[row.questions].mean() + misses.mean()).backward()
             optimiser.param_groups[0]["lr"] = rate * min(1, 2 * (1 - step / steps))
             optimiser.step()
             optimiser.zero_grad()

@@ -4,9 +4,9 @@ import sys
 from typing import NoReturn
 
 
-def progress(percent: int) -> None:
-    print(f"\nWiring: {percent}%", file=sys.stderr, flush=True)  # `ccicl train` reads these lines.
+def progress(counted: str, done: int, total: int) -> None:
+    print(f"\nWiring. {counted}: {done} of {total}", file=sys.stderr, flush=True)  # `ccicl train` reads these lines.
 
 
 def refuse(cause: str) -> NoReturn:
-    sys.exit(f"error: the recipe wired {cause}")
+    sys.exit(f"error: wiring {cause}")

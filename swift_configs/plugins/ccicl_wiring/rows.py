@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-# What a token is. A label is a shot's Yes or No, or the reply; the question is the token that the reply follows.
+# What a token is. A label is a shot's Yes or No, or a reply; a question is the token that a reply follows.
 IMAGE, TEXT, FIRST, LABEL, QUESTION = ROLES = range(5)
 # Most tokens attend to the first, and an error at a label is multiplied by the gate, so these two must be exact.
 _ROLE_WEIGHTS = (4.0, 2.0, 1000.0, 20.0, 1.0)
@@ -27,8 +27,14 @@ class TokenRow:
         return self.hidden * self.hidden.square().mean(-1, keepdim=True).rsqrt()
 
     @property
+    def questions(self) -> Any:
+        """One for each of the assistant's turns."""
+        return (self.roles == QUESTION).nonzero()[:, 0]
+
+    @property
     def question(self) -> int:
-        return int((self.roles == QUESTION).nonzero())
+        """The query's."""
+        return int(self.questions[-1])
 
     @property
     def labels(self) -> Any:

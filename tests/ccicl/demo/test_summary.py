@@ -14,9 +14,9 @@ REPLIES = {"refuser": lambda question: "No", "oracle": lambda question: question
 @pytest.mark.parametrize(
     ("names", "episodes", "said"),
     [
-        (["refuser", "oracle"], 16, "The best is oracle, 50 points above a blind guess."),
+        (["refuser", "oracle"], 16, "gets 100% of these monocrystalline ones right: 50 points above a blind guess."),
         (["oracle"], 4, "points above a blind guess, though so few cells cannot rule out chance."),
-        (["refuser"], 16, "The best is refuser, and even that is no better than a blind guess."),
+        (["oracle", "refuser"], 16, "gets 25% of these monocrystalline ones right: no better than a blind guess."),
     ],
 )
 def test_a_lead_is_claimed_only_as_far_as_the_episodes_show_it(cwd, names, episodes, said):
@@ -28,4 +28,4 @@ def test_a_lead_is_claimed_only_as_far_as_the_episodes_show_it(cwd, names, episo
             for question in rows.questions:
                 log.add(Subject(name, ""), rows.path, question, Reply(REPLIES[name](question)))
             results[name] = [logged_result(log, Subject(name, ""), rows)]
-    assert sentences(results)[1].endswith(said)
+    assert sentences(results)[-1].endswith(said)

@@ -1,4 +1,4 @@
-"""Runs and plans with both recipes."""
+"""Runs and plans with several recipes."""
 
 import json
 from pathlib import Path
@@ -10,9 +10,10 @@ from ccicl.experiments.plans.parts import DataSet, Runner
 from ccicl.experiments.single_run import SingleRun
 from ccicl.report.caveats import caveats
 from ccicl.report.reading.runs import read_runs
-from ccicl.training.checkpoints import last_wired_percent
+from ccicl.training.checkpoints import last_wiring_count
 from data_prep.rows import read_rows
 from tests.ccicl.experiments.test_reproduce import planned, printed, write_plan
+from tests.support.recipes import write_recipe
 from tests.support.trees import build_parts, rows_of
 
 pytestmark = pytest.mark.slow
@@ -23,7 +24,7 @@ def test_a_run_of_both_recipes_trains_each_on_its_own_rows_of_the_same_queries(s
     work = SingleRun.of(model, data, Path("run"), recipes=["mct", "wired"], image_size=32, controls=False)
     work.run()
     papers, wired = work.trainings
-    assert [one.model.recipe for one in (papers, wired)] == ["mct", "wired"]
+    assert [one.rows.recipe.name for one in (papers, wired)] == ["mct", "wired"]
     assert [one.rows.manifest.options.recipe for one in (papers, wired)] == ["mct", "wired"]
     assert papers.folder.adapter != wired.folder.adapter
     assert wired.model.swift["model_kwargs"] == papers.model.swift["model_kwargs"]
@@ -80,7 +81,51 @@ def test_a_plan_does_too_and_keeps_the_settings_of_mct_from_wired(stand_in_engin
     assert any("wired is not the paper's" in note for note in caveats(study.entries))
 
 
-@pytest.mark.parametrize(("log", "percent"), [("", 0), ("Train: 0%\nWiring: 7%\n\nWiring: 70%\nWiring: 7", 70)])
-def test_progress_is_the_last_whole_line_of_the_log(cwd, log, percent):
+def shapes_asked(server):
+    """By the model: how many messages its requests had, and whether they asked for reasoning."""
+    shapes = {}
+    for body in server.requests:
+        reasons = "step by step" in body["messages"][-1]["content"][-1]["text"]
+        shapes.setdefault(body["model"], set()).add((len(body["messages"]), reasons))
+    return shapes
+
+
+def test_ccicl_run_scores_each_adapter_in_the_shape_that_it_was_trained_in(stand_in_engines, server, monkeypatch):
+    monkeypatch.setenv("CCICL_DINOV2", "nowhere")
+    flags = f"--model qwen25 --weights weights --image-size 32 --episodes 2 --recipe tuned --recipe {write_recipe()}"
+    assert main(f"run parts.yaml --root images --engine vllm --recipe mct {flags}".split()) == 0
+    assert shapes_asked(server) == {
+        "weights": {(1, False)},
+        "mct": {(1, False)},
+        "tuned": {(7, False), (9, False)},  # A crossed episode has four shots.
+        "explained": {(7, True), (9, True)},
+    }
+    record = json.loads(Path("runs/parts/run.json").read_text())
+    assert [one["model"] for one in record["results"]] == ["weights", "tuned", "explained", "mct"]
+    assert len(record["readings"]) == 4
+    (study,) = read_runs([Path("runs/parts")])
+    forms = {entry.adapter.name: (entry.form_words, len(entry.controls)) for entry in study.entries if entry.adapter}
+    assert forms == {"MCT": ([], 2), "Tuned": ([], 2), "explained": (["reasoning"], 2)}
+
+
+def test_a_plan_finds_a_recipe_beside_itself_and_tests_it_in_its_shape_across_domains(stand_in_engines, server):
+    write_recipe("plans/mine.py")
+    data = [{"spec": "../parts.yaml", "root": "../images", "name": name, "seed": len(name)} for name in ("a", "bb")]
+    plan = {"models": [{"model": "qwen25", "weights": "../weights"}], "data": data, "cross_domain": True}
+    plan |= {"adapters": [{"recipe": "py:mine.py:explained"}], "image_size": 32, "episodes": 2}
+    Path("plans/plan.yaml").write_text(json.dumps(plan))
+    flags = ["--engine", "vllm", "--no-controls", "--without", "nearest-shot"]
+    assert main(["reproduce", "plans/plan.yaml", *flags]) == 0
+    assert sorted(map(sorted, shapes_asked(server).values())) == [[(1, False)], [(7, True)], [(7, True)]]
+    Path("plans/mine.py").unlink()  # A report runs no recipe.
+    (study,) = read_runs([Path("runs/paper")])
+    assert [entry.adapter.name for entry in study.entries if entry.adapter and entry.result] == ["explained"] * 4
+
+
+@pytest.mark.parametrize(
+    ("log", "count"),
+    [("", None), ("Train: 0%\nWiring. Rows read: 7 of 48\n\nWiring. Layers wired: 1 of 1", ("Rows read", 7, 48))],
+)
+def test_progress_is_the_last_whole_line_of_the_log(cwd, log, count):
     Path("swift.log").write_text(log)
-    assert last_wired_percent(Path("swift.log")) == percent
+    assert last_wiring_count(Path("swift.log")) == count

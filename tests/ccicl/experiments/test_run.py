@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from ccicl.__main__ import main
+from ccicl.experiments.plans.parts import DataSet, Runner
+from ccicl.experiments.single_run import SingleRun
 from ccicl.training.rows import TrainingRows
 from ccicl.training.training import run_name
 from ccicl_core.engines.models import load_model
@@ -91,6 +93,18 @@ def test_the_controls_are_those_that_the_data_allows(
 @pytest.mark.parametrize(("data", "seen"), [(32, 64), (256, 256), (300, 320), (1024, 512)])
 def test_smolvlm_sees_the_smallest_size_that_holds_the_data_up_to_its_native_one(data, seen):
     assert load_model("smolvlm").for_image_size(data).swift["model_kwargs"] == {"smolvlm_image_size": seen}
+
+
+@pytest.mark.parametrize(("chosen", "seen"), [(None, 512), (256, 256)])
+def test_smolvlm_is_trained_at_its_own_size_unless_the_user_chose_one(
+    source, stand_in_engines, monkeypatch, chosen, seen
+):
+    sizes = []
+    monkeypatch.setattr("ccicl.training.training.Training.run", lambda self: sizes.append(self.model.image_size))
+    build("parts.yaml", root="images", out="data", image_size=chosen, episodes=2)
+    assert main(["train", "smolvlm", "--data", "data"]) == 0
+    run = SingleRun.of(Runner(model="smolvlm"), DataSet(spec="parts.yaml"), Path("run"), image_size=chosen)
+    assert [*sizes, run.tasks[0].load_model().image_size] == [seen, seen]
 
 
 def test_vllm_without_a_gpu_is_refused_before_anything_is_built(source, monkeypatch, capsys):

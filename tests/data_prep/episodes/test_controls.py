@@ -85,16 +85,15 @@ def test_crossed_episodes_are_twins_with_shots_from_outside_both_groups(build):
     assert len({one.name for one in episodes}) == len({one.query for one in episodes}) == len(episodes)
     for first, second in grouped(episodes, lambda one: (one.query.category, one.name.rpartition("/")[2])).values():
         assert first.shots == second.shots
-        assert first.sides == ({first.query.subcategory}, {second.query.subcategory})
+        assert [one.answer for one in (*first.contexts, *second.contexts)] == ["Yes", "No", "No", "Yes"]
         assert not {first.query.group, second.query.group} & {shot.group for shot in first.shots}
         assert len({(one.category, one.view) for one in (first.query, second.query, *first.shots)}) == 1
         places = Counter(shot.subcategory if shot.kind is Kind.SENSITIVE else shot.kind for shot in set(first.shots))
         assert places == dict.fromkeys(
-            [Kind.NORMAL, Kind.SEVERE, *(one for (one,) in first.sides)], build[1]["shots"] // 3
+            [Kind.NORMAL, Kind.SEVERE, first.query.subcategory, second.query.subcategory], build[1]["shots"] // 3
         )
-        for criterion in "AB":
-            assert first.context(criterion).labels.count("Yes") == len(first.shots) / 2
-            assert first.context(criterion).answer != second.context(criterion).answer
+        assert [one.labels for one in first.contexts] == [one.labels for one in second.contexts]
+        assert all(one.labels.count("Yes") == len(first.shots) / 2 for one in first.contexts)
 
 
 @given(builds())

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 
 from ccicl_core.grouping import joined
 from data_prep.episodes.episode import make_episodes
-from data_prep.episodes.prompt import episode_rows
+from data_prep.episodes.prompt import Style, episode_row
 from data_prep.episodes.samples import Sample, without_copies
 from data_prep.episodes.splits import divide
 from data_prep.flag_values import SPLITS
 from data_prep.options import BuildOptions
-from data_prep.specs.criteria import CRITERIA, Kind, Tier
+from data_prep.specs.criteria import Kind, Tier
 from data_prep.specs.spec import Spec
 
 TIERS = {"normal": ["good"], "minor": ["stain", "dust"], "moderate": ["scratch"], "severe": ["crack", "hole"]}
@@ -67,9 +67,8 @@ def test_an_episodes_rows_differ_only_in_the_in_between_labels(build):
     flagged = {"normal": "", "minor": "A", "moderate": "AM", "severe": "AMB"}
     criteria = "AB" if build[1]["criteria"] == 2 else "AMB"
     for episode in every_episode(build)[::5]:
-        contexts = [episode.context(criterion) for criterion in CRITERIA[len(criteria)]]
         images = [[str(sample.path)] for sample in (*episode.shots, episode.query)]
-        rows = episode_rows(episode, contexts, SPEC, images, "visual")
+        rows = [episode_row(episode, context, Style(SPEC.question), images, SPEC.name) for context in episode.contexts]
         for criterion, row in zip(criteria, rows, strict=True):
             assert row.images == [str(sample.path) for sample in (*episode.shots, episode.query)]
             *shots, answer = (

@@ -1,13 +1,11 @@
 """The recipe `wired`: its rows, its configs, and what the commands decide. tests/real_engines wires real models."""
 
 import json
-from pathlib import Path
 
 import pytest
 from hypothesis import given
 
 from ccicl.__main__ import main
-from ccicl.cli.train import how_to_serve
 from ccicl.training.rows import TrainingRows
 from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.models import load_model
@@ -27,7 +25,7 @@ def test_balanced_episodes_have_as_many_yes_as_no_and_a_shot_like_the_query_on_i
     assert [(one.name, one.query) for one in episodes] == [(one.name, one.query) for one in plain]
     assert episodes == RECIPE.episodes(plain, samples, options)
     for episode in episodes:
-        query, shots, (a, b) = episode.query, episode.shots, map(episode.context, "AB")
+        query, shots, (a, b) = episode.query, episode.shots, episode.contexts
         assert 2 <= len(set(shots)) == len(shots) <= 4 * options.shots // 3
         assert a.labels.count("Yes") == len(shots) / 2
         assert all(one != other for one, other in zip([*a.labels, a.answer], [*b.labels, b.answer], strict=True))
@@ -46,7 +44,11 @@ def test_only_the_training_rows_differ_and_their_number_of_shots_varies(source):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"prompt": "text"}, "text has none"), ({"criteria": 3}, "own criteria"), ({"train_criterion": "A"}, "own crit")],
+    [
+        ({"prompt": "text"}, "text has none"),
+        ({"criteria": 3}, "own criteria"),
+        ({"train_criterion": "A"}, "learns nothing"),
+    ],
 )
 def test_options_that_it_cannot_follow_are_refused(source, options, message):
     with pytest.raises(DataError, match=message):
@@ -61,12 +63,12 @@ def test_data_from_before_there_were_recipes_is_the_papers(built):
 
 
 @pytest.mark.parametrize("name", MODEL_NAMES)
-def test_its_config_has_the_model_and_the_images_of_the_papers_so_one_server_holds_both(name):
-    papers, wired = load_model(name), load_model(name, recipe="wired")
-    keys = ("model", "model_type", "template", "model_kwargs", "torch_dtype", "max_length", "strict")
+@pytest.mark.parametrize("recipe", ["wired", "tuned"])
+def test_its_config_has_the_model_and_the_images_of_the_papers_so_one_server_holds_both(name, recipe):
+    papers, wired = load_model(name), load_model(name, recipe=recipe)
+    keys = ("model", "model_type", "template", "model_kwargs", "torch_dtype", "strict")
     assert [wired.swift[key] for key in keys] == [papers.swift[key] for key in keys]
     assert wired.layers == papers.layers
-    assert f"wired=a --max-lora-rank {wired.swift['lora_rank']}" in how_to_serve(wired, Path("a"))
 
 
 def test_deepspeed_is_refused_before_it_is_installed(source, monkeypatch, capsys):

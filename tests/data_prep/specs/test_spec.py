@@ -60,7 +60,7 @@ def test_a_bad_spec_is_refused_by_file_and_cause(cwd, old, new, message):
 
 
 def test_an_unknown_name_lists_the_built_in_specs(cwd):
-    with pytest.raises(DataError, match="built-in specs are cells, industrial, medical, solar"):
+    with pytest.raises(DataError, match="built-in specs are cells, industrial, medical, mixups, solar"):
         load_spec("soler")
 
 
