@@ -8,7 +8,7 @@ from ccicl_core.errors import DataError
 from ccicl_core.formats import Strict, in_plain_words
 from data_prep.episodes.controls import includes
 from data_prep.flag_values import DEFAULT_SEED, Control, Criteria, Prompt, ShotMatch, Shots, TrainCriterion
-from data_prep.recipes import recipe_named
+from data_prep.recipes import Recipe, recipe_named
 
 DEFAULT_IMAGE_SIZE = 448
 DEFAULT_FRAME_SIZE = 224
@@ -52,17 +52,12 @@ class BuildOptions(Strict):
             raise ValueError(f"--recipe {self.recipe} learns nothing from labels, so it takes no --train-criterion")
         return self
 
-    def shaped_for(self, recipe: str) -> "BuildOptions":
+    def shaped_for(self, recipe: Recipe) -> "BuildOptions":
         """With what that recipe's rows need. This loads a user's function."""
-        shape = recipe_named(recipe).shape()
+        shape = recipe.shape()
         if self.prompt not in ("visual", shape.get("prompt", self.prompt)):
-            raise DataError(
-                f"--recipe {recipe} has the prompt {shape['prompt']}, so it takes no --prompt {self.prompt}"
-            )
-        try:
-            return self.checked(**{**self.model_dump(), **shape})
-        except DataError as error:
-            raise DataError(f"{recipe}: {error}") from error
+            raise DataError(f"the recipe {recipe.name} has its own prompt, so it takes no --prompt {self.prompt}")
+        return self.checked(**{**self.model_dump(), **shape})
 
     @classmethod
     def checked(cls, **values: object) -> "BuildOptions":

@@ -4,4 +4,3 @@ categories:
   apple: {split: train, normal: [healthy], minor: [cedar_rust], moderate: [scab], severe: [black_rot]}
   corn:
     {split: train, normal: [healthy], minor: [common_rust], moderate: [gray_leaf_spot], severe: [northern_leaf_blight]}
-  grape: {split: test, normal: [healthy], minor: [leaf_blight], moderate: [black_rot], severe: [esca]}

@@ -14,7 +14,7 @@ from ccicl_core.engines.flag_values import Engine
 from ccicl_core.engines.models import Model, load_model
 from ccicl_core.errors import DataError
 from data_prep.options import BuildOptions
-from data_prep.recipes import recipe_named
+from data_prep.recipes import Recipe, recipe_named
 from eval_client.backends import BASELINE
 from serve.engine_command import ServeOptions, serving_command
 
@@ -64,6 +64,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
     runner = swaps.applied(model)
     size, limit = swaps.image_size or plan.image_size, swaps.episodes or plan.episodes
     reads_text = backend.reads_text if (backend := runner.backend) else True
+    recipes = {name: recipe_named(name) for name in ("mct", *(tuning.recipe for tuning in plan.adapters))}
     actual = {data.role: swaps.applied(data) for data in plan.data}
 
     def build(data: DataSet, form: Tuning | Variant, episodes: int | None) -> Build:
@@ -77,7 +78,8 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
     def task(trial: Trial, data: DataSet, tuning: Tuning | None, trained_on: DataSet | None) -> Task:
         test = build(data, trial, min(filter(None, (limit, trial.episodes)), default=None))
         train = build(trained_on, tuning, limit) if tuning and trained_on else None
-        test = _in_trained_shape(test, train) if train and not data.is_general else test
+        if train and not data.is_general:
+            test = _in_trained_shape(test, train, recipes[train.options.recipe])
         cell = Cell(
             model=_named(model, runner),
             adapter=tuning,
@@ -89,7 +91,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
         return Task(cell, runner, size, test, train)
 
     def can_answer(trial: Trial, data: DataSet, tuning: Tuning | None) -> bool:
-        recipe = recipe_named(tuning.recipe if tuning else "mct")
+        recipe = recipes[tuning.recipe if tuning else "mct"]
         if trial.prompt not in ("visual", recipe.shape().get("prompt", trial.prompt)):
             return False
         return (reads_text and recipe.reads_text) or not (data.is_general or trial.prompt == "text")
@@ -106,12 +108,11 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
                         yield task(trial, data, tuning, trained_on)
 
 
-def _in_trained_shape(test: Build, train: Build) -> Build:
+def _in_trained_shape(test: Build, train: Build, recipe: Recipe) -> Build:
     """An adapter is scored on rows of its recipe's shape: if it can be, on those that lie beside its training rows."""
-    recipe = train.options.recipe
     if (options := test.options.shaped_for(recipe)) == test.options:
         return test
-    is_beside = replace(test, options=test.options.model_copy(update={"recipe": recipe})) == train
+    is_beside = replace(test, options=test.options.model_copy(update={"recipe": train.options.recipe})) == train
     return train if is_beside else replace(test, options=options)
 
 

@@ -63,15 +63,14 @@ class BuildPlan:
 def make_plan(
     spec_name: str | Path, source: SourcePaths, options: BuildOptions, *, needs_tests: bool = False
 ) -> BuildPlan:
-    options = options.shaped_for(options.recipe)
+    recipe = recipe_named(options.recipe)
+    options = options.shaped_for(recipe)
     crop = None if options.crop is None else Crop.parse(options.crop)
     check_encoding(options.encoding)
     report = InputReport(encoding=options.encoding)
     spec = read_spec(spec_name, report)
     shot = spec.wording.shot
-    if not recipe_named(options.recipe).reads_text and (
-        spec.wording.words or shot.find("{answer}") < shot.find("{image}")
-    ):
+    if not recipe.reads_text and (spec.wording.words or shot.find("{answer}") < shot.find("{image}")):
         report.fail(f"{spec_name}: the recipe {options.recipe} needs the answers Yes and No, each after its picture")
     try:
         if source.root is None and str(spec_name) not in FETCHED:
@@ -89,6 +88,7 @@ def make_plan(
         checked_samples(items, spec, rendering, options.skip_unreadable, report), spec, options.seed, report.warn
     )
     episodes = {split: _episodes(samples, spec, split, options, report) for split in SPLITS}
+    episodes["train"] = recipe.episodes(episodes["train"], samples["train"], options)
     of_clips = any(episode.query.span for some in episodes.values() for episode in some)
     rendering = replace(rendering, size=options.long_side(of_clips=of_clips))
     folders = {item.path.parent for item in items if not item.line}
@@ -128,8 +128,7 @@ def _episodes(
 ) -> list[Episode]:
     if split == "test" and includes(options.control, "crossed"):
         return crossed_episodes(samples[split], spec, options, report.warn)
-    episodes = make_episodes(samples[split], spec, split, options, report.warn)
-    return recipe_named(options.recipe).episodes(episodes, samples[split], options) if split == "train" else episodes
+    return make_episodes(samples[split], spec, split, options, report.warn)
 
 
 def _counts(plan: BuildPlan, split: Split) -> SplitCount:

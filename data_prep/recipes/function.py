@@ -38,7 +38,12 @@ class FunctionRecipe:
             raise DataError(f"{self._address} cannot be loaded: {error_in_words(error)}") from error
 
     def shape(self) -> Mapping[str, Any]:
-        return {key: getattr(self._function, key) for key in ("turns", "prompt") if hasattr(self._function, key)}
+        shape = {key: getattr(self._function, key) for key in ("turns", "prompt") if hasattr(self._function, key)}
+        try:
+            BuildOptions.checked(**shape)
+        except DataError as error:
+            raise DataError(f"{self._address}: {error}") from error
+        return shape
 
     def episodes(self, usual: Sequence[Episode], samples: Sequence[Sample], options: BuildOptions) -> list[Episode]:
         if not usual:

@@ -13,6 +13,7 @@ from data_prep.episodes.samples import Sample
 from data_prep.episodes.shots import draw_outside
 from data_prep.options import BuildOptions
 from data_prep.recipes import Recipe
+from data_prep.specs.criteria import Context, Label
 
 MOST_SUBCATEGORIES = 4
 EXTRA_SHOTS = 3  # The first labels of a row can only be guessed, and a crossed episode has up to three more.
@@ -30,28 +31,30 @@ class Tuned:
         return {"turns": True, "prompt": "visual"}
 
     def episodes(self, usual: Sequence[Episode], samples: Sequence[Sample], options: BuildOptions) -> list[Episode]:
-        """The same queries, with other shots. With --train-criterion, the same pictures get its labels."""
+        """The same queries, with other shots."""
         pools = grouped(samples, lambda sample: (sample.category, sample.view))
         by_name = {key: grouped(pool, lambda sample: sample.subcategory) for key, pool in pools.items()}
-        made, count = [], options.shots + EXTRA_SHOTS
-        for episode in usual:
-            query, rng = episode.query, seeded(options.seed, "random criterion", episode.name)
-            pool = by_name[query.category, query.view]
-            left = {name: draw_outside(some, count, {query.group}, rng) for name, some in pool.items()}
-            others = [name for name in left if left[name] and name != query.subcategory]
-            others = rng.sample(others, rng.randint(1, min(len(others), MOST_SUBCATEGORIES - 1)))
-            cut = rng.randrange(len(others))
-            sides = [[query.subcategory, *others[:cut]], others[cut:]]
-            rng.shuffle(sides)
-            shots: list[Sample] = []
-            while len(shots) < count and any(left[name] for side in sides for name in side):
-                if names := [name for name in rng.choice(sides) if left[name]]:
-                    shots.append(left[rng.choice(names)].pop())
-            if options.train_criterion:
-                made.append(Episode.labelled(episode.name, query, shots, [options.train_criterion]))
-            else:
-                made.append(Episode.labelled(episode.name, query, shots, ["A"], sides))
-        return made
+        return [_redrawn(episode, by_name[episode.query.category, episode.query.view], options) for episode in usual]
+
+
+def _redrawn(episode: Episode, pool: Mapping[str, Sequence[Sample]], options: BuildOptions) -> Episode:
+    """With --train-criterion, the same pictures get that criterion's labels."""
+    query, count = episode.query, options.shots + EXTRA_SHOTS
+    rng = seeded(options.seed, "random criterion", episode.name)
+    left = {name: draw_outside(some, count, {query.group}, rng) for name, some in pool.items()}
+    others = [name for name in left if left[name] and name != query.subcategory]
+    others = rng.sample(others, rng.randint(1, min(len(others), MOST_SUBCATEGORIES - 1)))
+    cut = rng.randrange(len(others))
+    sides = [[query.subcategory, *others[:cut]], others[cut:]]
+    rng.shuffle(sides)
+    shots: list[Sample] = []
+    while len(shots) < count and any(left[name] for side in sides for name in side):
+        if names := [name for name in rng.choice(sides) if left[name]]:
+            shots.append(left[rng.choice(names)].pop())
+    if options.train_criterion:
+        return Episode.labelled(episode.name, query, tuple(shots), [options.train_criterion])
+    labels: list[Label] = ["Yes" if sample.subcategory in sides[0] else "No" for sample in (*shots, query)]
+    return Episode(episode.name, query, tuple(shots), (Context("random", tuple(labels[:-1]), labels[-1]),))
 
 
 RECIPE: Recipe = Tuned()

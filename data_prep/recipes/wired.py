@@ -50,7 +50,7 @@ class Wired:
             shots = [shot for some in lists for shot in some[:each]]
             rng.shuffle(shots)
             rng.shuffle(sides)
-            made.append(Episode.labelled(episode.name, query, shots, "AB", sides))
+            made.append(Episode.labelled(episode.name, query, tuple(shots), "AB", sides))
         return made
 
 

@@ -26,10 +26,10 @@ class PresentationFlags:
     wording: dict[str, str] | None = None
     turns: bool | None = None
 
-    def over(self, like: Path | None) -> "PresentationFlags":
+    def over(self, like: Path | None, model: str | None = None) -> "PresentationFlags":
         """These, with the gaps filled from built data."""
         given = {name: value for name, value in vars(self).items() if value is not None}
-        return replace(_flags_of(like), **given) if like else self
+        return replace(_flags_of(like, model), **given) if like else self
 
     def settled(self, *, of_clips: bool) -> tuple[str, int, str | None]:
         """The first three, checked, and with their defaults."""
@@ -44,13 +44,14 @@ class PresentationFlags:
         return question, options.long_side(of_clips=of_clips), options.crop
 
 
-def _flags_of(like: Path) -> PresentationFlags:
+def _flags_of(like: Path, model: str | None) -> PresentationFlags:
     """`like` is built data, the folder of `ccicl run`, or an adapter whose data is still as it was trained on."""
     try:
         record = read_record(like) or read_record(like / "adapter")
     except EngineError as error:
         raise DataError(str(error)) from error
-    folders = [like, like / "data", *([Path(record.data.path).parent] if record else [])]
+    # A run keeps the rows of each recipe but MCT under its adapter's name.
+    folders = [like, like / f"data-{model}", like / "data", *([Path(record.data.path).parent] if record else [])]
     for folder in folders:
         if (folder / MANIFEST).is_file():
             manifest = read_manifest(folder)

@@ -124,7 +124,7 @@ class Flags:
         of_clips = mostly_videos([*examples["ok"], *examples["reject"]])
         method = self._method(of_clips=of_clips, has_rejects=bool(examples["reject"]))
         shown = PresentationFlags(self.question, self.image_size, self.crop, self.zoom).over(
-            Path(self.like) if self.like else None
+            Path(self.like) if self.like else None, self.model
         )
         known: dict[str, object] = {"method": method, "of_clips": of_clips, "wording": shown.wording or USUAL}
         known |= zip(("question", "image_size", "crop"), shown.settled(of_clips=of_clips), strict=True)

@@ -101,7 +101,7 @@ def test_ccicl_run_scores_each_adapter_in_the_shape_that_it_was_trained_in(stand
         "explained": {(7, True), (9, True)},
     }
     record = json.loads(Path("runs/parts/run.json").read_text())
-    assert [one["model"] for one in record["results"]] == ["weights", "tuned", "explained", "mct"]
+    assert [one["model"] for one in record["results"]] == ["weights", "mct", "tuned", "explained"]
     assert len(record["readings"]) == 4
     (study,) = read_runs([Path("runs/parts")])
     forms = {entry.adapter.name: (entry.form_words, len(entry.controls)) for entry in study.entries if entry.adapter}

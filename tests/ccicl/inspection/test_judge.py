@@ -289,6 +289,18 @@ def test_clips_are_judged_by_clips(cwd, server):
     assert "in this video?" in prompt
 
 
+@slow
+def test_like_asks_a_runs_adapter_in_the_shape_that_it_was_trained_in(source, server):
+    build_parts(out="run/data")
+    build_parts(out="run/data-tuned", recipe="tuned")
+    server.models = [{"id": name, "root": name} for name in ("base", "tuned")]
+    examples = {"ok": "images/nut/good", "reject": "images/nut/crack", "self_check": False}
+    judge("images/nut/stain/nut0_stain.png", **examples, endpoint=server.url, model="tuned", like="run")
+    messages = server.requests[0]["messages"]
+    assert [message["role"] for message in messages] == ["user", "assistant"] * 4 + ["user"]
+    assert sorted(message["content"] for message in messages[1::2]) == ["No", "No", "Yes", "Yes"]
+
+
 def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
     sha256 = build_parts(crop="0,0,2,2")["hashes"]["train.jsonl"]
     data = DataRecord(
