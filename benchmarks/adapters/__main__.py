@@ -12,6 +12,7 @@ from ccicl.training.overrides import changed
 from ccicl.training.rows import TrainingRows
 from ccicl.training.training import Training
 from ccicl_core.engines.models import load_model
+from data_prep.flag_values import DEFAULT_SEED
 from data_prep.recipes import recipe_named
 from eval_client import Result, evaluate
 from serve.adapters import Adapter
@@ -47,9 +48,12 @@ class Trial:
     def adapter(self, name: str) -> Adapter:
         options = {"episodes": self.task.training_episodes, **ADAPTERS[name]}
         table = self.task.training_table(self.samples, self.out / "training.csv")
+        seed = options["seed"]
+        if self.task.has_zoom:  # Other episodes have other close-ups, and encoding those takes longer than training.
+            options["seed"] = DEFAULT_SEED
         rows = TrainingRows.load(self._data(name, self.task.training_spec, table, **options))
         model = load_model(self.model, recipe=rows.recipe.config).for_image_size(self.image_size)
-        model = changed(model, dict.fromkeys(("seed", "data_seed"), options["seed"]))
+        model = changed(model, dict.fromkeys(("seed", "data_seed"), seed))
         training = Training(model, rows, TrainingFolder(self.out / name))
         if not training.is_finished():
             training.run()

@@ -104,8 +104,8 @@ def test_ccicl_run_scores_each_adapter_in_the_shape_that_it_was_trained_in(stand
     assert [one["model"] for one in record["results"]] == ["weights", "mct", "tuned", "explained"]
     assert len(record["readings"]) == 4
     (study,) = read_runs([Path("runs/parts")])
-    forms = {entry.adapter.name: (entry.form_words, len(entry.controls)) for entry in study.entries if entry.adapter}
-    assert forms == {"MCT": ([], 2), "Tuned": ([], 2), "explained": (["reasoning"], 2)}
+    controls = {entry.adapter.name: len(entry.controls) for entry in study.entries if entry.adapter}
+    assert controls == {"MCT": 2, "Tuned": 2, "explained": 2}
 
 
 def test_a_plan_finds_a_recipe_beside_itself_and_tests_it_in_its_shape_across_domains(stand_in_engines, server):
@@ -120,6 +120,7 @@ def test_a_plan_finds_a_recipe_beside_itself_and_tests_it_in_its_shape_across_do
     Path("plans/mine.py").unlink()  # A report runs no recipe.
     (study,) = read_runs([Path("runs/paper")])
     assert [entry.adapter.name for entry in study.entries if entry.adapter and entry.result] == ["explained"] * 4
+    assert not any(entry.form_words for entry in study.entries)  # It stands in one table with the base.
 
 
 @pytest.mark.parametrize(
