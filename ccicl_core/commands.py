@@ -7,6 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 PACKAGES = Path(__file__).resolve().parent.parent  # a checkout's root, or site-packages
+FUNCTION = "py:"  # starts the name of a user's function, as a recipe or in the place of a model
 
 
 def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], object]:

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Literal
 
+from ccicl_core.commands import FUNCTION
+
 ShotMatch = Literal["same", "any"]
 Shots = Literal[3, 6, 9]
 Criteria = Literal[2, 3]
@@ -19,7 +21,6 @@ Control = Literal[
 ]
 Split = Literal["train", "test"]
 RECIPES = ("mct", "wired", "tuned")  # Each is a module in recipes/.
-FUNCTION = "py:"  # starts the name of a user's function, as a recipe or in the place of a model
 ANY_RECIPE = f"{', '.join(RECIPES)}, or {FUNCTION}FILE.py:FUNCTION"
 SPLITS: tuple[Split, Split] = ("train", "test")
 

@@ -47,9 +47,11 @@ class BuildOptions(Strict):
         if not recipe.reads_text and self.prompt == "text":
             raise ValueError(f"--recipe {self.recipe} compares the shots' images, and --prompt text has none")
         if recipe.draws_criteria and self.criteria != 2:
-            raise ValueError(f"--recipe {self.recipe} draws its own criteria, so it takes no --criteria 3")
+            raise ValueError(f"the recipe {self.recipe} draws its own criteria, so it cannot have three")
         if self.train_criterion and not recipe.is_trained:
-            raise ValueError(f"--recipe {self.recipe} learns nothing from labels, so it takes no --train-criterion")
+            raise ValueError(
+                f"the recipe {self.recipe} learns nothing from labels, so it cannot train on one criterion"
+            )
         return self
 
     def shaped_for(self, recipe: Recipe) -> "BuildOptions":

@@ -5,12 +5,13 @@ from collections.abc import Container, Mapping, Sequence
 from functools import cached_property
 from typing import Any, get_args
 
+from ccicl_core.commands import FUNCTION
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import seeded
 from ccicl_core.users_code import error_in_words, load_function
 from data_prep.episodes.episode import Episode
 from data_prep.episodes.samples import Sample
-from data_prep.flag_values import FUNCTION, RECIPES
+from data_prep.flag_values import RECIPES
 from data_prep.options import BuildOptions
 from data_prep.rows import Meta
 from data_prep.specs.criteria import Label

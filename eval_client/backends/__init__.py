@@ -7,7 +7,7 @@ none of them, so that --help is quick.
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
-from data_prep.flag_values import FUNCTION
+from ccicl_core.commands import FUNCTION
 
 if TYPE_CHECKING:
     from eval_client.backends.protocol import Backend, BackendOptions

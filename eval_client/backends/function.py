@@ -10,11 +10,11 @@ from functools import cached_property, partial
 
 from PIL import Image
 
+from ccicl_core.commands import FUNCTION
 from ccicl_core.errors import EvalError
 from ccicl_core.images import decode
 from ccicl_core.terminal import progress, say
 from ccicl_core.users_code import error_in_words, load_function
-from data_prep.flag_values import FUNCTION
 from eval_client.backends.function_digest import function_digest
 from eval_client.backends.local_method import InProcess
 from eval_client.backends.protocol import BackendOptions

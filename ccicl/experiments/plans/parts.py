@@ -11,13 +11,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, mod
 from pydantic_core import to_json
 
 from ccicl.training.overrides import changed, parse_setting
+from ccicl_core.commands import FUNCTION
 from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.models import Model, is_model_file, load_model, short_title
 from ccicl_core.errors import EngineError, EvalError
 from ccicl_core.formats import Strict
 from data_prep.building.domains import RAW, source_of
 from data_prep.files.parquet import HUB
-from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED, FETCHED, FUNCTION
+from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED, FETCHED
 from data_prep.recipes import recipe_named
 from eval_client.backends import METHODS, open_backend
 from eval_client.backends.protocol import Backend, BackendOptions

@@ -9,11 +9,12 @@ from pydantic import Field
 
 from ccicl.experiments.plans.parts import DataSet, Runner, ShortName, data_fields, runner_fields
 from ccicl.experiments.plans.plan import Plan, Sizes, checked, read_file
+from ccicl_core.commands import FUNCTION
 from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.models import is_model_file
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
-from data_prep.flag_values import BENCHMARKS, BUILT_IN, FUNCTION
+from data_prep.flag_values import BENCHMARKS, BUILT_IN
 from eval_client.backends import BASELINE
 from eval_client.chat.request_settings import RequestSettings
 
