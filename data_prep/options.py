@@ -8,7 +8,7 @@ from ccicl_core.errors import DataError
 from ccicl_core.formats import Strict, in_plain_words
 from data_prep.episodes.controls import includes
 from data_prep.flag_values import DEFAULT_SEED, Control, Criteria, Prompt, ShotMatch, Shots, TrainCriterion
-from data_prep.recipes import Recipe, recipe_named
+from data_prep.recipes import Recipe, recipe_named, takes_prompt
 
 DEFAULT_IMAGE_SIZE = 448
 DEFAULT_FRAME_SIZE = 224
@@ -56,10 +56,9 @@ class BuildOptions(Strict):
 
     def shaped_for(self, recipe: Recipe) -> "BuildOptions":
         """With what that recipe's rows need. This loads a user's function."""
-        shape = recipe.shape()
-        if self.prompt not in ("visual", shape.get("prompt", self.prompt)):
+        if not takes_prompt(recipe, self.prompt):
             raise DataError(f"the recipe {recipe.name} has its own prompt, so it takes no --prompt {self.prompt}")
-        return self.checked(**{**self.model_dump(), **shape})
+        return self.checked(**{**self.model_dump(), **recipe.shape()})
 
     @classmethod
     def checked(cls, **values: object) -> "BuildOptions":

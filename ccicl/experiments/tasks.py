@@ -14,7 +14,7 @@ from ccicl_core.engines.flag_values import Engine
 from ccicl_core.engines.models import Model, load_model
 from ccicl_core.errors import DataError
 from data_prep.options import BuildOptions
-from data_prep.recipes import Recipe, recipe_named
+from data_prep.recipes import Recipe, recipe_named, takes_prompt
 from eval_client.backends import BASELINE
 from serve.engine_command import ServeOptions, serving_command
 
@@ -92,7 +92,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
 
     def can_answer(trial: Trial, data: DataSet, tuning: Tuning | None) -> bool:
         recipe = recipes[tuning.recipe if tuning else "mct"]
-        if trial.prompt not in ("visual", recipe.shape().get("prompt", trial.prompt)):
+        if not takes_prompt(recipe, trial.prompt):
             return False
         return (reads_text and recipe.reads_text) or not (data.is_general or trial.prompt == "text")
 

@@ -88,3 +88,9 @@ def draw_outside(samples: Sequence[Sample], count: int, groups: set[str], rng: r
         if len(outside := [one for one in rng.sample(samples, size) if one.group not in groups]) >= count:
             break
     return outside[:count]
+
+
+def subcategory_pools(samples: Sequence[Sample]) -> dict[tuple[str, str], dict[str, list[Sample]]]:
+    """By category and view, and then by sub-category."""
+    pools = grouped(samples, lambda sample: (sample.category, sample.view))
+    return {key: grouped(pool, lambda sample: sample.subcategory) for key, pool in pools.items()}

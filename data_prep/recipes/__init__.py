@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Protocol
 
-from data_prep.flag_values import RECIPES
+from data_prep.flag_values import RECIPES, Prompt
 
 if TYPE_CHECKING:
     from data_prep.episodes.episode import Episode
@@ -32,6 +32,11 @@ class Recipe(Protocol):
         self, usual: Sequence["Episode"], samples: Sequence["Sample"], options: "BuildOptions"
     ) -> list["Episode"]:
         """The training episodes, given the paper's usual ones and the samples of the training split."""
+
+
+def takes_prompt(recipe: Recipe, prompt: Prompt) -> bool:
+    """The default gives way to a recipe's own prompt, and any other must equal it."""
+    return prompt in ("visual", recipe.shape().get("prompt", prompt))
 
 
 def recipe_named(name: str) -> Recipe:

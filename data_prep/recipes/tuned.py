@@ -7,10 +7,10 @@ shot, so the labels so far say nothing about the next one, and only comparing pi
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ccicl_core.grouping import grouped, seeded
+from ccicl_core.grouping import seeded
 from data_prep.episodes.episode import Episode
 from data_prep.episodes.samples import Sample
-from data_prep.episodes.shots import draw_outside
+from data_prep.episodes.shots import draw_outside, subcategory_pools
 from data_prep.options import BuildOptions
 from data_prep.recipes import Recipe
 from data_prep.specs.criteria import Context, Label
@@ -32,9 +32,8 @@ class Tuned:
 
     def episodes(self, usual: Sequence[Episode], samples: Sequence[Sample], options: BuildOptions) -> list[Episode]:
         """The same queries, with other shots."""
-        pools = grouped(samples, lambda sample: (sample.category, sample.view))
-        by_name = {key: grouped(pool, lambda sample: sample.subcategory) for key, pool in pools.items()}
-        return [_redrawn(episode, by_name[episode.query.category, episode.query.view], options) for episode in usual]
+        pools = subcategory_pools(samples)
+        return [_redrawn(episode, pools[episode.query.category, episode.query.view], options) for episode in usual]
 
 
 def _redrawn(episode: Episode, pool: Mapping[str, Sequence[Sample]], options: BuildOptions) -> Episode:

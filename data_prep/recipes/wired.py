@@ -7,10 +7,10 @@ of the shots come from each. The number of shots varies, up to that of a crossed
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ccicl_core.grouping import grouped, seeded
+from ccicl_core.grouping import seeded
 from data_prep.episodes.episode import Episode
 from data_prep.episodes.samples import Sample
-from data_prep.episodes.shots import draw_outside
+from data_prep.episodes.shots import draw_outside, subcategory_pools
 from data_prep.options import BuildOptions
 from data_prep.recipes import Recipe
 
@@ -28,13 +28,12 @@ class Wired:
 
     def episodes(self, usual: Sequence[Episode], samples: Sequence[Sample], options: BuildOptions) -> list[Episode]:
         """The same queries with other shots. A side with too few samples makes its episode shorter."""
-        pools = grouped(samples, lambda sample: (sample.category, sample.view))
-        by_name = {key: grouped(pool, lambda sample: sample.subcategory) for key, pool in pools.items()}
+        pools = subcategory_pools(samples)
         made = []
         for episode in usual:
             query, rng = episode.query, seeded(options.seed, "balanced", episode.name)
             most = 2 * options.shots // 3  # on each side
-            pool = by_name[query.category, query.view]
+            pool = pools[query.category, query.view]
             drawn = {name: draw_outside(some, most, {query.group}, rng) for name, some in pool.items()}
             others = [name for name in drawn if drawn[name] and name != query.subcategory]
             rng.shuffle(others)

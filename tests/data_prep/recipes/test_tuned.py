@@ -5,20 +5,15 @@ from collections import Counter
 from hypothesis import given
 
 from ccicl_core.grouping import grouped
-from data_prep.episodes.episode import make_episodes
-from data_prep.options import BuildOptions
 from data_prep.recipes.tuned import RECIPE
-from tests.data_prep.episodes.test_episodes import SPEC, builds
+from tests.data_prep.episodes.test_episodes import builds
+from tests.data_prep.recipes.test_wired import redrawn
 from tests.support.trees import build_parts, rows_of, write_source
 
 
 @given(builds())
 def test_a_subcategory_has_one_label_in_an_episode_and_no_shot_gives_the_query_away(build):
-    samples, options = build[0], BuildOptions(**build[1] | {"criteria": 2})
-    plain = make_episodes(samples, SPEC, "train", options, lambda line: None)
-    episodes = RECIPE.episodes(plain, samples, options)
-    assert [(one.name, one.query) for one in episodes] == [(one.name, one.query) for one in plain]
-    assert episodes == RECIPE.episodes(plain, samples, options)
+    episodes, options = redrawn(RECIPE, build)
     for episode in episodes:
         query, shots, (context,) = episode.query, episode.shots, episode.contexts
         assert 1 <= len(set(shots)) == len(shots) <= options.shots + 3

@@ -17,13 +17,19 @@ from tests.data_prep.episodes.test_episodes import SPEC, builds
 from tests.support.trees import build_parts, rows_of
 
 
-@given(builds())
-def test_balanced_episodes_have_as_many_yes_as_no_and_a_shot_like_the_query_on_its_side(build):
+def redrawn(recipe, build):
+    """Also checks that the recipe keeps the paper's queries, and draws the same again."""
     samples, options = build[0], BuildOptions(**build[1] | {"criteria": 2})
     plain = make_episodes(samples, SPEC, "train", options, lambda line: None)
-    episodes = RECIPE.episodes(plain, samples, options)
+    episodes = recipe.episodes(plain, samples, options)
     assert [(one.name, one.query) for one in episodes] == [(one.name, one.query) for one in plain]
-    assert episodes == RECIPE.episodes(plain, samples, options)
+    assert episodes == recipe.episodes(plain, samples, options)
+    return episodes, options
+
+
+@given(builds())
+def test_balanced_episodes_have_as_many_yes_as_no_and_a_shot_like_the_query_on_its_side(build):
+    episodes, options = redrawn(RECIPE, build)
     for episode in episodes:
         query, shots, (a, b) = episode.query, episode.shots, episode.contexts
         assert 2 <= len(set(shots)) == len(shots) <= 4 * options.shots // 3
@@ -68,6 +74,7 @@ def test_its_config_has_the_model_and_the_images_of_the_papers_so_one_server_hol
     papers, wired = load_model(name), load_model(name, recipe=recipe)
     keys = ("model", "model_type", "template", "model_kwargs", "torch_dtype", "strict")
     assert [wired.swift[key] for key in keys] == [papers.swift[key] for key in keys]
+    assert wired.swift["max_length"] == {"wired": papers.swift["max_length"], "tuned": 4096}[recipe]
     assert wired.layers == papers.layers
 
 
