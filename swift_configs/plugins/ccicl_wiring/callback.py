@@ -17,6 +17,8 @@ from .words import Words
 
 ROWS = 48
 VOTES = {"Yes": 1, "No": -1}
+# The log-odds of an answer that all heads vote for. Training would lower too high ones by blurring the comparison.
+SURE, SURE_IF_TRAINED = 10.0, 3.0
 
 
 class _EnoughError(Exception):
@@ -28,9 +30,13 @@ class Wiring(TrainerCallback):
         self.trainer, self.model, self.tokenizer = trainer, trainer.model, trainer.template.tokenizer
         self.replies: dict[int, list[int]] = {}  # by vote: the reply's token, and the one that ends the turn
         self.language_model, self.layers = _layers(self.model)
-        # Only the matching is trained. The marks are so large that any step on them would swamp the other tokens.
-        for layer in self.layers[: 1 + look_layers(self.layers)]:
+        # Only what the matching heads compare is trained. The marks are so large that a step on any other weight
+        # would shift every answer towards Yes or No.
+        for layer in self.layers:
             layer.requires_grad_(False)
+        for layer in self.layers[1 + look_layers(self.layers) :]:
+            for name in ("q_proj", "k_proj"):
+                getattr(layer.self_attn, name).lora_A.requires_grad_(True)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **others: Any) -> None:
         if state.global_step:  # A checkpoint holds the wiring.
@@ -48,7 +54,8 @@ class Wiring(TrainerCallback):
             last, _ = self._input_of(self.language_model.layers[-1], dataset[chosen[0]])
             with torch.device(rows[0].hidden.device):
                 torch.manual_seed(args.seed)
-                wired = wire(self.layers, rows, self._words(), float(last[rows[0].question].norm()))
+                sure = SURE_IF_TRAINED if args.learning_rate else SURE
+                wired = wire(self.layers, rows, self._words(), float(last[rows[0].question].norm()), sure)
                 for done, (original, layer) in enumerate(zip(self.layers, wired, strict=True), 1):
                     _store(layer, original)
                     progress("Layers wired", done, len(self.layers))

@@ -19,7 +19,6 @@ VOTE_SIZE = 0.3  # of a mark: that of a label, and the most that the question ge
 SHARPNESS = 3.0  # the standard deviation of a head's scores among the shots
 GATE = 100.0  # by how much a head's scores favour labels
 MOST_TURN = 0.3  # radians by which RoPE may turn a number that is compared, over a whole row
-SURE = 10.0  # the log-odds of an answer that all heads vote for
 VALUE_SIZE = 10.0  # large against the error with which LoRA cancels the old weights in 16 bits
 HEADS_IN_A_LAYER = 2
 
@@ -30,7 +29,9 @@ def look_layers(layers: Sequence[Any]) -> int:
     return int(min(math.ceil(FEATURES / size), (len(layers) - 1) // 2, (width // 2) // size))
 
 
-def wire(originals: Sequence[Any], rows: Sequence[TokenRow], words: Words, usual_size: float) -> Iterator[Layer]:
+def wire(
+    originals: Sequence[Any], rows: Sequence[TokenRow], words: Words, usual_size: float, sure: float
+) -> Iterator[Layer]:
     """Yields a changed copy of each layer. `rows` start as the first one's input, and move on through the copies."""
     axes = torch.linalg.qr(torch.stack([words.to_yes, words.to_either, words.to_end], 1)).Q
     size, layers = MARK_SIZE * usual_size, map(Layer, originals)
@@ -45,7 +46,7 @@ def wire(originals: Sequence[Any], rows: Sequence[TokenRow], words: Words, usual
     yield from _look([next(layers) for _ in range(looks)], rows, store, FEATURE_SIZE * size)
 
     heads = min(HEADS_IN_A_LAYER, layer.groups)
-    one_vote = words.to_yes * size * min(SURE / words.log_odds, VOTE_SIZE) / (heads * (len(originals) - 1 - looks))
+    one_vote = words.to_yes * size * min(sure / words.log_odds, VOTE_SIZE) / (heads * (len(originals) - 1 - looks))
     still = _still_numbers(rows)
     views = _views(store, len(still) - 1)
     for layer in layers:
