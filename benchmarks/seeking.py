@@ -12,7 +12,7 @@ from PIL import Image
 
 from benchmarks import generated
 from benchmarks.measure import Measurement, ratios
-from data_prep.media.video import frame_times, read_frames
+from ccicl_core.video import frame_times, read_frames
 
 SECONDS, RATE, WIDTH, HEIGHT = 600, 30, 320, 240  # The last three are UCF-Crime's.
 CLIP = (571.0, 581.0)

@@ -7,8 +7,10 @@ from ccicl_core.commands import lazy_exports
 __all__ = ["Criterion", "Judgement", "Verdict", "judge"]
 
 if TYPE_CHECKING:
-    from ccicl.inspection.criterion.api import Criterion
-    from ccicl.inspection.judging import Judgement, Verdict, judge
+    from ccicl.inspection.criterion import Criterion
+    from ccicl.inspection.judging import Judgement, judge
+    from ccicl.inspection.verdicts import Verdict
 else:
-    _MODULES = dict.fromkeys(__all__, "inspection.judging") | {"Criterion": "inspection.criterion.api"}
+    _MODULES = {"Criterion": "inspection.criterion", "Verdict": "inspection.verdicts"}
+    _MODULES |= dict.fromkeys(("Judgement", "judge"), "inspection.judging")
     __getattr__ = lazy_exports(__name__, _MODULES)

@@ -1,6 +1,5 @@
 """Writes built data again, with each picture cropped to its most unusual region. The episodes stay the same."""
 
-import io
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -14,11 +13,10 @@ from PIL import Image
 from ccicl_core import images
 from ccicl_core.cache import file_hash, short_hash
 from ccicl_core.errors import FAILURES, DataError
+from ccicl_core.parallel import map_all
 from ccicl_core.terminal import say
-from ccicl_core.vision.defects.encoder import SIDE, DefectEncoder
-from ccicl_core.vision.defects.suspects import Box
-from ccicl_core.vision.defects.zoom import ZOOM, close_up, unusual_squares
-from ccicl_core.vision.embedder import Codes, Embedder
+from ccicl_core.vision.pictures import Embeddings
+from ccicl_core.vision.zoom import ZOOM, RelativeBox, close_up, embed, unusual_squares
 from data_prep.building import folder
 from data_prep.flag_values import SPLITS
 from data_prep.manifest import Manifest, read_manifest
@@ -29,7 +27,7 @@ from data_prep.rows import Row, locate_image, read_rows
 
 
 @dataclass(frozen=True)
-class _Picture:
+class _Source:
     media: Path
     source: Path | None = None  # if it is still what the media file was made from
     crop: Crop | None = None
@@ -39,7 +37,7 @@ class _Picture:
         return image.crop(self.crop.box(*image.size)) if self.crop else image
 
 
-_Shown = tuple[_Picture, Box | None]
+_Shown = tuple[_Source, RelativeBox | None]
 
 
 def zoom(data: Path, out: Path) -> Manifest:
@@ -49,12 +47,12 @@ def zoom(data: Path, out: Path) -> Manifest:
     folder.refuse_foreign_files(out, ())
     origins = _origins(data)
     episodes = list(dict.fromkeys(tuple(row.images) for rows in files.values() for row in rows))
-    embedder, rendering = Embedder(DefectEncoder()), Rendering(manifest.image_size)
-    studied = _study(data, list(dict.fromkeys(chain(*episodes))), origins, manifest, embedder)
+    rendering = Rendering(manifest.image_size)
+    studied = _study(data, list(dict.fromkeys(chain(*episodes))), origins, manifest)
 
     def shown_in(episode: Sequence[str]) -> list[_Shown]:
-        pictures, codes = zip(*map(studied.__getitem__, episode), strict=True)
-        return list(zip(pictures, unusual_squares(codes), strict=True))
+        pictures, embeddings = zip(*map(studied.__getitem__, episode), strict=True)
+        return list(zip(pictures, unusual_squares(embeddings), strict=True))
 
     def render(shown: _Shown) -> list[bytes]:
         picture, square = shown
@@ -65,7 +63,7 @@ def zoom(data: Path, out: Path) -> Manifest:
         paths = [folder.media_path(out, _name(one)) for one in planned[tuple(row.images)]]
         return row.model_copy(update={"images": paths, "meta": row.meta.model_copy(update={"zoomed_query": original})})
 
-    planned = dict(zip(episodes, embedder.all(episodes, shown_in, "Episodes compared"), strict=True))
+    planned = dict(zip(episodes, map_all(episodes, shown_in, "Episodes compared"), strict=True))
     every = {shown: [_name(shown)] for some in planned.values() for shown in some}
     sources = [
         origins[picture.media.name] | {"media": folder.media_path(out, name)}
@@ -80,14 +78,6 @@ def zoom(data: Path, out: Path) -> Manifest:
     squares = [square for some in planned.values() for _, square in some]
     say(f"Wrote {out}. Of the {len(squares):,} pictures in its episodes, {squares.count(None):,} stay whole.")
     return manifest
-
-
-def zoomed_frames(frames: Sequence[bytes], embedder: Embedder, size: int) -> list[bytes]:
-    """The same for one prompt's pictures, as `ccicl judge` has them."""
-    pictures = [images.decode(io.BytesIO(frame), "a picture").image for frame in frames]
-    squares = unusual_squares([embedder.codes([Rendering(SIDE).square(one)], "a picture") for one in pictures])
-    shown = (close_up(one, square) if square else one for one, square in zip(pictures, squares, strict=True))
-    return list(map(Rendering(size).square, shown))
 
 
 def _read(data: Path) -> tuple[Manifest, dict[str, list[Row]]]:
@@ -108,26 +98,22 @@ def _origins(data: Path) -> dict[str, dict[str, Any]]:
 
 
 def _study(
-    data: Path, names: Sequence[str], origins: Mapping[str, Mapping[str, Any]], manifest: Manifest, embedder: Embedder
-) -> dict[str, tuple[_Picture, Codes]]:
+    data: Path, names: Sequence[str], origins: Mapping[str, Mapping[str, Any]], manifest: Manifest
+) -> dict[str, tuple[_Source, Embeddings]]:
     crop = Crop.parse(manifest.options.crop) if manifest.options.crop else None
 
-    def sharpest(media: Path) -> tuple[_Picture, Image.Image]:
+    def sharpest(media: Path) -> tuple[_Source, Image.Image]:
         with suppress(*FAILURES, KeyError):
-            picture = _Picture(media, Path(origins[media.name]["path"]), crop)
+            picture = _Source(media, Path(origins[media.name]["path"]), crop)
             if Rendering(manifest.image_size).square(image := picture.sharpest()) == media.read_bytes():
                 return picture, image
-        return _Picture(media), _Picture(media).sharpest()
+        return _Source(media), _Source(media).sharpest()
 
-    def study(name: str) -> tuple[_Picture, Codes]:
+    def study(name: str) -> tuple[_Source, Embeddings]:
         picture, image = sharpest(locate_image(name, data / "test.jsonl"))
-        return picture, embedder.codes([Rendering(SIDE).square(image)], name)
+        return picture, embed(image)
 
-    studied = {}
-    for name, outcome in embedder.each(names, study, "Pictures encoded"):
-        if isinstance(outcome, DataError):
-            raise outcome
-        studied[name] = outcome
+    studied = dict(zip(names, map_all(names, study, "Pictures encoded"), strict=True))
     if lost := [one.media.name for one, _ in studied.values() if not one.source and one.media.name in origins]:
         source = origins[lost[0]]["path"]
         say(f"Warning: {source}: is gone or has changed, so its small copy is cropped{likewise(len(lost))}")

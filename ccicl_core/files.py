@@ -112,3 +112,9 @@ def as_jsonl(values: Iterable[object], *, keep_none: bool = False) -> bytes:
 def read_jsonl(lines: Iterable[bytes], kind: type[M]) -> Iterator[M]:
     """Raises jsonlines.InvalidLineError, whose cause says what is wrong with the line."""
     return cast(Iterator[M], jsonlines.Reader(lines, loads=kind.model_validate_json).iter(skip_empty=True))
+
+
+def check_writable(out: Path, flag: str = "--out") -> None:
+    folder = next(filter(Path.exists, out.absolute().parents))
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise DataError(f"{out}: {folder} is not a folder that you can write to; choose another {flag}")

@@ -1,5 +1,6 @@
 """Decodes an image file into upright 8-bit RGB, whatever it was saved as."""
 
+import io
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -137,3 +138,21 @@ def _to_eight_bits(image: Image.Image, levels: Levels | None) -> tuple[Image.Ima
     black, white = levels or own
     values = (values - black) * (255 / ((white - black) or 1))
     return Image.fromarray(values.round().clip(0, 255).astype(np.uint8)), own
+
+
+def scaled(image: Image.Image, long_side: int, resampling: Image.Resampling = Image.Resampling.LANCZOS) -> Image.Image:
+    scale = long_side / max(image.size)
+    width, height = (max(1, round(side * scale)) for side in image.size)
+    return image.resize((width, height), resampling)
+
+
+def padded(image: Image.Image, side: int, resampling: Image.Resampling = Image.Resampling.LANCZOS) -> Image.Image:
+    """Scaled to fit a square, in the middle of which it lies on black."""
+    image, square = scaled(image, side, resampling), Image.new("RGB", (side, side))
+    square.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
+    return square
+
+
+def as_jpeg(image: Image.Image, quality: int = 95) -> bytes:
+    image.save(content := io.BytesIO(), "JPEG", quality=quality, subsampling=0)
+    return content.getvalue()

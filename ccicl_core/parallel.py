@@ -3,9 +3,12 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from contextlib import closing
 from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import progress
@@ -26,7 +29,7 @@ def stop_if_cancelled() -> None:
         raise CancelledError
 
 
-def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> Iterator[tuple[T, R | DataError]]:
+def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> Generator[tuple[T, R | DataError]]:
     """Yields each thing in order, with its result or with what is wrong with it. Pillow and PyAV release the GIL."""
 
     def attempt(thing: T) -> tuple[T, R | DataError]:
@@ -35,14 +38,15 @@ def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> I
         except DataError as error:
             return thing, DataError(str(error))  # The first one's traceback would keep the image in memory.
 
-    if not things:
+    if not things or hasattr(_worker, "cancelled"):  # Within a job, the other cores are busy already.
+        yield from map(attempt, things)
         return
     cores = count_cores()
     cancelled = threading.Event()
     pool = ThreadPoolExecutor(cores, initializer=setattr, initargs=(_worker, "cancelled", cancelled))
     jobs: deque[Future[tuple[T, R | DataError]]] = deque()
     try:
-        with progress(description, len(things)) as advance:
+        with threadpool_limits(1), progress(description, len(things)) as advance:
             for number, thing in enumerate(things, 1):
                 jobs.append(pool.submit(attempt, thing))
                 while jobs and (len(jobs) > AHEAD * cores or number == len(things)):
@@ -51,3 +55,14 @@ def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> I
     finally:
         cancelled.set()
         pool.shutdown(cancel_futures=True)
+
+
+def map_all(things: Sequence[T], work: Callable[[T], R], description: str) -> list[R]:
+    """The same, but the first error ends it."""
+    results = []
+    with closing(for_each(things, work, description)) as outcomes:
+        for _, outcome in outcomes:
+            if isinstance(outcome, DataError):
+                raise outcome
+            results.append(outcome)
+    return results

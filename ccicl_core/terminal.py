@@ -1,15 +1,20 @@
 """Messages and progress. They go to standard error, and nothing in them is read as markup."""
 
-import time
+import sys
+import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
+from types import SimpleNamespace
+from typing import Any
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
+from tqdm import tqdm
 
 LINE_SECONDS = 20
-_is_muted = ContextVar("is_muted", default=False)
+_is_muted: ContextVar[bool | None] = ContextVar("is_muted", default=None)
+tqdm.monitor_interval = 0  # Its thread would repeat a line.
+tqdm.set_lock(threading.RLock())  # Its own is a semaphore of the system's, which a kill would leave behind.
 
 
 def plain_console(*, stderr: bool) -> Console:
@@ -27,13 +32,14 @@ def printable(text: str) -> str:
 
 def say(message: str) -> None:
     if not _is_muted.get():
-        console.print(printable(message), soft_wrap=True)
+        with tqdm.external_write_mode(sys.stderr):
+            console.print(printable(message), soft_wrap=True)
 
 
 @contextmanager
-def muted() -> Iterator[None]:
-    """No messages or progress from this thread. Others go on printing."""
-    before = _is_muted.set(True)
+def muted(is_muted: bool = True) -> Iterator[None]:
+    """No messages or progress from this thread. The outermost use wins, so `muted(False)` lets quiet code talk."""
+    before = _is_muted.set(is_muted if _is_muted.get() is None else _is_muted.get())
     try:
         yield
     finally:
@@ -41,33 +47,22 @@ def muted() -> Iterator[None]:
 
 
 @contextmanager
-def progress(description: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-    """Yields a function to call with each advance. A terminal gets a bar; a file gets a line now and then.
-
-    `description` says what is counted.
-    """
-    count = TextColumn("{task.completed:,.0f} of {task.total:,.0f}")
-    columns = description, BarColumn(), count, TimeElapsedColumn(), "left:", TimeRemainingColumn()
-    is_hidden = _is_muted.get() or not console.is_terminal
-    bar = Progress(*columns, console=console, transient=True, disable=is_hidden, speed_estimate_period=300)
-    task, last_line = bar.add_task("", total=total, completed=done), time.monotonic()
-
-    def advance(steps: int) -> None:
-        nonlocal last_line
-        bar.advance(task, steps)
-        if bar.disable and steps and time.monotonic() - last_line >= LINE_SECONDS:
-            last_line = time.monotonic()
-            say(f"  {description}: {bar.tasks[0].completed:,.0f} of {total:,}")
-
-    with bar:
-        yield advance
+def progress(counted: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """Yields a function to call with each advance. A terminal gets a bar, and a log a line now and then."""
+    count = "{n:,.0f} of {total:,.0f}, {remaining} left"
+    style: dict[str, Any] = {"bar_format": f"{{desc}} {{bar:30}} {count}"}
+    if not console.is_terminal:
+        lines = SimpleNamespace(write=lambda text: say(f"  {text.strip()}") if text.strip() else None)
+        style = {"bar_format": f"{{desc}}: {count}", "file": lines, "mininterval": LINE_SECONDS, "delay": LINE_SECONDS}
+    with tqdm(
+        desc=counted, total=total, initial=done, miniters=1, leave=False, disable=bool(_is_muted.get()), **style
+    ) as bar:
+        yield bar.update
 
 
 @contextmanager
 def waiting(message: str) -> Iterator[None]:
     """Shows that a step of unknown length is still going."""
     say(message)
-    columns = SpinnerColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as spinner:
-        spinner.add_task("")
+    with console.status("") if console.is_terminal else nullcontext():
         yield

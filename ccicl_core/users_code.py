@@ -1,5 +1,6 @@
 """Loads a user's own Python function, named as py:FILE.py:FUNCTION or py:MODULE:FUNCTION."""
 
+import inspect
 import runpy
 import site
 import sys
@@ -9,6 +10,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from ccicl_core.cache import file_hash, short_hash
 from ccicl_core.commands import PACKAGES
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages(), "<frozen")
@@ -21,6 +23,13 @@ def load_function(module: str, name: str) -> Any:
     if (folder := str(Path(module).parent.absolute() if is_file else Path.cwd())) not in sys.path:
         sys.path.append(folder)
     return runpy.run_path(module)[name] if is_file else resolve_name(f"{module}:{name}")
+
+
+def source_hash(function: Any) -> str:
+    """Of the file that defines it. A notebook's function has none, and counts by its code."""
+    code = getattr(inspect.unwrap(getattr(function, "func", function)), "__code__", None)
+    file = Path(code.co_filename if code else inspect.getfile(type(function)))
+    return file_hash(file) if file.is_file() else short_hash(code and (code.co_code, code.co_consts, code.co_names))
 
 
 def is_users(file: str | None) -> bool:

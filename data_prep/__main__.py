@@ -26,7 +26,7 @@ from data_prep.flag_values import (
 
 # Only the chosen one is loaded, and none for --help.
 _COMMANDS = {
-    "init": "data_prep.specs.starter:write_spec",
+    "init": "data_prep.starting.starter:write_spec",
     "preview": "data_prep.building.preview:preview",
     "build": "data_prep.building.builder:build",
     "domains": "data_prep.building.domains:build_domains",

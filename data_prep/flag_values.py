@@ -32,3 +32,7 @@ BENCHMARKS = {
 }
 DEFAULT_SEED = 42
 PREVIEW_EPISODES = 6
+
+
+def includes(control: str | None, part: Control) -> bool:
+    return part in (control or "").split("+")

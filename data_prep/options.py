@@ -6,9 +6,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from ccicl_core.errors import DataError
 from ccicl_core.formats import Strict, in_plain_words
-from data_prep.episodes.controls import includes
-from data_prep.flag_values import DEFAULT_SEED, Control, Criteria, Prompt, ShotMatch, Shots, TrainCriterion
-from data_prep.recipes import Recipe, recipe_named, takes_prompt
+from data_prep.flag_values import DEFAULT_SEED, Control, Criteria, Prompt, ShotMatch, Shots, TrainCriterion, includes
 
 DEFAULT_IMAGE_SIZE = 448
 DEFAULT_FRAME_SIZE = 224
@@ -43,22 +41,7 @@ class BuildOptions(Strict):
             raise ValueError("--control crossed has two criteria of its own, so it takes no --criteria 3")
         if includes(self.control, "crossed") and self.episodes == 1:
             raise ValueError("--control crossed builds its episodes in twos, so --episodes must be 2 or more")
-        recipe = recipe_named(self.recipe)
-        if not recipe.reads_text and self.prompt == "text":
-            raise ValueError(f"--recipe {self.recipe} compares the shots' images, and --prompt text has none")
-        if recipe.draws_criteria and self.criteria != 2:
-            raise ValueError(f"the recipe {self.recipe} draws its own criteria, so it cannot have three")
-        if self.train_criterion and not recipe.is_trained:
-            raise ValueError(
-                f"the recipe {self.recipe} learns nothing from labels, so it cannot train on one criterion"
-            )
         return self
-
-    def shaped_for(self, recipe: Recipe) -> "BuildOptions":
-        """With what that recipe's rows need. This loads a user's function."""
-        if not takes_prompt(recipe, self.prompt):
-            raise DataError(f"the recipe {recipe.name} has its own prompt, so it takes no --prompt {self.prompt}")
-        return self.checked(**{**self.model_dump(), **recipe.shape()})
 
     @classmethod
     def checked(cls, **values: object) -> "BuildOptions":

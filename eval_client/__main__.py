@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ccicl_core.commands import prefer_our_packages
-from eval_client.backends import METHODS
+from ccicl_core.vision.methods import METHODS
 from eval_client.chat.endpoints import HOSTED
 from eval_client.chat.request_flags import add_request_flags
 

@@ -10,7 +10,7 @@ from ccicl_core.errors import EvalError
 from ccicl_core.terminal import say
 from data_prep.flag_values import DEFAULT_SEED
 from data_prep.manifest import changed_since_build
-from eval_client.backends import open_backend
+from eval_client.backends.opening import open_backend
 from eval_client.backends.protocol import Backend, BackendOptions, check_range
 from eval_client.cost.forecasts import Forecast
 from eval_client.log.answer_log import AnswerLog, open_log

@@ -7,9 +7,9 @@ from typing import Any
 import yaml
 
 from benchmarks.defect_match.products import Score, Table
+from ccicl_core.vision.methods import BASELINE, DEFECT_MATCH
 from data_prep import build
 from eval_client import evaluate
-from eval_client.backends import BASELINE, DEFECT_MATCH
 from eval_client.scoring.results import Group
 
 GRAPE = {

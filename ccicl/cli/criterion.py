@@ -4,23 +4,27 @@ import argparse
 import json
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich import box
 from rich.table import Column, Table
 
-from ccicl.inspection.criterion.current import Current
-from ccicl.inspection.criterion.error_rates import Trial
-from ccicl.inspection.criterion.history import History, editing
-from ccicl.inspection.examples import SIDES, find_examples
-from ccicl.inspection.judging import MAX_FILES
-from ccicl.inspection.methods.settings import Flags
-from ccicl.inspection.pages.error_page import check_error_page, write_error_page
-from ccicl.inspection.verdicts import check_writable
+from ccicl.inspection.criterion import Criterion, small_copies_note
+from ccicl.inspection.evaluation.error_rates import Trial
+from ccicl.inspection.flags import Flags
+from ccicl.inspection.intake import MAX_FILES, find_labelled
+from ccicl.inspection.outputs.error_page import check_error_page, write_error_page
+from ccicl.inspection.outputs.table import answers_beside
+from ccicl.inspection.storage.criterion_file import editing, read_history, write_history
+from ccicl.inspection.storage.history import Version
 from ccicl_core.errors import DataError
-from ccicl_core.terminal import plain_console, printable, say
+from ccicl_core.files import check_writable
+from ccicl_core.terminal import muted, plain_console, printable, say
+from ccicl_core.vision.pictures import SIDES
 from data_prep.building.summary import print_warnings
 
 
+@muted(False)
 def run(options: argparse.Namespace) -> int | None:
     return {"fit": _fit, "add": _add, "restore": _restore, "show": _show, "test": _test}[options.step](options)
 
@@ -28,48 +32,39 @@ def run(options: argparse.Namespace) -> int | None:
 def _fit(options: argparse.Namespace) -> None:
     check_writable(options.out)
     if options.out.exists():
-        History.read(options.out)  # Any other file must stay, and that is best known before the work.
-    files = find_examples({"ok": options.ok, "reject": options.reject})
-    settings = Flags.among(vars(options)).settled(files)
-    _tell(Current.fit(settings, files, self_check=options.self_check).saved(options.out))
+        read_history(options.out)  # Any other file must stay, and that is best known before the work.
+    flags = Flags.among(vars(options)).given
+    _save(Criterion.fit(ok=options.ok, reject=options.reject, self_check=options.self_check, **flags), options.out)
 
 
 def _add(options: argparse.Namespace) -> None:
     if not (options.ok or options.reject):
         raise DataError("give the new examples after --ok or --reject")
-    files = find_examples({"ok": options.ok, "reject": options.reject})
-    if options.kind:
-        files = {side: dict.fromkeys(some, options.kind) for side, some in files.items()}
     with editing(options.file):
-        before = Current.open(options.file, options.endpoint)
-        if (after := before.with_files(files)) is before:
+        before = Criterion.load(options.file, endpoint=options.endpoint)
+        if (after := before.with_examples(ok=options.ok, reject=options.reject, kind=options.kind)) is before:
             return say(f"These are examples already, with that label, so {before.title} stays as it is.")
-        after.history.write(options.file)
-    _tell(after)
+        _save(after, options.file)
 
 
-def _tell(current: Current) -> None:
-    say("\n".join([*current.notes, f"Saved {current.title}: {current.sorter}"]))
+def _save(criterion: Criterion, file: Path) -> None:
+    criterion.save(file)
+    say("\n".join([*criterion.notes, f"Saved {criterion}"]))
 
 
 def _restore(options: argparse.Namespace) -> None:
     with editing(options.file):
-        history = History.read(options.file).restored(options.version)
-        history.write(options.file)
+        history = read_history(options.file).restored(options.version)
+        write_history(history, options.file)
     say(f"Saved {options.file.stem} v{len(history.versions)}, which is the same as v{options.version}")
 
 
 def _show(options: argparse.Namespace) -> None:
-    history, out = History.read(options.file), plain_console(stderr=False)
+    history, out = read_history(options.file), plain_console(stderr=False)
     last = history.versions[-1]
-    low, high = last.threshold.review
-    lines = [
-        f"{options.file.stem} v{len(history.versions)} judges with {last.settings}.",
-        f"In the method's own scores, it rejects from {last.threshold.reject_from:.3g}, and calls those from "
-        f"{low:.3g} to {high:.3g} close.",
-    ]
-    out.print(printable("\n".join([*lines, *last.notes])), soft_wrap=True)
-    kinds = Counter((one.side, one.kind) for one in history.entries().values())
+    lines = [f"{options.file.stem} v{len(history.versions)} judges with {last.settings}.", *_calibration(last)]
+    out.print(printable("\n".join([*lines, *small_copies_note(history.entries())])), soft_wrap=True)
+    kinds = Counter((entry.side, entry.kind) for entry in history.entries().values())
     out.print(_table([["Label", "Kind", "Examples"], *([*key, count] for key, count in sorted(kinds.items()))]))
     versions: list[Sequence[object]] = [["Version", "Time", "Change", "OK", "Reject"]]
     for number, version in enumerate(history.versions, 1):
@@ -78,23 +73,32 @@ def _show(options: argparse.Namespace) -> None:
     out.print(_table(versions))
 
 
+def _calibration(version: Version) -> list[str]:
+    if version.calibration.fingerprint != version.settings.new_method().fingerprint:
+        return ["Its threshold was set under another version of that method, and is set again when it is used."]
+    threshold, notes = version.calibration.threshold, version.calibration.notes
+    band = "{:.3g} to {:.3g}".format(*threshold.review)
+    return [f"In the method's own scores, it rejects from {threshold.reject_from:.3g}, and calls {band} close.", *notes]
+
+
 def _test(options: argparse.Namespace) -> int:
     page = options.out or options.file.with_name(f"{options.file.stem}-test.html")
     check_error_page(page)
     if not (options.ok or options.reject):
         raise DataError("give the labelled pictures after --ok and --reject")
-    files = find_examples({"ok": options.ok, "reject": options.reject}, MAX_FILES)
-    current = Current.open(options.file, options.endpoint)
-    say(f"Testing {current.title}: {current.sorter}")
-    trial = Trial.run(current.sorter, files, page)
+    files = find_labelled(options.ok, options.reject, MAX_FILES)
+    criterion = Criterion.load(options.file, endpoint=options.endpoint)
+    say(f"Testing {criterion}")
+    judged = criterion.judge_all([*files["ok"], *files["reject"]], answers_beside(page))
+    trial = Trial.of(files, criterion.examples, *judged)
     print_warnings(trial.left_out, "Left out:")
     print_warnings(trial.unjudged, "Not judged:")
     if not trial.parts:
         raise DataError("no picture is left to test on; give some that are not examples")
-    write_error_page(page, trial, current.title, [f"It judges by {current.sorter}."])
+    write_error_page(page, trial, criterion)
     plain_console(stderr=options.json).print(_table(trial.table), trial.legend)
     if options.json:
-        print(json.dumps({"criterion": current.title, **trial.as_json()}, indent=2))
+        print(json.dumps({"criterion": criterion.title, **trial.as_json()}, indent=2))
     say(f"Page: {page}")
     return 1 if trial.unjudged else 0
 

@@ -12,7 +12,7 @@ from ccicl_core.errors import DataError
 from ccicl_core.files import locked
 from ccicl_core.terminal import printable
 from data_prep.files.text import check_encoding
-from eval_client.backends import open_backend
+from eval_client.backends.opening import open_backend
 from eval_client.backends.protocol import BackendOptions
 
 

@@ -2,11 +2,12 @@
 
 import argparse
 from contextlib import suppress
+from functools import partial
 
-from ccicl.inspection.judging import judge, prepare
-from ccicl.inspection.methods.settings import Flags
-from ccicl.inspection.pages.sheet import sheet_of
-from ccicl.inspection.trays import Trays
+from ccicl.inspection.flags import Flags
+from ccicl.inspection.judging import criterion_of, judge
+from ccicl.inspection.outputs.sheet import sheet_of
+from ccicl.inspection.outputs.sort_folders import SortFolders
 from ccicl.inspection.watching import watch
 from ccicl_core.terminal import say
 
@@ -28,8 +29,9 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _watch(options: argparse.Namespace) -> int:
-    trays, flags = Trays.checked(options.sort, [*options.ok, *options.reject]), Flags.among(vars(options))
+    folders, flags = SortFolders(options.sort, [*options.ok, *options.reject]), Flags.among(vars(options))
+    prepare = partial(criterion_of, options.ok, options.reject, options.criterion, flags, self_check=False)
     with suppress(KeyboardInterrupt):
-        watch(options.files, options.out, trays, lambda: prepare(options.ok, options.reject, options.criterion, flags))
+        watch(options.files, options.out, folders, prepare)
     say(f"Stopped. The verdicts are in {options.out}, and the same command goes on from there.")
     return 0

@@ -28,7 +28,7 @@ def run(options: argparse.Namespace) -> None:
     with closing(Store(options.store, options.store_gb * 1e9)) as store:
         lines = Lines({line.name: line for line in (Line(file, options.endpoint, store) for file in options.files)})
         for line in lines.values():
-            say("\n  ".join([f"{line.loaded.title}: {line.loaded.sorter}", *line.loaded.notes]))
+            say("\n  ".join([str(line.loaded), *line.loaded.notes]))
         if not is_loopback(options.host):
             say("Warning: nothing is encrypted, not even the key. Use a network that you trust, or a proxy with TLS.")
         say(f"Open {address.url.removesuffix('v1')} in a browser. Verdicts are kept in {options.store}. Ctrl-C stops.")

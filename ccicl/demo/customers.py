@@ -9,12 +9,13 @@ from pathlib import Path
 from PIL import Image
 
 from ccicl.episode_picture import Tile, draw_episode
-from ccicl.inspection.judging import judge
+from ccicl.inspection.criterion import Criterion
 from ccicl.inspection.verdicts import Verdict
 from ccicl.templates import html_template
 from ccicl_core.errors import DataError
 from ccicl_core.files import write_whole
 from ccicl_core.grouping import grouped, seeded
+from ccicl_core.terminal import muted
 from data_prep.sources import elpv
 from data_prep.specs.criteria import Kind, Tier, label
 from data_prep.specs.spec_file import load_spec
@@ -86,12 +87,13 @@ def _copied_cells(folder: Path) -> tuple[list[Cell], list[Cell]]:
     return examples, new
 
 
+@muted(False)
 def _judged(new: Sequence[Cell], examples: Sequence[Cell], criterion: int) -> list[Verdict]:
     ok, reject = ([one.path for one in examples if one.truths[criterion] == side] for side in (False, True))
-    judgement = judge([one.path for one in new], ok=ok, reject=reject, self_check=False)
-    if judgement.unjudged:
-        raise DataError("\n".join(judgement.unjudged.values()))
-    return judgement.verdicts
+    verdicts, unjudged = Criterion.fit(ok=ok, reject=reject, self_check=False).judge_all([cell.path for cell in new])
+    if unjudged:
+        raise DataError("\n".join(unjudged.values()))
+    return verdicts
 
 
 def _right_for_both(cells: Sequence[Cell]) -> tuple[int, int]:

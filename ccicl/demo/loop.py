@@ -8,8 +8,8 @@ from ccicl.experiments.local_models import LocalModel
 from ccicl.experiments.single_run import SingleRun
 from ccicl.experiments.tasks import Task
 from ccicl_core.grouping import grouped
+from ccicl_core.vision.methods import BASELINE
 from data_prep.flag_values import Control
-from eval_client.backends import BASELINE
 from eval_client.scoring.results import Result
 
 SPEC, RECIPES = "mixups", ("mct", "wired")

@@ -4,11 +4,11 @@ from ccicl_core.terminal import say
 
 # With the minutes that each takes in a first run on 2 cores
 STEPS = {
-    "judge": ("Judge the same solar cells for two customers", 0.7),
-    "data": ("Build episodes from solar cells of several designs, and score nearest-shot on them", 0.5),
-    "train": ("Make two adapters for SmolVLM-256M with swift: by the paper's recipe, MCT, and by ours, wired", 6.0),
-    "serve": ("Serve the model and its adapters, and score them", 5.8),
-    "report": ("Write the report", 0.2),
+    "judge": ("Judge the same solar cells for two customers", 0.8),
+    "data": ("Build episodes from solar cells of several designs, and score nearest-shot on them", 0.2),
+    "train": ("Make two adapters for SmolVLM-256M with swift: by the paper's recipe, MCT, and by ours, wired", 4.6),
+    "serve": ("Serve the model and its adapters, and score them", 8.0),
+    "report": ("Write the report", 0.1),
 }
 
 

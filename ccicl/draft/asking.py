@@ -17,10 +17,10 @@ from PIL import Image
 from ccicl_core.cache import file_hash
 from ccicl_core.errors import DataError, EvalError
 from ccicl_core.files import write_whole
+from ccicl_core.images import as_jpeg, scaled
 from ccicl_core.parallel import for_each
 from data_prep.building.multiple_choice import SUFFIX
 from data_prep.files.text import inert
-from data_prep.media.rendering import as_jpeg, scaled
 from data_prep.problems import InputReport
 from data_prep.rows import IMAGE_TAG
 from eval_client.backends.one_model import OneModel

@@ -9,12 +9,12 @@ from statistics import fmean
 
 from ccicl.draft.asking import LETTERS, Choice, ChoiceQuery, Drafter, check_count, prepared
 from ccicl.draft.files import REVIEW, check_names, check_out, tell_of_doubts, write_table
+from ccicl_core import video
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
 from ccicl_core.parallel import for_each, stop_if_cancelled
 from ccicl_core.terminal import say
 from data_prep.building.summary import print_warnings
-from data_prep.media import video
 from data_prep.options import DEFAULT_FRAME_SIZE
 from data_prep.problems import InputReport, likewise
 from data_prep.sources import open_root, surveillance

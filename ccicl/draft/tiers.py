@@ -7,20 +7,19 @@ from PIL import Image
 
 from ccicl.draft.asking import Choice, ChoiceQuery, Drafter, check_count, prepared
 from ccicl.draft.files import check_out, tell_of_doubts
-from ccicl_core import images
+from ccicl_core import images, video
 from ccicl_core.files import write_new
 from ccicl_core.grouping import seeded
 from ccicl_core.terminal import say
 from data_prep.building.summary import print_warnings
 from data_prep.files.text import MODEL_LABELLED
 from data_prep.flag_values import DEFAULT_SEED
-from data_prep.media import video
 from data_prep.options import DEFAULT_IMAGE_SIZE
 from data_prep.problems import InputReport
 from data_prep.sources.items import Item
 from data_prep.specs.criteria import Kind, Tier
-from data_prep.specs.hints import hinted_tiers
-from data_prep.specs.starter import Placing, SourceSummary, next_steps, summarise_source
+from data_prep.starting.hints import hinted_tiers
+from data_prep.starting.starter import Placing, SourceSummary, next_steps, summarise_source
 
 OPTIONS = {
     Tier.NORMAL: "normal: nothing is wrong",

@@ -11,20 +11,20 @@ from ccicl.experiments.layout import Layout
 from ccicl.experiments.pipeline import Pipeline
 from ccicl.experiments.plans.parts import Runner
 from ccicl.experiments.tasks import Task
+from ccicl_core import video
 from ccicl_core.errors import FAILURES
 from ccicl_core.grouping import grouped
 from data_prep.building.build_plan import make_plan
 from data_prep.episodes.prompt import CLIP_QUESTION, Style
-from data_prep.media import video
 from data_prep.specs.criteria import Label
 from data_prep.specs.spec_file import load_spec
 from eval_client.backends.chat import ChatBackend
-from eval_client.chat.retirements import retirement_of
 from eval_client.cost.forecasts import Forecast, sums
 from eval_client.cost.prices import dollars
 from eval_client.cost.tokens import estimate
 from eval_client.job import Job
 from eval_client.log.answer_log import LOG_NAME
+from eval_client.log.retirements import retirement_of
 
 
 def describe(work: Pipeline) -> Iterator[str]:

@@ -24,10 +24,10 @@ from ccicl_core.errors import FAILURES, DataError
 from ccicl_core.files import locked
 from ccicl_core.grouping import grouped
 from ccicl_core.terminal import say
+from ccicl_core.vision.methods import BASELINE, METHODS
 from data_prep.building.builder import write_build
 from data_prep.flag_values import Control
 from data_prep.manifest import MANIFEST, Manifest
-from eval_client.backends import BASELINE, METHODS
 from eval_client.cost.forecasts import sums
 from eval_client.job import Job
 from eval_client.log.answer_log import AnswerLog, unanswered

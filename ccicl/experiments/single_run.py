@@ -21,19 +21,19 @@ from ccicl_core.engines.nvidia import has_gpu
 from ccicl_core.errors import DataError
 from ccicl_core.files import write_whole
 from ccicl_core.terminal import say
+from ccicl_core.vision.methods import BASELINE
 from data_prep.building.summary import print_summary
 from data_prep.flag_values import FETCHED
 from data_prep.manifest import Manifest
 from data_prep.problems import InputReport
 from data_prep.specs.spec_file import read_spec
-from eval_client.backends import BASELINE
 from eval_client.log.answer_log import AnswerLog
 from eval_client.scoring.control_findings import control_findings
 from eval_client.scoring.results import Result, logged_result
 
 RUN_FORMAT = 1
 # Seconds that SmolVLM-256M takes at its own size on two cores. They serve only to tell the user what to expect.
-START_SECONDS, WIRING_SECONDS, NEW_IMAGE_SECONDS, TRAINED_IMAGE_SECONDS, ASKED_IMAGE_SECONDS = 30, 60, 1.4, 0.28, 0.12
+START_SECONDS, WIRING_SECONDS, NEW_IMAGE_SECONDS, TRAINED_IMAGE_SECONDS, ASKED_IMAGE_SECONDS = 30, 60, 1.4, 0.4, 0.18
 
 
 class SingleRun(Pipeline):

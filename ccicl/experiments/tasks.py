@@ -13,9 +13,9 @@ from ccicl_core.cache import short_hash
 from ccicl_core.engines.flag_values import Engine
 from ccicl_core.engines.models import Model, load_model
 from ccicl_core.errors import DataError
+from ccicl_core.vision.methods import BASELINE
 from data_prep.options import BuildOptions
-from data_prep.recipes import Recipe, recipe_named, takes_prompt
-from eval_client.backends import BASELINE
+from data_prep.recipes import Recipe, recipe_named, shaped_for, takes_prompt
 from serve.engine_command import ServeOptions, serving_command
 
 
@@ -110,7 +110,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
 
 def _in_trained_shape(test: Build, train: Build, recipe: Recipe) -> Build:
     """An adapter is scored on rows of its recipe's shape: if it can be, on those that lie beside its training rows."""
-    if (options := test.options.shaped_for(recipe)) == test.options:
+    if (options := shaped_for(test.options, recipe)) == test.options:
         return test
     is_beside = replace(test, options=test.options.model_copy(update={"recipe": train.options.recipe})) == train
     return train if is_beside else replace(test, options=options)

@@ -1,109 +1,91 @@
-"""`judge`, from folders and files to verdicts."""
+"""`judge`, from folders and files to verdicts, a table and a contact sheet."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ccicl.inspection.criterion.current import Current
-from ccicl.inspection.examples import find_examples, read_examples
-from ccicl.inspection.methods.decisions import FOREIGN, Decision
-from ccicl.inspection.methods.settings import Flags
-from ccicl.inspection.methods.sorter import Sorter
-from ccicl.inspection.pages.sheet import write_sheet
-from ccicl.inspection.pictures import find_files
-from ccicl.inspection.self_check import accuracy_of, blind_spots, in_words, mistakes_of, to_leave_out
-from ccicl.inspection.table_file import replace_table, replaceable
-from ccicl.inspection.trays import Trays
-from ccicl.inspection.verdicts import Judgement, Verdict, as_table
+from ccicl.inspection.criterion import Criterion
+from ccicl.inspection.evaluation.leave_one_out import Accuracy, accuracy_of
+from ccicl.inspection.flags import Flags
+from ccicl.inspection.intake import find_files
+from ccicl.inspection.outputs.sheet import write_sheet
+from ccicl.inspection.outputs.sort_folders import SortFolders
+from ccicl.inspection.outputs.table import answers_beside, as_table
+from ccicl.inspection.outputs.table_file import replace_table, replaceable
+from ccicl.inspection.verdicts import Verdict
 from ccicl_core.errors import DataError
-from ccicl_core.terminal import say
+from ccicl_core.terminal import muted, say
+from ccicl_core.vision.methods.protocol import UNLIKE_EXAMPLES
 from data_prep.building.summary import print_warnings
-from data_prep.problems import likewise
-from eval_client.api import AnyPath, Names, Paths, as_names, as_paths
-
-__all__ = ["Judgement", "Verdict", "judge"]
-
-MAX_FILES = 50_000
+from data_prep.problems import abridged, likewise
+from eval_client.api import AnyPath, Paths, as_paths
 
 
+@dataclass(frozen=True)
+class Judgement:
+    verdicts: list[Verdict]  # in the order of the files
+    unjudged: dict[Path, str]  # with the cause
+    unfamiliar: list[Path]  # judged, but unlike every example
+    accuracy: Accuracy | None  # None if there were too few examples, or no check
+
+
+@muted(False)
 def judge(
     files: Paths,
     *,
     ok: Paths = (),
     reject: Paths = (),
     criterion: AnyPath | None = None,
-    method: str | None = None,
     out: AnyPath | None = None,
     sort: AnyPath | None = None,
-    crop: str | None = None,
-    group: str | None = None,
     self_check: bool = True,
-    endpoint: Names = (),
-    model: str | None = None,
-    like: AnyPath | None = None,
-    question: str | None = None,
-    image_size: int | None = None,
-    zoom: bool | None = None,
-    shots: int | None = None,
-    concurrency: int | None = None,
-    temperature: float | None = 0,
-    reasoning_effort: str | None = None,
-    max_tokens: int | None = None,
-    extra_body: dict[str, Any] | None = None,
+    **flags: Any,
 ) -> Judgement:
     """Sorts images or clips by the examples in the folders `ok` and `reject`, as `ccicl judge` does.
 
-    The other arguments are that command's flags. Nothing is written without `out` or `sort`. A file that cannot be
+    The other keywords are that command's flags. Nothing is written without `out` or `sort`. A file that cannot be
     judged is in `Judgement.unjudged`. What stops them all raises DataError, or EvalError if it is the endpoint.
     """
-    flags = Flags.among(locals())
-    table, given, folders = None if out is None else Path(out), as_paths(files), (as_paths(ok), as_paths(reject))
+    table, given = None if out is None else Path(out), as_paths(files)
     with replaceable(table) if table else nullcontext():
-        trays = Trays.checked(sort, [*folders[0], *folders[1]])
-        paths = [path for path in find_files(given, MAX_FILES, "files to judge") if not trays.holds(path)]
+        folders, log = SortFolders(sort, [*as_paths(ok), *as_paths(reject)]), table and answers_beside(table)
+        paths = [path for path in find_files(given) if not folders.holds(path)]
         if not any(map(Path.exists, paths)):
             raise DataError(f"{given[0] if given else 'FILES'}: there is no image or video to judge")
-        sorter, title, notes = prepare(*folders, criterion, flags)
-        say(f"Judging {len(paths):,} file(s) by {title}: {sorter}")
-        self_check = self_check and not criterion  # Its notes have the check.
-        sorting = sorter.sort(paths, table, to_leave_out(sorter.examples) if self_check else [])
-
-        decisions, checked = sorting.decisions, sorting.checked
-        verdicts = [Verdict.of(one, title) for one in decisions]
-        notes = [*(in_words(checked) if self_check else []), *notes, *_cautions(decisions)] if decisions else []
-        print_warnings(list(sorting.unjudged.values()), "Not judged:")
+        judged_by = criterion_of(ok, reject, criterion, Flags(**flags), self_check=self_check, log=log)
+        say(f"Judging {len(paths):,} file(s) by {judged_by}")
+        verdicts, unjudged = judged_by.judge_all(paths, log)
+        notes = [*judged_by.notes, *_cautions(verdicts)] if verdicts else []
+        print_warnings(list(unjudged.values()), "Not judged:")
         for note in notes:
             say(note)
-        if table and decisions:
+        if table and verdicts:
             replace_table(table, as_table(verdicts, table))
-            write_sheet(table, sorting, mistakes_of(checked), [f"Judged by {title}: {sorter}.", *notes])
-    trays.fill(verdicts)
-    unfamiliar = [one.path for one in verdicts if one.review == FOREIGN]
-    return Judgement(verdicts, sorting.unjudged, unfamiliar, accuracy_of(checked))
+            write_sheet(table, judged_by, verdicts, list(unjudged.values()), notes)
+    folders.fill(verdicts)
+    unfamiliar = [verdict.path for verdict in verdicts if verdict.review == UNLIKE_EXAMPLES]
+    return Judgement(verdicts, unjudged, unfamiliar, accuracy_of(judged_by.checked))
 
 
-def prepare(
-    ok: Sequence[Path], reject: Sequence[Path], criterion: AnyPath | None, flags: Flags
-) -> tuple[Sorter, str, Sequence[str]]:
-    """From folders or a criterion's file; with its title, and what its user should know."""
-    if criterion:
-        given = ["ok"] * bool(ok) + ["reject"] * bool(reject) + flags.given
-        if unused := [name for name in given if name != "endpoint"]:
-            raise DataError(f"--{unused[0].replace('_', '-')} is set by the criterion, and would be ignored")
-        current = Current.open(Path(criterion), as_names(flags.endpoint))
-        return current.sorter, current.title, current.notes
-    files = find_examples({"ok": ok, "reject": reject})
-    settings = flags.settled(files)
-    examples, warnings = read_examples(files, reader := settings.reader(), settings.group)
-    sorter = Sorter.study(settings, reader, examples)
-    return sorter, sorter.title, [*warnings, *blind_spots(examples)]
+def criterion_of(
+    ok: Paths, reject: Paths, file: AnyPath | None, flags: Flags, *, self_check: bool, log: Path | None = None
+) -> Criterion:
+    """From a file, or else from folders."""
+    if not file:
+        return Criterion.fit(ok=ok, reject=reject, self_check=self_check, log=log, **flags.given)
+    if unused := ["ok"] * bool(ok) + ["reject"] * bool(reject) + [name for name in flags.given if name != "endpoint"]:
+        raise DataError(f"--{unused[0].replace('_', '-')} is set by the criterion, and would be ignored")
+    return Criterion.load(file, endpoint=flags.endpoint)
 
 
-def _cautions(decisions: Sequence[Decision]) -> Iterator[str]:
-    for doubt in dict.fromkeys(one.doubt for one in decisions if one.doubt):
+def _cautions(verdicts: Sequence[Verdict]) -> Iterator[str]:
+    for doubt in filter(None, dict.fromkeys(verdict.prediction.doubt for verdict in verdicts)):
         yield f"Warning, about the model: {doubt}"
-    if far := [one.picture.path for one in decisions if one.review == FOREIGN]:
+    for line in abridged([f"{verdict.path}: {verdict.warning}" for verdict in verdicts if verdict.warning]):
+        yield f"Warning: {line}"
+    if far := [verdict.path for verdict in verdicts if verdict.review == UNLIKE_EXAMPLES]:
         yield f"Warning: {far[0]} is unlike every example, so its verdict may mean nothing{likewise(len(far))}."
-    if own := [one.picture.path for one in decisions if one.is_example]:
+    if own := [verdict.path for verdict in verdicts if verdict.is_example]:
         yield f"{own[0]} is one of the examples, and is judged by itself{likewise(len(own))}."

@@ -14,11 +14,12 @@ from pathlib import Path
 import jsonlines
 import watchfiles
 
-from ccicl.inspection.methods.sorter import Sorter
-from ccicl.inspection.pictures import is_picture
-from ccicl.inspection.table_file import locked_table, mark_watched
-from ccicl.inspection.trays import Trays
-from ccicl.inspection.verdicts import COLUMNS, Verdict, as_table, check_out, is_jsonl
+from ccicl.inspection.criterion import Criterion
+from ccicl.inspection.intake import is_picture
+from ccicl.inspection.outputs.sort_folders import SortFolders
+from ccicl.inspection.outputs.table import FORMATS, as_table, check_out, is_jsonl
+from ccicl.inspection.outputs.table_file import locked_table, mark_watched
+from ccicl.inspection.verdicts import Verdict
 from ccicl_core.cache import state_of
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import muted, say
@@ -28,34 +29,34 @@ QUIET_SECONDS = 1.0  # A file is taken for whole once it has not changed for so 
 AT_ONCE = 8
 
 
-def watch(
-    folders: Sequence[Path], table: Path, trays: Trays, prepare: Callable[[], tuple[Sorter, str, Sequence[str]]]
-) -> None:
+def watch(folders: Sequence[Path], table: Path, sort: SortFolders, prepare: Callable[[], Criterion]) -> None:
     """Until it is interrupted. A file that is written again is judged again."""
 
     def is_new(path: Path) -> bool:
-        return not trays.holds(path) and _written(path) > judged.get(path.resolve(), -math.inf)
+        return not sort.holds(path) and _written(path) > judged.get(path.resolve(), -math.inf)
 
     if others := [one for one in folders if not one.is_dir()]:
         raise DataError(f"{others[0]}: is not a folder, which --watch needs")
-    check_out(table, [COLUMNS])
+    columns = check_out(table, FORMATS[1:])
     with locked_table(table):
         mark_watched(table)
         judged = _recover(table)
-        sorter, title, notes = prepare()
-        say("\n".join([*notes, f"Watching {', '.join(map(str, folders))}, by {title}: {sorter}. Ctrl-C stops."]))
+        with muted(False):
+            notes = (criterion := prepare()).notes
+        say("\n".join([*notes, f"Watching {', '.join(map(str, folders))}, by {criterion}. Ctrl-C stops."]))
         for paths in _arrivals(folders, is_new):
             states, times = {path: state_of(path) for path in paths}, {path: _written(path) for path in paths}
-            with muted():
-                sorting = sorter.sort(paths)
-            whole = [one for one in sorting.decisions if state_of(one.picture.path) == states[one.picture.path]]
-            verdicts = [Verdict.of(one, title) for one in whole]
-            trays.fill(verdicts)  # A copy can be made twice without harm, so it comes before the record.
-            _append(verdicts, table)
-            for one in verdicts:
-                judged[one.path.resolve()] = times[one.path]
-                say(f"{one.path}: {one.verdict}{f', for review: {one.review}' if one.review else ''}")
-            for cause in sorting.unjudged.values():
+            verdicts, unjudged = criterion.judge_all(paths)
+            verdicts = [verdict for verdict in verdicts if state_of(verdict.path) == states[verdict.path]]
+            sort.fill(verdicts)  # A copy can be made twice without harm, so it comes before the record.
+            _append(verdicts, table, columns)
+            for verdict in verdicts:
+                judged[verdict.path.resolve()] = times[verdict.path]
+                review = f", for review: {verdict.review}" if verdict.review else ""
+                say(
+                    f"{verdict.path}: {verdict.verdict}{review}{verdict.warning and f'. Warning: it {verdict.warning}'}"
+                )
+            for cause in unjudged.values():
                 say(f"Warning: {cause}. It is tried again when it changes, or at the next start.")
 
 
@@ -93,9 +94,9 @@ def _as_given(path: Path, folders: Sequence[Path]) -> Path:
     return next((one / path.relative_to(one.absolute()) for one in folders if one.absolute() in path.parents), path)
 
 
-def _append(verdicts: Sequence[Verdict], table: Path) -> None:
+def _append(verdicts: Sequence[Verdict], table: Path, columns: Sequence[str]) -> None:
     with table.open("ab") as file:
-        file.write(as_table(verdicts, table, with_head=not file.tell()))
+        file.write(as_table(verdicts, table, columns, has_head=not file.tell()))
         file.flush()
         os.fsync(file.fileno())
 

@@ -1,1 +1,1 @@
-"""Compares pictures by DINOv2-small's patch features: as a whole for nearest-shot, and by their `defects`."""
+"""Judges pictures on this CPU: `encoders` turn a picture into patch embeddings, and `methods` compare those."""

@@ -9,25 +9,24 @@ from functools import cached_property
 from pathlib import Path
 
 from ccicl_core.errors import DataError
+from ccicl_core.video import FRAMES
 from data_prep import sources
 from data_prep.building.summary import print_counts
-from data_prep.episodes.controls import includes
 from data_prep.episodes.crossed import NEEDS, crossed_episodes
 from data_prep.episodes.episode import Episode, make_episodes
 from data_prep.episodes.samples import Sample
 from data_prep.episodes.splits import divide
 from data_prep.files.text import check_encoding
-from data_prep.flag_values import FETCHED, SPLITS, Control, Split
+from data_prep.flag_values import FETCHED, SPLITS, Control, Split, includes
 from data_prep.manifest import SplitCount, SubcategoryCount
-from data_prep.media.checks import checked_samples
 from data_prep.media.crop import Crop
 from data_prep.media.prerendered import Prerendered
 from data_prep.media.rendering import Rendering
-from data_prep.media.video import FRAMES
 from data_prep.options import BuildOptions
 from data_prep.problems import InputReport
-from data_prep.recipes import recipe_named
+from data_prep.recipes import recipe_named, shaped_for
 from data_prep.sources import elpv
+from data_prep.sources.checks import checked_samples
 from data_prep.specs.spec import Spec
 from data_prep.specs.spec_file import read_spec
 
@@ -64,7 +63,7 @@ def make_plan(
     spec_name: str | Path, source: SourcePaths, options: BuildOptions, *, needs_tests: bool = False
 ) -> BuildPlan:
     recipe = recipe_named(options.recipe)
-    options = options.shaped_for(recipe)
+    options = shaped_for(options, recipe)
     crop = None if options.crop is None else Crop.parse(options.crop)
     check_encoding(options.encoding)
     report = InputReport(encoding=options.encoding)

@@ -14,6 +14,7 @@ from ccicl_core import images
 from ccicl_core.cache import short_hash
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped, seeded
+from ccicl_core.images import as_jpeg, scaled
 from ccicl_core.terminal import say
 from data_prep.building import folder
 from data_prep.building.multiple_choice_files import LETTERS, ChoiceQuestion, read_questions
@@ -21,7 +22,7 @@ from data_prep.building.summary import print_notes
 from data_prep.files.text import inert
 from data_prep.flag_values import BENCHMARKS
 from data_prep.manifest import Manifest, SplitCount
-from data_prep.media.rendering import RENDERING, as_jpeg, scaled
+from data_prep.media.rendering import RENDERING
 from data_prep.options import BuildOptions
 from data_prep.problems import InputReport, likewise
 from data_prep.rows import IMAGE_TAG, Message, Meta, Row

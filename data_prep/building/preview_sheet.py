@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from ccicl_core import images
 from ccicl_core.terminal import printable
-from data_prep.episodes.controls import includes
+from data_prep.flag_values import includes
 from data_prep.rows import Row, locate_image
 
 TILE, GAP, LINE, MARGIN = 224, 8, 26, 170

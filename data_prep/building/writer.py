@@ -7,10 +7,10 @@ from ccicl_core.cache import file_hash
 from ccicl_core.files import write_whole
 from data_prep.building import folder
 from data_prep.building.build_plan import BuildPlan
-from data_prep.episodes.controls import includes, relabelled
+from data_prep.episodes.controls import relabelled
 from data_prep.episodes.prompt import Style, episode_row
 from data_prep.episodes.samples import Sample
-from data_prep.flag_values import SPLITS, Split
+from data_prep.flag_values import SPLITS, Split, includes
 from data_prep.manifest import Manifest
 from data_prep.rows import Row
 

@@ -10,10 +10,6 @@ from data_prep.specs.criteria import Context, Label
 _OPPOSITE: dict[Label, Label] = {"Yes": "No", "No": "Yes"}
 
 
-def includes(control: str | None, part: Control) -> bool:
-    return part in (control or "").split("+")
-
-
 def relabelled(contexts: Sequence[Context], control: Control | None, seed: int, episode: str) -> Sequence[Context]:
     if control == "flipped-labels":
         return [

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ccicl_core.grouping import grouped
 from ccicl_core.images import Levels
-from data_prep.media.video import Span
+from ccicl_core.video import Span
 from data_prep.problems import Warn
 from data_prep.specs.criteria import Kind, Tier
 

@@ -32,7 +32,7 @@ def is_archive(path: Path) -> bool:
 
 def unpacked(archive: Path, report: InputReport) -> Path:
     encoding = _encoding_of_names(archive, report)
-    home = cache_folder("unpacked", file_state(archive) + ("" if encoding == "utf-8" else f"-{short_hash(encoding)}"))
+    home = cache_folder("unpacked", file_state(archive) + ("" if encoding == "utf_8" else f"-{short_hash(encoding)}"))
     folder, partial, record = home / archive.name, home / "partial", home / "record"
     with FileLock(home / ".lock"):
         digest, *skipped = json.loads(recall(record) or "[null]")
@@ -79,12 +79,11 @@ def _unpack(archive: Path, folder: Path, encoding: str) -> Iterator[str]:
 def _encoding_of_names(archive: Path, report: InputReport) -> str:
     """Of those that a zip does not flag as UTF-8. macOS writes UTF-8 without the flag."""
     if archive.suffix.lower() != ".zip":
-        return report.encoding or "utf-8"
+        return report.encoding or "utf_8"
     names = []
     with suppress(*_DAMAGE), zipfile.ZipFile(archive) as packed:  # Unpacking it will tell what is wrong.
         names = [one.filename.encode("cp437") for one in packed.infolist() if not one.flag_bits & 0x800]
-    encoding = encoding_of(b"\n".join(names), f"{archive}, its file names", report, _ZIP_ENCODINGS)
-    return "utf-8" if encoding == "ascii" else encoding
+    return encoding_of(b"\n".join(names), f"{archive}, its file names", report, _ZIP_ENCODINGS)
 
 
 def _members(file: IO[bytes], zipped: bool, encoding: str) -> Iterator[tuple[str, int, IO[bytes] | None]]:

@@ -5,12 +5,11 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from ccicl_core import images
+from ccicl_core import images, video
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
 from ccicl_core.parallel import for_each
 from data_prep.files.text import match_key
-from data_prep.media import video
 from data_prep.problems import Warn
 
 MEDIA_SUFFIXES = images.SUFFIXES | video.SUFFIXES

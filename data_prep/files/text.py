@@ -1,20 +1,20 @@
 """Text as people save and type it."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
-import chardet
+import charset_normalizer
 
 from ccicl_core.errors import DataError
 from ccicl_core.files import check_plain_file
 from data_prep.problems import InputReport
 
 # A short Western file cannot be told from a Central European or Turkish one, so those two need --encoding.
-_UTF_8 = ("ascii", "utf-8", "utf-8-sig")
 EAST_ASIAN = ("cp932", "gb18030", "cp949", "big5hkscs")
-ENCODINGS = ("utf-16", "utf-16-le", "cp1252", "cp1251", "cp1253", *EAST_ASIAN)
+ENCODINGS = ("utf_16", "utf_16_le", "cp1252", "cp1251", "cp1253", *EAST_ASIAN)
 
 MODEL_LABELLED = "model-labelled"  # A warning with this word is repeated in reports.
 
@@ -33,25 +33,17 @@ def read_text(path: Path, max_bytes: int, report: InputReport) -> str:
 
 
 def encoding_of(content: bytes, where: str, report: InputReport, likely: Sequence[str] = ENCODINGS) -> str:
-    """One that decodes all of it. Any but UTF-8 is named in a warning, with a word to check it by."""
-    found = chardet.detect(content, max_bytes=len(content) + 1, include_encodings=(*_UTF_8, *likely))["encoding"]
-    encoding = (found or "utf-8").lower()
-    is_utf_8 = encoding in _UTF_8
-    if report.encoding and not (is_utf_8 or encoding.startswith("utf-16")):
-        encoding = report.encoding
-    try:
-        text = content.decode(encoding)
-    except (UnicodeError, LookupError) as error:
-        cause = f"in {report.encoding}" if report.encoding else "in an encoding that can be told"
-        raise DataError(f"{where}: not text {cause}; save it as UTF-8, or give the right --encoding") from error
-    if not is_utf_8:
-        sample = re.search(r"\w{0,15}[^\0-\x7f\ufeff]\w{0,15}", text[:1_000_000])
-        doubt = (
-            f" If '{sample[0]}' is wrong, give --encoding, such as cp1250." if sample and not report.encoding else ""
-        )
-        if (line := f"{where}: is not UTF-8, and was read as {encoding}.{doubt}") not in report.warnings:
-            report.warn(line)
-    return encoding
+    """Any but UTF-8 is named in a warning."""
+    allowed = ["utf_8", *(("utf_16", report.encoding) if report.encoding else likely)]
+    readings = charset_normalizer.from_bytes(content, threshold=math.inf, cp_isolation=allowed)
+    if any("utf_8" in reading.could_be_from_charset for reading in readings):  # It may rank short Greek as Chinese.
+        return "utf_8"
+    if not (best := readings.best()):
+        raise DataError(f"{where}: not text in a known encoding; save it as UTF-8, or give the right --encoding")
+    line = f"{where}: is not UTF-8, and was read as {best.encoding}. If that is wrong, give --encoding, such as cp1250."
+    if line not in report.warnings:
+        report.warn(line)
+    return best.encoding
 
 
 def check_encoding(name: str | None) -> None:

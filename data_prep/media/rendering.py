@@ -1,16 +1,15 @@
 """Writes each image or frame once, at its final size, so that no engine needs to turn or resize it."""
 
-import io
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from PIL import Image
 
-from ccicl_core import images
+from ccicl_core import images, video
 from ccicl_core.cache import short_hash, state_of
 from ccicl_core.errors import DataError
+from ccicl_core.images import as_jpeg, padded
 from data_prep.episodes.samples import Sample
-from data_prep.media import video
 from data_prep.media.crop import Crop
 from data_prep.media.prerendered import Prerendered
 
@@ -58,25 +57,10 @@ class Rendering:
 
     def square(self, image: Image.Image) -> bytes:
         """A JPEG with its long side at `size`, padded square with black."""
-        image = scaled(image.crop(self.crop.box(*image.size)) if self.crop else image, self.size)
-        square = Image.new("RGB", (self.size, self.size))
-        square.paste(image, ((self.size - image.width) // 2, (self.size - image.height) // 2))
-        return as_jpeg(square)
+        return as_jpeg(padded(image.crop(self.crop.box(*image.size)) if self.crop else image, self.size))
 
 
 def refuse_changed(path: Path, state: str) -> None:
     """The new picture would be stored under the old one's name."""
     if state and state_of(path) != state:
         raise DataError(f"{path}: changed during the build; run it again")
-
-
-def scaled(image: Image.Image, long_side: int) -> Image.Image:
-    scale = long_side / max(image.size)
-    width, height = (max(1, round(side * scale)) for side in image.size)
-    return image.resize((width, height), Image.Resampling.LANCZOS)
-
-
-def as_jpeg(image: Image.Image) -> bytes:
-    buffer = io.BytesIO()
-    image.save(buffer, "JPEG", quality=95, subsampling=0)
-    return buffer.getvalue()

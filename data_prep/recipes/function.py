@@ -17,6 +17,10 @@ from data_prep.rows import Meta
 from data_prep.specs.criteria import Label
 
 
+class RecipeError(DataError, ValueError):
+    """As a ValueError, pydantic adds its place in a plan."""
+
+
 class FunctionRecipe:
     config = "mct"
     reads_text, draws_criteria, is_computed, is_trained = True, False, False, True
@@ -25,9 +29,9 @@ class FunctionRecipe:
         self._address = address
         self._module, _, self.name = address.removeprefix(FUNCTION).rpartition(":")
         if not (address.startswith(FUNCTION) and self._module and self.name.isidentifier()):
-            raise ValueError(f"no recipe '{address}'; choose {', '.join(RECIPES)} or {FUNCTION}FILE.py:FUNCTION")
+            raise RecipeError(f"no recipe '{address}'; choose {', '.join(RECIPES)} or {FUNCTION}FILE.py:FUNCTION")
         if self.name in RECIPES:
-            raise ValueError(f"{address}: one of our recipes is called {self.name}; rename the function")
+            raise RecipeError(f"{address}: one of our recipes is called {self.name}; rename the function")
         self.title = self.name
         self.caveat: str | None = f"The recipe {self.name} is a Python function, and not the paper's."
 

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from ccicl_core import video
 from ccicl_core.cache import short_hash
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
 from data_prep.files import archive
 from data_prep.files.parquet import HUB, hub_shards
 from data_prep.files.text import match_key
-from data_prep.media import video
 from data_prep.problems import InputReport
 from data_prep.sources import annotations, elpv, folders, plain_parquet, radimagenet, surveillance, table, visa
 from data_prep.sources.items import Item

@@ -3,13 +3,12 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ccicl_core import images
+from ccicl_core import images, video
 from ccicl_core.cache import cache_folder
 from ccicl_core.errors import DataError
 from data_prep.files import archive, tables
 from data_prep.files.listing import walk
 from data_prep.files.parquet import Shard
-from data_prep.media import video
 from data_prep.sources.items import NORMAL_NAMES
 
 _OTHER_FILES = (".json", ".yaml", ".parquet")

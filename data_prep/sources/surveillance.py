@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ccicl_core import video
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
 from ccicl_core.parallel import for_each
@@ -13,7 +14,6 @@ from data_prep.files.finder import Finder
 from data_prep.files.tables import MAX_TABLE_BYTES
 from data_prep.files.text import match_key, read_text
 from data_prep.files.workbook import refuse_large_zip
-from data_prep.media import video
 from data_prep.problems import InputReport
 from data_prep.sources.items import Item, named_by
 from data_prep.sources.root import Root

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from ccicl_core.video import is_video
 from data_prep.files.finder import Finder, name_key
 from data_prep.files.listing import MEDIA_SUFFIXES
 from data_prep.files.tables import TableRow, read_table
 from data_prep.files.text import MODEL_LABELLED, folded, match_key
 from data_prep.files.times import decimal_marks, parse_seconds
-from data_prep.media.video import is_video
 from data_prep.problems import InputReport, likewise
 from data_prep.sources.items import Item, named_by
 from data_prep.sources.root import Root

@@ -11,12 +11,12 @@ from eval_client.chat.endpoints import OWN_KEY, Endpoint, resolve_endpoint
 from eval_client.chat.identity import identify, unprobed, weights_changed
 from eval_client.chat.listing import Listing, find_models
 from eval_client.chat.request_errors import ServerDown
-from eval_client.chat.retirements import retirement_of
 from eval_client.cost.budget import Budget
 from eval_client.cost.forecasts import Forecast, forecast_of, in_words
 from eval_client.cost.prices import Price, Pricing, dollars
 from eval_client.log.answer_log import AnswerLog, Subject, unanswered
 from eval_client.log.receipts import keys_in_batches, refuse_to_pay_twice
+from eval_client.log.retirements import retirement_of
 from eval_client.questions.question import QuestionSet
 from eval_client.running.scheduler import ask_all
 

@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import io
+import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -10,15 +11,15 @@ from functools import cached_property, partial
 
 from PIL import Image
 
+from ccicl_core.cache import short_hash
 from ccicl_core.commands import FUNCTION
 from ccicl_core.errors import EvalError
 from ccicl_core.images import decode
 from ccicl_core.terminal import progress, say
-from ccicl_core.users_code import error_in_words, load_function
-from eval_client.backends.function_digest import function_digest
-from eval_client.backends.local_method import InProcess
+from ccicl_core.users_code import error_in_words, load_function, source_hash
+from eval_client.backends.in_process import InProcess
 from eval_client.backends.protocol import BackendOptions
-from eval_client.log.answer_log import AnswerLog, Subject, WeightsRecord, announce
+from eval_client.log.answer_log import AnswerLog, Subject, announce
 from eval_client.questions import question as asked
 from eval_client.questions.reply import Reply
 
@@ -75,31 +76,29 @@ class FunctionBackend(InProcess):
             raise EvalError(f"{self.address} is not a function")
         return function
 
-    def _state(self) -> str:
-        return f"{self.address} {function_digest(self._function)}"
+    @cached_property
+    def _identity(self) -> str:
+        """Nothing shows what else a function depends on, so only one with a `version` can be known again."""
+        if (version := getattr(self._function, "version", None)) is None:
+            return f"{self.address} run {uuid.uuid4().hex[:8]}"
+        return f"{self.address} {short_hash(version, source_hash(self._function))}"
 
     async def models(self) -> list[str]:
         _ = self._function
         return list(self.options.models or [self._name])
 
     async def identify(self, log: AnswerLog) -> list[Subject]:
-        (name,), state = await self.models(), self._state()
-        known = (one for one, record in log.weights.items() if one.name == name and state in record.servers)
-        subject = next(known, Subject(name, state))
-        if not log.counts[subject] and (others := sum(count for one, count in log.counts.items() if one.name == name)):
-            say(f"{others:,} answers of {name} are from other code or values: not reused.")
+        subject = Subject((await self.models())[0], self._identity)
+        others = sum(count for other, count in log.counts.items() if other.name == subject.name)
+        if others and not log.counts[subject]:
+            say(
+                f"{others:,} answers of {subject.name} are not reused. That needs the same file and the same `version`."
+            )
         return [subject]
 
     async def answer(self, subjects: Sequence[Subject], sets: Sequence[asked.QuestionSet], log: AnswerLog) -> None:
-        (subject,) = subjects
-        try:
-            for questions in sets:
-                await self._ask_all(subject, questions, log)
-        finally:
-            # What it changes by running, such as a cache or a counter, does not make it another function.
-            states = [*(log.weights[subject].servers if subject in log.weights else []), self._state()]
-            record = WeightsRecord(model=subject.name, identity=subject.identity, servers=sorted({*states}), probe=None)
-            log.add_weights(record)
+        for questions in sets:
+            await self._ask_all(subjects[0], questions, log)
 
     async def _ask_all(self, subject: Subject, questions: asked.QuestionSet, log: AnswerLog) -> None:
         pending, failures = announce(log, subject, questions), 0

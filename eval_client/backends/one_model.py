@@ -10,9 +10,9 @@ from ccicl_core.terminal import say
 from eval_client.backends.protocol import Backend
 from eval_client.cost.forecasts import sums
 from eval_client.log.answer_log import AnswerLog, open_log
+from eval_client.log.doubts import doubts_about
 from eval_client.questions.question import Question, QuestionSet
 from eval_client.questions.reply import Reply
-from eval_client.scoring.doubts import doubts_about
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 
 from ccicl_core.chat.addresses import read_key
 from ccicl_core.errors import EvalError
-from eval_client.backends import METHODS
+from ccicl_core.vision.methods import METHODS
 
 if TYPE_CHECKING:  # --help loads this module, and is quicker without pydantic.
     from eval_client.chat.request_settings import RequestSettings

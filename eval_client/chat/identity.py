@@ -15,7 +15,7 @@ from eval_client.chat.listing import ListedModel
 from eval_client.chat.probing import calibrate, read_name, read_probe, still_fits
 from eval_client.chat.request_errors import RequestError, ServerDown, Unreachable
 from eval_client.log.answer_log import AnswerLog, Subject, WeightsRecord
-from eval_client.scoring.doubts import like_its_base
+from eval_client.log.doubts import like_its_base
 
 
 def unprobed(model: ListedModel, log: AnswerLog) -> Subject:

@@ -18,8 +18,8 @@ from ccicl_core.chat.probe import Probe
 from ccicl_core.errors import EvalError
 from ccicl_core.files import locked
 from ccicl_core.terminal import printable, say
-from eval_client.chat.retirements import Retirement, retirement_of
-from eval_client.log.journal import Journal, LogRecord
+from eval_client.journal import Journal, LogRecord
+from eval_client.log.retirements import Retirement, retirement_of
 from eval_client.questions.question import Question, QuestionSet
 from eval_client.questions.reply import Reply, names_the_same_model
 from eval_client.questions.row_file import RowFile, store_rows
@@ -134,7 +134,6 @@ class AnswerLog:
         self._replies: dict[str, Reply] = {}
         self.strays: dict[Subject, dict[str, str]] = defaultdict(dict)  # by key, the other model that a reply names
         self.counts: Counter[Subject] = Counter()
-        self.sources: dict[tuple[Subject, str], None] = {}  # each subject with a data file, in the log's order
         for line in self._answers.read():
             self._remember(line)
         self.evaluations = list(self._evaluations.read())
@@ -200,7 +199,6 @@ class AnswerLog:
     def _remember(self, line: _AnswerLine) -> None:
         subject = Subject(line.model, line.identity)
         self.counts[subject] += 1
-        self.sources[subject, line.data] = None
         if line.reply_model and _is_stray(subject, line.reply_model):
             self.strays[subject][line.key] = sys.intern(line.reply_model)
         elif line.key in self._replies:

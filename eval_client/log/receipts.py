@@ -8,8 +8,8 @@ from typing import Any
 from pydantic import BaseModel
 
 from ccicl_core.errors import EvalError
+from eval_client.journal import Journal, LogRecord
 from eval_client.log.answer_log import AnswerLog, Asked, Subject
-from eval_client.log.journal import Journal, LogRecord
 from eval_client.questions.question import QuestionSet
 
 

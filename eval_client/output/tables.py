@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from ccicl_core.terminal import plain_console, printable
-from data_prep.episodes.controls import includes
+from data_prep.flag_values import includes
 from eval_client.output.sentences import CONTROLS, compared_in_words, p_value, plain_words
 from eval_client.scoring.comparison import Comparison
 from eval_client.scoring.control_findings import ControlFinding, control_findings

@@ -12,11 +12,11 @@ from pydantic import Field
 
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
-from data_prep.episodes.controls import includes
+from data_prep.flag_values import includes
 from data_prep.manifest import JPEG_END, media_hashes
 from data_prep.problems import likewise
 from data_prep.rows import Row, locate_image, read_rows
-from eval_client.log.journal import Journal, LogRecord
+from eval_client.journal import Journal, LogRecord
 from eval_client.questions.images import media_type, read_image
 from eval_client.questions.question import Question, QuestionSet, digest_of
 

@@ -5,8 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from data_prep.episodes.controls import includes
-from data_prep.flag_values import DEFAULT_SEED
+from data_prep.flag_values import DEFAULT_SEED, includes
 from eval_client.questions.row_file import RowFile, RowQuestion, twins_name
 
 Strata = tuple[str, ...]

@@ -7,11 +7,11 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from data_prep.episodes.controls import includes
+from data_prep.flag_values import includes
 from eval_client.log.answer_log import AnswerLog, Subject
+from eval_client.log.doubts import doubts_about
 from eval_client.questions.row_file import RowFile, RowQuestion
 from eval_client.scoring.baselines import BLIND_CHOICES, BLIND_POLICIES, CROSSED_POLICIES
-from eval_client.scoring.doubts import doubts_about
 from eval_client.scoring.intervals import Share
 from eval_client.scoring.scores import Measures, Outcome, Scores, answer_pairs, score, shares
 

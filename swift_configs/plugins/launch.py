@@ -19,7 +19,7 @@ import torch
 from swift.arguments import SftArguments
 from swift.trainers import Seq2SeqTrainer
 
-FOR_TRAINING_ONLY = ("launch.py", "check_rows.py", "resume.py", "vision_cache.py", "smolvlm_cache.py", "wiring.py")
+FOR_TRAINING_ONLY = ("launch.py", "check_rows.py", "resume.py", "vision_cache.py", "wiring.py")
 PAPERS_BATCH = 4
 LARGE_BYTES = 3e9
 IMAGE_VARIABLES = ("MIN_PIXELS", "MAX_PIXELS", "IMAGE_MIN_TOKEN_NUM", "IMAGE_MAX_TOKEN_NUM", "SPATIAL_MERGE_SIZE")

@@ -52,7 +52,7 @@ def test_bad_rows_are_named_before_anything_is_sent(server, evaluate, change, me
 def test_a_wrong_endpoint_or_model_is_named(evaluate):
     assert "has no model 'mtc'; it lists base" in evaluate("--model", "mtc")[2]
     assert "Is the server running?" in evaluate(endpoint=f"http://127.0.0.1:{claim_port()}")[2]
-    assert "expected openai, gemini, nearest-shot, defect-match or a URL" in evaluate(endpoint="localhost:8000")[2]
+    assert "expected openai, gemini, defect-match, nearest-shot or a URL" in evaluate(endpoint="localhost:8000")[2]
     assert "set GEMINI_API_KEY" in evaluate(endpoint="gemini")[2]
     assert "hunter2" not in evaluate(endpoint="http://me:hunter2@127.0.0.1/v1")[2]
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from ccicl_core.engines.environments import TRAIN
-from ccicl_core.vision.dinov2 import Dinov2
-from ccicl_core.vision.runtime import precision
-from ccicl_core.vision.weights import HUB_NAME
+from ccicl_core.vision.encoders.dinov2 import dinov2
+from ccicl_core.vision.encoders.runtime import precision
+from ccicl_core.vision.encoders.weights import HUB_NAME
 from tests.real_engines.harness import run
 from tests.support.plates import draw_plate
 
@@ -27,16 +27,16 @@ for side in (224, 448):
 
 
 def test_every_patch_of_every_layer_agrees(tmp_path):
-    def errors(side, *settings):
-        ours = Dinov2(side, range(1, 13), *settings).features(images[side])
+    def errors(side, number_type):
+        ours = dinov2(tuple(range(1, 13)), number_type).embed(images[side]).reshape(12, -1, 384)
         theirs = np.load(tmp_path / f"{side}.npy")
         return np.linalg.norm(ours - theirs, axis=2) / np.linalg.norm(theirs, axis=2)
 
-    images = {side: draw_plate("stain", 0).resize((side, side)) for side in (224, 448)}
+    images = {side: draw_plate("stain", 0).resize((side, 448)) for side in (224, 448)}
     for side, image in images.items():
         image.save(tmp_path / f"{side}.png")
     status, log = run([TRAIN.build().with_name("python"), "-c", REFERENCE], tmp_path)
     assert status == 0, log
     assert errors(448, "f32").max() < 0.001
-    assert errors(224, "f32", "tanh").max() < 0.015
+    assert errors(224, "f32").max() < 0.001
     assert errors(448, precision()).mean() < 0.03

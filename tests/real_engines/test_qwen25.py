@@ -191,14 +191,15 @@ def test_eval_client_notices_an_adapter_that_was_replaced_in_the_same_folder(vll
 def test_eval_client_gives_vllms_token_count_for_a_row_that_is_too_long(vllm, cwd, capsys):
     limit = load_model("qwen25").serving["max-model-len"]
     rows = write_rows("rows.jsonl", [("nut", "good")])
-    rows.write_text(rows.read_text().replace("row 0B", " word" * (limit - 150)))
+    rows.write_text(rows.read_text().replace("row 0B", " word" * (limit - 150)).replace("row 0A", " word"))
     Image.new("RGB", (224, 224)).save("image.png")  # The text fits, and four images of 64 tokens do not.
     assert evaluate(vllm, models="mct", data=rows, max_tokens=1)[0].failed == 1
     said = capsys.readouterr().err
     counts = re.search(r"0 under B is too long for mct: ([\d,]+) tokens; .* fit in ([\d,]+)", said)
     assert counts, said
     tokens, said_limit = (int(count.replace(",", "")) for count in counts.groups())
-    assert limit == said_limit < tokens < limit + 200
+    short = json.loads(Path("results/answers.jsonl").read_text())["input_tokens"]  # The same row, with one word
+    assert (tokens, said_limit) == (short - 1 + limit - 150, limit)
 
 
 def test_vllm_takes_the_rows_of_video_of_the_largest_variants_and_of_mmbench(vllm, source):

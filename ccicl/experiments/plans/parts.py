@@ -16,11 +16,12 @@ from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.models import Model, is_model_file, load_model, short_title
 from ccicl_core.errors import EngineError, EvalError
 from ccicl_core.formats import Strict
+from ccicl_core.vision.methods import METHODS
 from data_prep.building.domains import RAW, source_of
 from data_prep.files.parquet import HUB
 from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED, FETCHED
 from data_prep.recipes import recipe_named
-from eval_client.backends import METHODS, open_backend
+from eval_client.backends.opening import open_backend
 from eval_client.backends.protocol import Backend, BackendOptions
 from eval_client.chat.endpoints import HOSTED
 from eval_client.chat.request_settings import RequestSettings

@@ -15,7 +15,7 @@ from data_prep.building.summary import print_warnings
 from data_prep.flag_values import Criteria, Prompt, Shots, TrainCriterion
 from data_prep.options import BuildOptions
 from data_prep.problems import InputReport
-from data_prep.recipes import recipe_named
+from data_prep.recipes import recipe_named, unfit_for_recipe
 from data_prep.specs.spec_file import read_yaml
 
 PLAN_FORMAT = 1
@@ -45,7 +45,9 @@ class Tuning(Strict):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        BuildOptions(criteria=self.criteria, train_criterion=self.train_criterion, recipe=self.recipe)
+        options = BuildOptions(criteria=self.criteria, train_criterion=self.train_criterion, recipe=self.recipe)
+        if problem := unfit_for_recipe(options):
+            raise ValueError(problem)
         return self
 
 

@@ -14,8 +14,8 @@ from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.models import is_model_file
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
+from ccicl_core.vision.methods import BASELINE
 from data_prep.flag_values import BENCHMARKS, BUILT_IN
-from eval_client.backends import BASELINE
 from eval_client.chat.request_settings import RequestSettings
 
 CPU = "cpu"

@@ -13,21 +13,20 @@ from fastapi.responses import FileResponse, JSONResponse, StreamingResponse
 from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 
-from ccicl.inspection.examples import Side
-from ccicl.inspection.methods.settings import ENDPOINT
+from ccicl.inspection.outputs.table import as_csv_lines
 from ccicl.inspection.station.guard import guard
-from ccicl.inspection.station.intake import Intake
 from ccicl.inspection.station.line import RECENT, ConflictError, Line, MissingError
 from ccicl.inspection.station.store import Store, Stored
-from ccicl.inspection.verdicts import COLUMNS, as_csv_lines
+from ccicl.inspection.station.uploads import Uploads
+from ccicl.inspection.verdicts import COLUMNS
 from ccicl_core import images
 from ccicl_core.errors import DataError, EvalError
 from ccicl_core.parallel import count_cores
 from ccicl_core.terminal import printable
-from data_prep.media.rendering import as_jpeg
+from ccicl_core.vision.pictures import Side
 
 PAGE = Path(__file__).with_name("page")
-SHOWN_SIDE, MODEL_WORKERS = 900, 8
+SHOWN_SIDE, EXAMPLE_SIDE, MODEL_WORKERS = 900, 448, 8
 STATUSES = {MissingError: 404, ConflictError: 409, DataError: 422, EvalError: 502, OSError: 500, sqlite3.Error: 500}
 _LASTING = {"Cache-Control": "private, max-age=86400"}  # A picture's address follows from its content.
 _TAKES_IMAGE = {"requestBody": {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}}
@@ -58,19 +57,19 @@ def _as_reply(status: int, request: Request, error: Exception) -> Response:
 
 def _judging(lines: Lines, store: Store) -> APIRouter:
     """For programs. These stay compatible."""
-    asks_model = any(line.loaded.sorter.settings.method == ENDPOINT for line in lines.values())
-    routes, intake = APIRouter(), Intake(max(count_cores(), MODEL_WORKERS if asks_model else 1))
+    asks_model = any(line.loaded.settings.endpoint for line in lines.values())
+    routes, uploads = APIRouter(), Uploads(max(count_cores(), MODEL_WORKERS if asks_model else 1))
 
     @routes.post("/v1/criteria/{name}/judge", openapi_extra=_TAKES_IMAGE)
     async def judge(name: str, request: Request, path: FileName = "upload") -> Stored:
         """The body is one image, and the reply is its verdict."""
         line = lines[name]
-        return await intake.take(request, lambda content: _for_programs(line.judge(content, printable(path))))
+        return await uploads.take(request, lambda content: _for_programs(line.judge(content, printable(path))))
 
     @routes.post("/v1/judge", openapi_extra=_TAKES_IMAGE)
     async def judge_by_all(request: Request, path: FileName = "upload") -> dict[str, Stored]:
         """The body is one image, and the reply has its verdict under each criterion, by name."""
-        return await intake.take(
+        return await uploads.take(
             request,
             lambda content: {name: _for_programs(line.judge(content, printable(path))) for name, line in lines.items()},
         )
@@ -78,12 +77,12 @@ def _judging(lines: Lines, store: Store) -> APIRouter:
     @routes.get("/v1/verdicts.csv", response_class=StreamingResponse)
     def verdicts() -> Response:
         """Every verdict in the store, with the mark that a person gave it."""
-        columns = [*COLUMNS, "mark"]
+        columns = [*COLUMNS[:-1], "mark", "regions"]
 
         def pages() -> Iterator[bytes]:
             yield as_csv_lines([], columns)
             for page in store.pages():
-                yield as_csv_lines({name: one[name] for name in columns} for one in page)
+                yield as_csv_lines({name: stored.get(name) for name in columns} for stored in page)
 
         return StreamingResponse(pages(), headers={"Content-Disposition": "attachment"}, media_type="text/csv")
 
@@ -127,13 +126,12 @@ def _reviewing(lines: Lines, store: Store) -> APIRouter:
             raise MissingError("the store has no such picture, or no longer")
         image = images.decode(io.BytesIO(content), picture).image
         image.thumbnail((SHOWN_SIDE, SHOWN_SIDE))
-        return Response(as_jpeg(image), headers=_LASTING, media_type="image/jpeg")
+        return Response(images.as_jpeg(image), headers=_LASTING, media_type="image/jpeg")
 
     @routes.get("/page/criteria/{name}/examples/{digest}")
     def example(name: str, digest: str) -> Response:
-        if not (content := lines[name].loaded.history.frame(digest)):
-            raise MissingError(f"{name} has no such example")
-        return Response(content, headers=_LASTING, media_type="image/jpeg")
+        image = images.padded(lines[name].past_example(digest).frames()[0], EXAMPLE_SIDE)
+        return Response(images.as_jpeg(image), headers=_LASTING, media_type="image/jpeg")
 
     @routes.post("/page/criteria/{name}/marks/{picture}/preview")
     def preview(name: str, picture: str, label: Side) -> dict[str, Any]:

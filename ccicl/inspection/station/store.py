@@ -8,8 +8,8 @@ from datetime import date
 from pathlib import Path
 from typing import Any
 
-from ccicl.inspection.examples import Side
 from ccicl_core.errors import DataError
+from ccicl_core.vision.pictures import Side
 
 APPLICATION, FORMAT = int.from_bytes(b"ccic"), 1
 _TABLES = f"""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from ccicl.experiments.plans.plan import Tuning, Variant
 from ccicl.experiments.record import Named
+from ccicl_core.vision.methods import METHODS
 from data_prep.manifest import Manifest
-from eval_client.backends import METHODS
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.questions.question import Question
 from eval_client.questions.reply import Reply

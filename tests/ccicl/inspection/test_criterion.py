@@ -2,8 +2,11 @@
 
 import json
 import shutil
+import sqlite3
 import zipfile
+import zlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +16,7 @@ from PIL import Image
 
 from ccicl import Criterion, judge
 from ccicl.__main__ import main
-from ccicl_core.vision.defects.encoder import DefectEncoder
+from ccicl_core.vision.encoders.dinov2 import Dinov2
 from data_prep import DataError
 from eval_client import EvalError
 from tests.ccicl.inspection.conftest import table
@@ -29,10 +32,12 @@ def run(criteria, capsys):
 
 
 def rewritten(file, old, new):
-    with zipfile.ZipFile(file) as source, zipfile.ZipFile("other.criterion", "w") as target:
-        for name in source.namelist():
-            content = source.read(name).replace(old, new) if name.endswith(".json") else source.read(name)
-            target.writestr(name.replace(old.decode(), new.decode()), content)
+    with closing(sqlite3.connect(shutil.copy(file, "other.criterion"))) as database, database:
+        for name, content in database.execute(
+            "SELECT name, content FROM members WHERE name LIKE 'versions/%'"
+        ).fetchall():
+            content = content.replace(old, new)
+            database.execute("REPLACE INTO members VALUES (?, ?, ?)", (name, zlib.crc32(content), content))
     return "other.criterion"
 
 
@@ -43,16 +48,23 @@ def test_the_file_alone_gives_the_folders_verdicts_and_loading_encodes_nothing(r
         shutil.rmtree(folder)
     with monkeypatch.context() as patch:
         patch.setenv("CCICL_CACHE", "empty")
-        patch.delattr(DefectEncoder, "encode")
+        patch.delattr(Dinov2, "embed")
         line = Criterion.load("deep/plates.criterion")
+        assert line.notes
     assert [line.judge(one.path) for one in by_folders] == [replace(one, criterion="plates v1") for one in by_folders]
     assert run("judge --criterion deep/plates.criterion new")[0] == 0
     assert [(row["verdict"], row["criterion"]) for row in table()] == [(one.verdict, "plates v1") for one in by_folders]
 
 
-def test_codes_of_another_encoder_are_made_again(criteria):
-    verdict = Criterion.load(rewritten("strict.criterion", b"codes/", b"codes/old")).judge(STAIN)
-    assert replace(verdict, criterion="strict v1") == Criterion.load("strict.criterion").judge(STAIN)
+def test_it_keeps_the_originals_even_if_they_are_deleted_before_saving_and_a_change_rewrites_none(plate_folders):
+    original, file = Path("reject/stain/stain0.png").read_bytes(), Path("a.criterion")
+    line = Criterion.fit(ok="ok", reject="reject", crop="20,20,200,200", self_check=False)
+    shutil.rmtree("reject")
+    line.save(file)
+    assert original in [read() for read in Criterion.load(file).history.files.values()]
+    before = file.read_bytes()
+    line.with_examples(reject=STAIN).save(file)
+    assert np.mean(np.frombuffer(before, np.uint8) != np.fromfile(file, np.uint8, len(before))) < 0.01
 
 
 def test_any_form_of_a_picture_gets_the_same_verdict_on_any_thread_in_silence(criteria, capfd):
@@ -118,14 +130,14 @@ def test_saving_does_not_lose_a_change_that_was_made_meanwhile(criteria):
 
 def test_a_damaged_or_later_file_is_named(run):
     content = Path("strict.criterion").read_bytes()
-    Path("cut.criterion").write_bytes(content[:-1000])
-    Path("spoilt.criterion").write_bytes(content[:100_000] + bytes(100) + content[100_100:])
+    Path("cut.criterion").write_bytes(content[:-10_000])
+    Path("spoilt.criterion").write_bytes(content.replace(b'"reject_from":0.5', b'"reject_from":0.9'))
     with zipfile.ZipFile("packed.criterion", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("criterion.json", " " * 10**7)
     for name in ("cut", "spoilt", "packed"):
         assert f"{name}.criterion: not a criterion, or a damaged one" in run(f"criterion show {name}.criterion")[2]
-    later = rewritten("strict.criterion", b'"format": 1', b'"format": 2')
-    assert "reads format 1, not 2; upgrade ccicl" in run(f"judge --criterion {later} new")[2]
+    sqlite3.connect("strict.criterion").execute("PRAGMA user_version = 3").connection.close()
+    assert "not 3; upgrade ccicl" in run("judge --criterion strict.criterion new")[2]
 
 
 def test_the_test_counts_by_kind_and_leaves_out_examples_and_copies(run):

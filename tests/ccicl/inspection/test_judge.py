@@ -13,7 +13,7 @@ from PIL import Image
 
 from ccicl import judge
 from ccicl.__main__ import main
-from ccicl.inspection.methods.presentation import PresentationFlags
+from ccicl.inspection.flags import presentation_of
 from ccicl_core.engines.adapter_record import AdapterRecord, BaseRecord, DataRecord, Limits
 from data_prep import DataError, build
 from tests.ccicl.inspection.conftest import table
@@ -57,7 +57,18 @@ def test_moving_examples_changes_the_criterion(run, flags):
     assert "nothing about other kinds of defect than their own (crack, scratch, stain)" in said
     assert "Warning" not in said
     for row in table():
-        assert list(row) == ["path", "verdict", "score", "closest", "review", "kind", "box", "criterion", "time"]
+        assert list(row) == [
+            "path",
+            "verdict",
+            "score",
+            "closest",
+            "review",
+            "kind",
+            "box",
+            "criterion",
+            "time",
+            "regions",
+        ]
         assert row["kind"] == Path(row["path"]).parent.name
         assert bool(row["box"]) == (not flags)
         assert Path(row["closest"]).parts[:2] == (row["verdict"], Path(row["path"]).parent.name)
@@ -81,7 +92,7 @@ def test_the_function_gives_what_the_command_writes_and_writes_nothing_unasked(r
     assert set(Path().iterdir()) == before
     assert run("--out", "deep/verdicts.jsonl")[0] == 0
     lines = list(map(json.loads, Path("deep/verdicts.jsonl").read_text().splitlines()))
-    assert [list(line.values())[:-1] for line in lines] == [
+    assert [list(line.values())[:-2] for line in lines] == [
         [str(one.path), one.verdict, one.score, str(one.closest), one.review, one.kind, list(one.box), one.criterion]
         for one in judgement.verdicts
     ]
@@ -310,10 +321,10 @@ def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
     record = AdapterRecord(base=base, data=data, limits=limits, ranks=1, total_batch=1, steps=1, versions={})
     Path("adapter").mkdir()
     Path("adapter/ccicl.json").write_text(record.model_dump_json())
-    assert PresentationFlags(question="Mine?").over(Path("adapter")) == PresentationFlags("Mine?", 32, "0,0,2,2")
+    assert presentation_of(Path("adapter"), None).items() >= {"image_size": 32, "crop": "0,0,2,2"}.items()
     build_parts()
     with pytest.raises(DataError, match=r"is gone or has changed\. Instead of --like, give --image-size 32"):
-        PresentationFlags().over(Path("adapter"))
+        presentation_of(Path("adapter"), None)
 
 
 @pytest.mark.parametrize(
@@ -341,7 +352,7 @@ def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
     ],
 )
 def test_bad_input_is_refused_before_any_work(run, server, monkeypatch, flags, message):
-    monkeypatch.setattr("ccicl.inspection.methods.settings.Embedder", None)
+    monkeypatch.setattr("ccicl.inspection.criterion.Changes.add_files", None)
     server.models.append({"id": "mct"})
     Path("empty").mkdir()
     Path("mine.csv").write_text("path,verdict,score,closest,my notes\n")
@@ -349,3 +360,12 @@ def test_bad_input_is_refused_before_any_work(run, server, monkeypatch, flags, m
     status, said = run(*(server.url if flag == "SERVER" else flag for flag in flags))
     assert status == 1, said
     assert message in said, said
+
+
+@slow
+def test_a_decoders_warning_travels_with_its_picture(run):
+    Image.fromarray(np.asarray(Image.open("new/good/good3.png"))).save(
+        "two.gif", append_images=[Image.open("new/crack/crack3.png")]
+    )
+    assert "first is used" in judge("two.gif", ok="ok").verdicts[0].warning
+    assert "Warning: two.gif: has several pages" in run(files=["two.gif"])[1]

@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from ccicl import Criterion, judge
-from ccicl.inspection.table_file import locked_table
+from ccicl.inspection.outputs.table_file import locked_table
 from ccicl_core.files import as_csv
 from data_prep import DataError
 from tests.ccicl.inspection.conftest import table

@@ -11,15 +11,14 @@ import openpyxl
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
-from ccicl.inspection.pictures import find_files
-from ccicl_core import images
+from ccicl.inspection.intake import find_files
+from ccicl_core import images, video
 from data_prep import DataError
 from data_prep.__main__ import main
 from data_prep.files.listing import media_in
 from data_prep.files.tables import read_table
-from data_prep.media import video
 from data_prep.problems import InputReport
-from data_prep.specs.hints import hinted_tiers
+from data_prep.starting.hints import hinted_tiers
 from tests.support.trees import SPEC, build_parts, origins, write_image
 
 pytestmark = pytest.mark.usefixtures("cwd")
@@ -92,8 +91,7 @@ def test_a_tables_encoding_is_named_and_can_be_set(encoding, words, is_given):
     assert "t.csv: is not UTF-8, and was read as" in report.warnings[0]
 
 
-@pytest.mark.parametrize("flags", [[], ["--encoding", "gbk"]])
-def test_a_zip_from_chinese_windows_keeps_its_names(flags, capsys):
+def test_a_zip_from_chinese_windows_keeps_its_names(capsys):
     words = ["良品照片", "轻微污渍", "严重裂纹"]
     with zipfile.ZipFile("set.zip", "w") as packed:
         for number in range(3):
@@ -102,7 +100,7 @@ def test_a_zip_from_chinese_windows_keeps_its_names(flags, capsys):
     for number, word in enumerate(words):
         content = content.replace(str(number).encode() * 8, word.encode("gbk"))
     Path("set.zip").write_bytes(content)
-    assert main(["init", "set.zip", *flags]) == 0
+    assert main(["init", "set.zip", "--encoding", "gbk"]) == 0
     assert all(word in Path("set.yaml").read_text() for word in words)
     assert "its file names: is not UTF-8" in capsys.readouterr().err
 

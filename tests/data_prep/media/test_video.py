@@ -6,8 +6,8 @@ import av
 import pytest
 from PIL import Image
 
+from ccicl_core import video
 from data_prep import DataError
-from data_prep.media import video
 from tests.support.clips import frame_number, write_video
 from tests.support.trees import SPEC, build_parts, origins, rows_of
 

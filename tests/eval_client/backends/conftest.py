@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from ccicl_core.vision.dinov2 import Dinov2
+from ccicl_core.vision.encoders.dinov2 import Dinov2
 from data_prep import build
 from tests.support import plates
 
@@ -24,6 +24,6 @@ def plate_rows(tmp_path_factory):
 @pytest.fixture
 def passes(monkeypatch):
     """Counts the images that go through the model."""
-    seen, features = [], Dinov2.features
-    monkeypatch.setattr(Dinov2, "features", lambda model, image: (seen.append(image), features(model, image))[1])
+    seen, features = [], Dinov2.embed
+    monkeypatch.setattr(Dinov2, "embed", lambda model, image: (seen.append(image), features(model, image))[1])
     return seen

@@ -1,7 +1,6 @@
 """A Python function in the place of a model."""
 
 import asyncio
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -9,7 +8,6 @@ import pytest
 import eval_client
 from ccicl.__main__ import main as ccicl
 from eval_client import EvalError, example
-from eval_client.backends.function_digest import function_digest
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("built")]
 
@@ -20,6 +18,7 @@ def helper():
 def answer(question):
     open("calls", "a").write("x")
     return helper()
+answer.version = 1
 """
 
 
@@ -50,10 +49,9 @@ def test_an_async_function_gives_the_scores_of_the_plain_one():
     assert eval_client.evaluate(later)[0].scores == eval_client.evaluate(example.answer)[0].scores
 
 
-def test_a_file_resumes_until_its_code_or_a_value_that_it_reaches_changes(evaluate):
+def test_a_function_with_a_version_resumes_until_that_or_its_file_changes(evaluate):
     Path("mine.py").write_text(METHOD.format(word="No"))
     evaluate("--limit", 2, endpoint="py:mine.py:answer")
-    Path("mine.py").write_text("# A comment changes nothing.\n" + METHOD.format(word="No"))
     evaluate(endpoint="py:mine.py:answer")
     assert calls() == 32
     Path("mine.py").write_text(METHOD.format(word="Yes"))
@@ -61,12 +59,14 @@ def test_a_file_resumes_until_its_code_or_a_value_that_it_reaches_changes(evalua
     assert calls() == 64
 
 
-def test_the_digest_follows_arguments_and_closures():
-    def at(threshold):
-        return lambda question: threshold
+def test_one_without_a_version_is_asked_again_so_that_new_weights_count():
+    def answer(question):
+        return Path("weights").read_text()
 
-    assert function_digest(at(1)) == function_digest(at(1)) != function_digest(at(2))
-    assert function_digest(partial(at, 1)) != function_digest(partial(at, 2))
+    for word in ("Yes", "No"):
+        Path("weights").write_text(word)
+        (result,) = eval_client.evaluate(answer)
+        assert {outcome.predictions for outcome in result.outcomes} == {(word, word)}
 
 
 def test_a_failing_function_is_named_with_its_line():

@@ -8,10 +8,9 @@ import pytest
 
 import eval_client
 from ccicl_core.cache import cache_folder
-from ccicl_core.vision.embedder import Embedder
-from ccicl_core.vision.patches import PatchEncoder, Patches, distances
+from ccicl_core.vision.methods.nearest_shot import NearestShot
+from ccicl_core.vision.pictures import Example, Picture
 from data_prep import DataError
-from data_prep.media.rendering import as_jpeg
 from tests.support import plates
 from tests.support.trees import build_parts
 
@@ -29,7 +28,7 @@ def test_it_reads_small_defects_on_a_constant_part_and_is_logged_like_any_model(
     assert blank < 50
     assert "nearest-shot reads the examples: on 20 crossed episodes" in said
     assert evaluate(endpoint=None)[1] == results
-    assert "is the nearest" in json.loads(Path("results/answers.jsonl").read_text().splitlines()[0])["reasoning"]
+    assert "Most like shot" in json.loads(Path("results/answers.jsonl").read_text().splitlines()[0])["reasoning"]
 
     passes.clear()
     assert [one.requests for one in eval_client.forecast("nearest-shot", data=data)] == [0, 0, 0]
@@ -39,26 +38,28 @@ def test_it_reads_small_defects_on_a_constant_part_and_is_logged_like_any_model(
 
 
 def test_it_tells_clips_apart_by_a_defect_in_a_few_frames(cwd):
-    def clip(name):
-        kind, number = name
-        frames = [plates.draw_plate(kind if place in (5, 6) else "good", 20 * number + place) for place in range(16)]
-        return Patches(embedder.codes([as_jpeg(frame) for frame in frames], kind))
+    def clip(kind, number):
+        return Picture.of(
+            [plates.draw_plate(kind if place in (5, 6) else "good", 20 * number + place) for place in range(16)]
+        )
 
-    embedder = Embedder(PatchEncoder())
-    names = [("good", 0), ("crack", 0), ("good", 1), ("crack", 1)]
-    *shots, good, cracked = (patches for _, patches in embedder.each(names, clip, "Reading"))
-    assert [np.argmin(distances(query, shots)) for query in (good, cracked)] == [0, 1]
+    method = NearestShot().fit([Example(clip("good", 0), "ok", "a"), Example(clip("crack", 0), "reject", "b")])
+    assert [method.predict(clip(kind, 1)).closest.side for kind in ("good", "crack")] == ["ok", "reject"]
 
 
 def test_the_cache_is_mended_and_kept_within_its_size(cwd, passes, monkeypatch):
-    embedder, frames = Embedder(PatchEncoder()), [[as_jpeg(plates.draw_plate("good", number))] for number in range(3)]
-    first = embedder.codes(frames[0], "first")
+    def embeddings(number):
+        NearestShot().fit([Example(picture := Picture.of([plates.draw_plate("good", number)]), "ok", "")])
+        return list(picture.embeddings.values())
+
+    first = embeddings(0)
     (file,) = cache_folder("patches").iterdir()
     file.write_bytes(file.read_bytes()[:1000])
-    assert np.array_equal(first, embedder.codes(frames[0], "first"))
+    assert np.array_equal(first, embeddings(0))
     assert len(passes) == 2
-    monkeypatch.setattr("ccicl_core.vision.embedder.CACHE_BYTES", 2 * file.stat().st_size)
-    list(embedder.each(frames[1:], lambda one: embedder.codes(one, "later"), "Reading"))
+    monkeypatch.setattr("ccicl_core.vision.encoders.cache.CACHE_BYTES", 2 * file.stat().st_size)
+    monkeypatch.setattr("ccicl_core.vision.encoders.cache.PRUNE_EVERY", 1)
+    embeddings(1), embeddings(2)
     assert len(list(file.parent.iterdir())) == 2
     assert not file.exists()
 
@@ -77,8 +78,8 @@ def test_rows_without_pictured_shots_are_refused_if_named_and_else_passed_over(s
 def test_a_folder_without_the_weights_is_named(cwd, monkeypatch):
     monkeypatch.setenv("CCICL_DINOV2", "mine")
     with pytest.raises(DataError, match=r"mine/model\.safetensors: is missing"):
-        PatchEncoder()
+        _ = NearestShot().fingerprint
     Path("mine").mkdir()
     Path("mine/model.safetensors").write_text("version https://git-lfs")
     with pytest.raises(DataError, match=r"mine/model\.safetensors: not the weights"):
-        PatchEncoder()
+        _ = NearestShot().fingerprint

@@ -12,7 +12,7 @@ import pytest
 from ccicl.report.opening import findings
 from ccicl.report.reading.entries import distinct
 from ccicl.report.reading.runs import read_runs
-from eval_client.chat.retirements import RETIREMENTS
+from eval_client.log.retirements import RETIREMENTS
 from tests.support import providers
 from tests.support.fake_server import completion, with_logprobs
 

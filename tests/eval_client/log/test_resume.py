@@ -46,7 +46,7 @@ def test_a_full_disk_stops_the_run_and_a_resume_completes_it(server, evaluate, m
         return written
 
     with monkeypatch.context() as patch:
-        patch.setattr("eval_client.log.journal.os.write", fill)
+        patch.setattr("eval_client.journal.os.write", fill)
         status, (result,), messages = evaluate("--concurrency", 1)
     assert status == 1
     assert LOG.stat().st_size == 5000

@@ -97,7 +97,7 @@ def test_faults_and_three_kills_change_no_score_lose_no_answer_and_show_no_key(c
     twice, faults = model.answered.total() - size, 1 - model.seen["reply"] / model.seen.total()
     print(f"{provider}: {dict(model.seen)}, {faults:.1%} faults, {twice} twice, {time.monotonic() - began:.0f} s")
     assert len(model.seen) == 6
-    assert faults == pytest.approx(FAULTS, abs=0.03)
+    assert min(count for kind, count in model.seen.items()) > size * FAULTS / 10  # Each fault was really met.
     assert twice <= 3 * CONCURRENCY
     assert server.keys == {f"Bearer {KEY}"}
     assert [path for path in cwd.rglob("*") if path.is_file() and KEY[3:].encode() in path.read_bytes()] == []

@@ -9,14 +9,14 @@ from tests.ccicl.inspection.conftest import running, said, until
 
 
 @contextmanager
-def serving(*flags):
+def serving(*flags, files=("strict.criterion", "lenient.criterion")):
     """A client of `ccicl station`, which is killed at the end."""
 
     def is_up():
         with suppress(httpx2.TransportError):
             return client.get("/healthz").is_success
 
-    with running("station", "strict.criterion", "lenient.criterion", "--port", "0", *flags):
+    with running("station", *files, "--port", "0", *flags):
         url = until(lambda: re.search(r"Open (\S+)", said()))[1]
         with httpx2.Client(base_url=url, timeout=120, trust_env=False) as client:
             until(is_up)

@@ -12,9 +12,9 @@ import pytest
 
 from ccicl import Criterion
 from ccicl.__main__ import main
-from ccicl.inspection.criterion.history import History
-from ccicl.inspection.station.intake import MAX_BYTES, MAX_QUEUED
 from ccicl.inspection.station.store import Store
+from ccicl.inspection.station.uploads import MAX_BYTES, MAX_QUEUED
+from ccicl.inspection.storage.criterion_file import read_history
 from tests.ccicl.inspection.conftest import said, until
 from tests.ccicl.inspection.station.conftest import send, serving
 
@@ -32,7 +32,7 @@ def mark_url(client, path):
 
 
 def labels():
-    return {one.path: one.side for one in History.read(Path("strict.criterion")).entries().values()}
+    return {one.path: one.side for one in read_history(Path("strict.criterion")).entries().values()}
 
 
 @slow

@@ -1,1 +1,0 @@
-"""A criterion as one file: its history, its threshold and its error rates."""

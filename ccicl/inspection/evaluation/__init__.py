@@ -1,0 +1,1 @@
+"""How often a criterion is wrong: on its own examples, and on other labelled pictures."""

@@ -1,0 +1,108 @@
+"""A criterion's escapes, scrap and reviews on labelled pictures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ccicl.inspection.intake import LabelledFiles
+from ccicl.inspection.verdicts import Verdict
+from ccicl_core.grouping import grouped
+from ccicl_core.vision.pictures import SIDES, Example, Side
+from eval_client.scoring.intervals import Share
+
+
+class Labelled(NamedTuple):
+    side: Side
+    kind: str
+    verdict: Verdict
+
+    @property
+    def is_wrong(self) -> bool:
+        return self.verdict.verdict != self.side
+
+
+class Rates(NamedTuple):
+    escapes: Share  # of the rejects: passed, whether or not they were sent to review
+    scrap: Share  # of the OK parts: rejected
+    reviewed: Share  # of all
+    unreviewed_escapes: Share  # of the rejects: passed, and not sent to review
+
+    @classmethod
+    def of(cls, parts: Sequence[Labelled]) -> "Rates":
+        ok, rejects = ([one for one in parts if one.side == side] for side in SIDES)
+        return cls(
+            _share([one.is_wrong for one in rejects]),
+            _share([one.is_wrong for one in ok]),
+            _share([bool(one.verdict.review) for one in parts]),
+            _share([one.is_wrong and not one.verdict.review for one in rejects]),
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        shares = self._asdict()
+        return {
+            **{name: one.right for name, one in shares.items()},
+            "ok": self.scrap.total,
+            "reject": self.escapes.total,
+            "intervals": {name: one.interval for name, one in shares.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Trial:
+    parts: list[Labelled]
+    left_out: list[str]  # each names a picture that would flatter the rates
+    unjudged: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        files: LabelledFiles,
+        examples: Mapping[str, Example],
+        verdicts: Sequence[Verdict],
+        unjudged: Mapping[Path, str],
+    ) -> "Trial":
+        labels, parts, left_out = {path: (side, kind) for side in SIDES for path, kind in files[side].items()}, [], []
+        seen = {digest: f"the example {example.picture.path}" for digest, example in examples.items()}
+        for verdict in verdicts:
+            if same := seen.get(verdict.digest):
+                left_out.append(f"{verdict.path}: is the same picture as {same}")
+            else:
+                seen[verdict.digest] = str(verdict.path)
+                parts.append(Labelled(*labels[verdict.path], verdict))
+        return cls(parts, left_out, list(unjudged.values()))
+
+    @property
+    def table(self) -> list[list[str]]:
+        """With its head. The lines of the kinds are indented."""
+        lines = [["", "Pictures", "Wrong", "Sent to review"]]
+        for side, title in (("reject", "Escapes"), ("ok", "Scrap")):
+            parts = [one for one in self.parts if one.side == side]
+            kinds = grouped(parts, lambda one: f"  {one.kind or '(no kind)'}")
+            lines += [_line(*pair) for pair in {title: parts, **(kinds if len(kinds) > 1 else {})}.items() if parts]
+        return [*lines, _line("Both", self.parts)]
+
+    @property
+    def legend(self) -> str:
+        unseen = Rates.of(self.parts).unreviewed_escapes.right
+        return (
+            "An escape is a reject that passed, and scrap is an OK part that was rejected. For any blind guess the two "
+            f"add up to 100%. Brackets hold 95% intervals. Escapes that were not sent to review: {unseen:,}."
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        by_kind = grouped(self.parts, lambda one: (one.side, one.kind))
+        kinds = [{"side": side, "kind": kind, **Rates.of(some).as_json()} for (side, kind), some in by_kind.items()]
+        return {**Rates.of(self.parts).as_json(), "kinds": kinds, "left_out": self.left_out, "unjudged": self.unjudged}
+
+
+def _share(outcomes: Sequence[bool]) -> Share:
+    return Share(sum(outcomes), len(outcomes))
+
+
+def _line(title: str, parts: Sequence[Labelled]) -> list[str]:
+    shares = _share([one.is_wrong for one in parts]), Rates.of(parts).reviewed
+    cells = (
+        "{:,}: {:.0f}% ({:.0f} to {:.0f})".format(one.right, one.percent or 0, *one.interval or ()) for one in shares
+    )
+    return [title, f"{len(parts):,}", *cells]

@@ -1,0 +1,133 @@
+"""Turns the flags of `ccicl judge` and `ccicl criterion fit` into settings."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import TypeAdapter, ValidationError
+
+from ccicl.inspection.intake import LabelledFiles
+from ccicl.inspection.settings import ENDPOINT, Settings
+from ccicl_core.engines.adapter_record import read_record
+from ccicl_core.errors import DataError, EngineError
+from ccicl_core.formats import in_plain_words
+from ccicl_core.images import levels_of_file, shared_levels
+from ccicl_core.video import mostly_videos
+from ccicl_core.vision.methods import METHODS, method_named
+from data_prep.episodes.prompt import CLIP_QUESTION, IMAGE_QUESTION
+from data_prep.manifest import MANIFEST, read_manifest
+from data_prep.options import BuildOptions
+from data_prep.specs.wording import QuestionText
+from eval_client.api import AnyPath, Names, as_names, wait_for
+from eval_client.backends.one_model import OneModel
+from eval_client.chat.request_settings import RequestSettings
+
+FOR_A_MODEL = ("model", "question", "shots", "zoom", "concurrency", *RequestSettings.model_fields)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flags:
+    method: str | None = None
+    crop: str | None = None
+    group: str | None = None
+    max_escapes: float | None = None
+    endpoint: Names = ()
+    model: str | None = None
+    like: AnyPath | None = None
+    question: str | None = None
+    image_size: int | None = None
+    zoom: bool | None = None
+    shots: int | None = None
+    concurrency: int | None = None
+    temperature: float | None = 0
+    reasoning_effort: str | None = None
+    max_tokens: int | None = None
+    extra_body: dict[str, Any] | None = None
+
+    @classmethod
+    def among(cls, values: Mapping[str, Any]) -> Self:
+        return cls(**{flag.name: values[flag.name] for flag in fields(cls) if flag.name in values})
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {flag.name: value for flag in fields(self) if (value := vars(self)[flag.name]) not in (flag.default, [])}
+
+    def settled(self, examples: LabelledFiles) -> Settings:
+        """It decodes only pictures of more than 8 bits, and asks an endpoint only for its models' names."""
+        if not examples["ok"]:
+            raise DataError("--ok needs a folder of examples, unless there is a --criterion to judge by")
+        files = [*examples["ok"], *examples["reject"]]
+        of_clips = mostly_videos(files)
+        method = self._method(of_clips=of_clips)
+        values = (presentation_of(Path(self.like), self.model) if self.like else {}) | self.given
+        options = BuildOptions.checked(image_size=values.get("image_size"), crop=values.get("crop"))
+        values |= {
+            "method": method,
+            "of_clips": of_clips,
+            "endpoint": as_names(self.endpoint) if method == ENDPOINT else (),
+            "question": _question(values.get("question", CLIP_QUESTION if of_clips else IMAGE_QUESTION)),
+            "image_size": options.long_side(of_clips=of_clips),
+            "group": self._pattern(),
+            "levels": shared_levels(map(levels_of_file, files)),
+        }
+        try:
+            settings = Settings.model_validate(values)
+        except ValidationError as error:
+            raise DataError(in_plain_words(error)[0]) from error
+        if of_clips and not settings.new_method().reads_clips:
+            raise DataError(f"{method} judges images only, and most examples are videos; leave out --method")
+        if not examples["reject"] and settings.new_method().needs_rejects:
+            raise DataError(f"--reject needs a folder of examples, which {self.model or method} cannot do without")
+        if not settings.endpoint:
+            return settings
+        settings.backend().check_key()
+        return settings.model_copy(update={"model": wait_for(OneModel.reach(settings.backend(), Path())).name})
+
+    def _pattern(self) -> re.Pattern[str] | None:
+        try:
+            return None if self.group is None else re.compile(self.group)
+        except re.error as error:
+            raise DataError(f"--group {self.group}: not a regular expression: {error}") from error
+
+    def _method(self, *, of_clips: bool) -> str:
+        """A method may also be given as the endpoint."""
+        named = {name.lower() if name.lower() in METHODS else ENDPOINT for name in as_names(self.endpoint)}
+        default = next(name for name in METHODS if method_named(name).reads_clips or not of_clips)
+        method, *others = sorted(named | {self.method} if self.method else named) or [default]
+        if others:
+            raise DataError(f"--method {self.method or method} runs here, so it takes no --endpoint")
+        if method != ENDPOINT and (unused := [flag for flag in FOR_A_MODEL if flag in self.given]):
+            raise DataError(
+                f"--{unused[0].replace('_', '-')} is for a model behind an --endpoint, and would be ignored"
+            )
+        return method
+
+
+def _question(text: str) -> str:
+    try:
+        return TypeAdapter[str](QuestionText).validate_python(text.strip())
+    except ValidationError as error:
+        raise DataError(f"--question: {in_plain_words(error)[0]}") from error
+
+
+def presentation_of(like: Path, model: str | None) -> dict[str, Any]:
+    """How a model was shown pictures in built data, in the folder of `ccicl run`, or in an adapter's training."""
+    try:
+        record = read_record(like) or read_record(like / "adapter")
+    except EngineError as error:
+        raise DataError(str(error)) from error
+    # A run keeps the rows of each recipe but MCT under its adapter's name.
+    folders = [like, like / f"data-{model}", like / "data", *([Path(record.data.path).parent] if record else [])]
+    for manifest in (read_manifest(folder) for folder in folders if (folder / MANIFEST).is_file()):
+        if not record or record.data.sha256 in manifest.hashes.values():
+            values = {name: manifest.spec.get(name) for name in ("question", "wording")}
+            values |= manifest.options.model_dump(include={"crop", "zoom", "turns"})
+            return {name: value for name, value in values.items() if value} | {"image_size": manifest.image_size}
+    if record:
+        raise DataError(
+            f"{like}: its training data, {record.data.path}, is gone or has changed. Instead of --like, give "
+            f"--image-size {record.data.image_size}, and its --question and --crop if it had its own."
+        )
+    raise DataError(f"{like}: not built data, the folder of `ccicl run`, or an adapter from `ccicl train`")

@@ -1,1 +1,0 @@
-"""The ways of judging a picture by examples, and the settings that choose one."""

@@ -1,0 +1,1 @@
+"""Where verdicts go: a table, pages, and folders of sorted copies."""

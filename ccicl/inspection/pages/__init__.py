@@ -1,1 +1,0 @@
-"""The HTML files that show verdicts."""

@@ -1,0 +1,66 @@
+"""All that decides a verdict beside the examples. A criterion's file holds it."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from ccicl.inspection.intake import Intake
+from ccicl.inspection.served_model import ModelSettings, ServedModel
+from ccicl_core.errors import DataError
+from ccicl_core.images import Levels
+from ccicl_core.vision.methods import METHODS, method_named
+from ccicl_core.vision.methods.protocol import Method
+from data_prep.media.crop import Crop
+from data_prep.specs.wording import USUAL
+
+ENDPOINT = "endpoint"  # the method's name, if a model is asked
+
+
+class Settings(ModelSettings):
+    method: str
+    crop: str | None = None
+    group: re.Pattern[str] | None = None
+    max_escapes: float | None = None  # in percent
+    levels: Levels | None = Field(default=None, exclude_if=lambda levels: levels is None)  # of the first examples
+
+    @model_validator(mode="after")
+    def _check_method(self) -> Self:
+        if self.method not in ([ENDPOINT] if self.endpoint else METHODS):
+            raise ValueError(f"--method {self.method}: choose {' or '.join(METHODS)}")
+        _ = self.intake  # It parses the crop.
+        if self.max_escapes is not None and not 0 < self.max_escapes < 100:
+            raise ValueError("--max-escapes must be a percentage above 0 and below 100")
+        return self
+
+    def new_method(self) -> Method:
+        return ServedModel(self) if self.endpoint else method_named(self.method)
+
+    @property
+    def intake(self) -> Intake:
+        return Intake(self.of_clips, Crop.parse(self.crop) if self.crop else None, self.levels)
+
+    def allowed(self, endpoint: Sequence[str], file: Path) -> Self:
+        """A file may come from anyone, so it alone cannot run code, or send the user's key to another machine."""
+        if not self.endpoint:
+            if endpoint:
+                raise DataError(f"{file}: judges with {self.method}, so it takes no --endpoint")
+            return self
+        settings = self.model_copy(update={"endpoint": tuple(endpoint) or self.endpoint})
+        (backend := settings.backend()).check_key()
+        if backend.risk and not endpoint:
+            raise DataError(f"{file}: would {backend.risk}. To allow that, name it with --endpoint.")
+        return settings
+
+    def __str__(self) -> str:
+        crop = f", cropped to {self.crop}" if self.crop else ""
+        if not self.endpoint:
+            return f"{self.method}{crop}"
+        asked = f"is asked \u201c{self.question}\u201d at {self.image_size} px{crop}"
+        asked += ", zoomed" * self.zoom + ", with a turn for each example" * self.turns
+        asked += " in a wording of its own" * (self.wording != USUAL)
+        asked += "".join(f", with {name} {json.dumps(value)}" for name, value in self.changes.items())
+        return f"{self.model} at {', '.join(self.endpoint)}, which {asked}"

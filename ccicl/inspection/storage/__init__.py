@@ -1,0 +1,1 @@
+"""A criterion's versions and examples, and the file that holds them."""

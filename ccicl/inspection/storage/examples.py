@@ -1,0 +1,103 @@
+"""Takes the user's files in as examples, and gives stored examples back as pictures."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from PIL import Image
+
+from ccicl.inspection.intake import LabelledFiles
+from ccicl.inspection.settings import Settings
+from ccicl.inspection.storage import format_1
+from ccicl.inspection.storage.history import Entry, History
+from ccicl.inspection.storage.spool import Spool
+from ccicl_core.errors import DataError
+from ccicl_core.files import check_plain_file
+from ccicl_core.grouping import grouped, joined
+from ccicl_core.images import MAX_FILE_BYTES
+from ccicl_core.parallel import for_each
+from ccicl_core.terminal import printable
+from ccicl_core.vision.pictures import SIDES, Example, Picture, Side
+from data_prep.problems import abridged
+from data_prep.sources.checks import group_of
+
+
+def stored_example(digest: str, entry: Entry, history: History, settings: Settings) -> Example:
+    def frames() -> Sequence[Image.Image]:
+        files = [history.files[key]() for key in entry.files]
+        if entry.is_small_copy:
+            return format_1.enlarged(files, entry)
+        return settings.intake.read_original(files[0], entry.path).frames()
+
+    picture = Picture(Path(entry.path), digest, entry.crop, frames, embeddings=history.embeddings.get(digest, {}))
+    return Example(picture, entry.side, entry.group, entry.kind)
+
+
+def known_as(picture: Picture, entries: Mapping[str, Entry], settings: Settings) -> str | None:
+    """The digest of the example that this picture is."""
+    if picture.digest in entries:
+        return picture.digest
+    has_copies = any(entry.is_small_copy for entry in entries.values())
+    return copy if has_copies and (copy := format_1.digest_of_copy(picture, settings)) in entries else None
+
+
+@dataclass
+class Changes:
+    """What is to become of a version's examples."""
+
+    settings: Settings
+    before: Mapping[str, Entry]
+    entries: dict[str, Entry | None] = field(default_factory=dict)  # by digest. None is a removal.
+    warnings: list[str] = field(default_factory=list)
+    spool: Spool = field(default_factory=Spool)
+
+    def label(self, content: bytes, name: str, side: Side | None) -> None:
+        """With no side, the picture ceases to be an example."""
+        self._put(*self._read(self.settings.intake.read(content, name), content, side or "ok", ""))
+        if not side:
+            self.entries = dict.fromkeys(self.entries)
+
+    def add_files(self, files: LabelledFiles) -> None:
+        """One of each set of copies. Those that cannot be read are left out, with a warning."""
+
+        def read(labelled: tuple[Side, Path]) -> tuple[str, Entry, str | None]:
+            side, path = labelled
+            picture = self.settings.intake.read(path)
+            check_plain_file(path, MAX_FILE_BYTES)
+            return self._read(picture, path.read_bytes(), side, files[side][path])
+
+        found = []
+        for _, outcome in for_each([(side, path) for side in SIDES for path in files[side]], read, "Examples read"):
+            if isinstance(outcome, DataError):
+                self.warnings.append(f"{outcome}; left out of the examples")
+            else:
+                found.append(outcome)
+        for side in SIDES:
+            if files[side] and not any(entry.side == side for _, entry, _ in found):
+                problem = f"{next(iter(files[side])).parent}: none of the --{side} examples can be used:"
+                raise DataError("\n  - ".join([problem, *abridged(self.warnings)]))
+        ties = [(entry.group, digest) for digest, entry, _ in found]
+        group = dict(zip((digest for _, digest in ties), joined(ties), strict=True))
+        for (digest, first, known), *copies in grouped(found, lambda example: example[0]).values():
+            if other := next((entry for _, entry, _ in copies if entry.side != first.side), None):
+                cropped = ", once cropped" if self.settings.crop else ""
+                raise DataError(f"{first.path}: is also {other.path}{cropped}, so it is in both --ok and --reject")
+            self._put(digest, first.model_copy(update={"group": group[digest]}), known)
+
+    def _read(self, picture: Picture, content: bytes, side: Side, kind: str) -> tuple[str, Entry, str | None]:
+        if picture.warning:
+            self.warnings.append(f"{picture.path}: {picture.warning}")
+        group = group_of(picture.path, self.settings.group, self.warnings.append) or picture.digest
+        path, group, kind = map(printable, (str(picture.path), group, kind))
+        entry = Entry(
+            path=path, side=side, group=group, kind=kind, crop=picture.crop, files=(self.spool.keep(content),)
+        )
+        return picture.digest, entry, known_as(picture, self.before, self.settings)
+
+    def _put(self, digest: str, new: Entry, known: str | None) -> None:
+        """One that is an example already takes the new label, and any new kind. A small copy gives way to it."""
+        if known:
+            old, self.entries[known] = self.before[known], None
+            original = {"files": new.files, "crop": new.crop, "is_small_copy": False} if old.is_small_copy else {}
+            new = old.model_copy(update={"side": new.side, "kind": new.kind or old.kind, **original})
+        self.entries[digest] = new

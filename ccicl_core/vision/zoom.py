@@ -1,0 +1,64 @@
+"""Finds what is most unusual in each of an episode's pictures, by the others and without a label."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from ccicl_core.vision.methods.defect_match.anomaly_map import (
+    EDGE,
+    nearest_distances,
+    smoothed,
+    top_k_scores,
+)
+from ccicl_core.vision.methods.defect_match.features import GRID, Features
+from ccicl_core.vision.pictures import Embeddings, Floats, Picture
+
+RelativeBox = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the side
+ZOOM = 1  # Part of each zoomed file's name. Raise it when `close_up` changes.
+# These were chosen on fryum, tire, transistor and leather.
+MARGIN = 0.15  # A picture whose level is at most this far above the plainest one's shows nothing, and stays whole.
+BACKGROUND = 0.25  # So much of a picture's general image_distance, as from another pose, is taken off its level.
+LEAST_SIDE, MOST_SIDE, CONTEXT = 3, 16, 1.2  # A crop's side, in patches and as a multiple of the region's
+
+
+def embed(image: Image.Image) -> Embeddings:
+    return Features().of(Picture.of([image]))
+
+
+def unusual_squares(pictures: Sequence[Embeddings]) -> list[RelativeBox | None]:
+    """None for the plainest picture, and for those that are about as plain."""
+    maps = [
+        smoothed(
+            np.mean([nearest_distances(one, other) for place, other in enumerate(pictures) if place != own], axis=0)
+        )
+        for own, one in enumerate(pictures)
+    ]
+    levels = [top_k_scores(one)[0] - BACKGROUND * np.log(np.quantile(one, 0.8)) for one in maps]
+    return [None if level <= min(levels) + MARGIN else _square(one) for one, level in zip(maps, levels, strict=True)]
+
+
+def _square(distances: Floats) -> RelativeBox:
+    excess = (distances - (1 - EDGE) * np.median(distances) - EDGE * distances.max()).reshape(GRID, GRID)
+    regions, _ = ndimage.label(excess >= 0, np.ones((3, 3)))
+    worst = regions.flat[excess.argmax()]
+    extent = max(span.stop - span.start for span in ndimage.find_objects(regions)[worst - 1])
+    side = min(MOST_SIDE, max(LEAST_SIDE, math.ceil(CONTEXT * extent)))
+    middle = ndimage.center_of_mass(np.where(regions == worst, excess + 1e-6, 0))
+    top, left = (int(np.clip(round(place + 0.5 - side / 2), 0, GRID - side)) for place in middle)
+    return left / GRID, top / GRID, (left + side) / GRID, (top + side) / GRID
+
+
+def close_ups(images: Sequence[Image.Image]) -> list[Image.Image]:
+    squares = unusual_squares(list(map(embed, images)))
+    return [close_up(image, square) if square else image for image, square in zip(images, squares, strict=True)]
+
+
+def close_up(image: Image.Image, square: RelativeBox) -> Image.Image:
+    """`square` is in shares of the picture once that is padded square with black."""
+    side = max(image.size)
+    pads = ((side - image.width) // 2, (side - image.height) // 2) * 2
+    left, top, right, bottom = (round(share * side) - pad for share, pad in zip(square, pads, strict=True))
+    return image.crop((left, top, max(right, left + 1), max(bottom, top + 1)))

@@ -1,0 +1,1 @@
+"""`python -m data_prep init`: a first spec, from what a source holds."""
