@@ -20,7 +20,9 @@ EPISODES, SIDE, REPEATS = 600, 1024, 2
 
 def findings(folder: Path) -> Iterator[Measurement]:
     (folder / "spec.yaml").write_text(generated.SPEC)
-    paths = [folder / "photos" / "bolt" / generated.NAMES[one % 4] / f"{one}.png" for one in range(EPISODES + 8)]
+    paths = [
+        folder / "photos" / "bolt" / generated.NAMES[number % 4] / f"{number}.png" for number in range(EPISODES + 8)
+    ]
     with ThreadPoolExecutor() as pool:
         list(pool.map(_write_png, paths))
     plain, first, again = [], [], []
@@ -29,13 +31,15 @@ def findings(folder: Path) -> Iterator[Measurement]:
         first.append(cold)
         again.append(unchanged.seconds)
         plain.append(_decode_and_resize(paths))
-    built = sum(one["episodes"] for one in json.loads((folder / "out/manifest.json").read_bytes())["counts"].values())
-    seconds = [one.seconds for one in first]
+    built = sum(
+        counts["episodes"] for counts in json.loads((folder / "out/manifest.json").read_bytes())["counts"].values()
+    )
+    seconds = [usage.seconds for usage in first]
     yield Measurement(
         f"Building {built:,} episodes, against decoding and resizing on one core", ratios(seconds, plain), 0.7
     )
     yield Measurement("  seconds", seconds)
-    yield Measurement("  cores kept busy", [one.cpu_seconds / one.seconds for one in first])
+    yield Measurement("  cores kept busy", [usage.cpu_seconds / usage.seconds for usage in first])
     yield Measurement("  seconds for an unchanged rebuild", again, at_most=2)
 
 

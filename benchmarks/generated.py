@@ -44,8 +44,8 @@ def write_photos(folder: Path, count: int) -> None:
 def sample_paths(folder: Path, episodes: int, frames: int) -> list[list[str]]:
     (folder / "media").mkdir(parents=True)
     return [
-        [str(folder / "media" / f"{short_hash(folder.name, one)}-{frame:02d}.jpg") for frame in range(frames)]
-        for one in range(episodes)
+        [str(folder / "media" / f"{short_hash(folder.name, number)}-{frame:02d}.jpg") for frame in range(frames)]
+        for number in range(episodes)
     ]
 
 
@@ -56,7 +56,7 @@ def write_rows(folder: Path, samples: list[list[str]]) -> None:
         for number, query in enumerate(samples):
             tier, shots = _TIERS[number % 4], rng.sample(samples, 3)
             for criterion in "AB":
-                labelled: list[tuple[str, Label]] = [(one, label(one, criterion)) for one in _TIERS[:3]]
+                labelled: list[tuple[str, Label]] = [(tier, label(tier, criterion)) for tier in _TIERS[:3]]
                 messages = [
                     Message(role="user", content=Style(IMAGE_QUESTION).dialogue(labelled, frames)[0]),
                     Message(role="assistant", content=label(tier, criterion)),
@@ -69,5 +69,5 @@ def write_rows(folder: Path, samples: list[list[str]]) -> None:
                     shots=[Shot(subcategory=name, label=answer) for name, answer in labelled],
                     frames=frames if frames > 1 else None,
                 )
-                images = [path for one in (*shots, query) for path in one]
+                images = [path for picture in (*shots, query) for path in picture]
                 write_jsonl(file, [Row(messages=messages, images=images, meta=meta)])

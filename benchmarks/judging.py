@@ -26,7 +26,9 @@ def findings(folder: Path) -> Iterator[Measurement]:
     bench = _Bench(folder)
     runs = [(bench.peer(), bench.ours(FEW), bench.ours(MANY)) for _ in range(REPEATS)]
     peer, few, many = zip(*runs, strict=True)
-    yield Measurement(f"judge: pictures a second in {precision()}, with {FEW} examples", [1 / one for one in few])
+    yield Measurement(
+        f"judge: pictures a second in {precision()}, with {FEW} examples", [1 / seconds for seconds in few]
+    )
     yield Measurement("judge: that, against AnomalyDINO's", ratios(peer, few), at_least=2)
     yield Measurement(f"judge: a verdict's time with {MANY} examples, against {FEW}", ratios(many, few), at_most=1.5)
     bench.fill_cache()

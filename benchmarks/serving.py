@@ -36,7 +36,10 @@ def findings(folder: Path) -> Iterator[Measurement]:
     training = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out", folder / "run"]
     run_python([*training, "--set", "max_steps=4", "--set", "learning_rate=1e-3"], {})
     rows, passes, out = load_rows(folder / "data"), folder / "passes", folder / "results"
-    command, images = _command(folder / "run" / "adapter", passes), {one for q in rows.questions for one in q.images}
+    command, images = (
+        _command(folder / "run" / "adapter", passes),
+        {image for q in rows.questions for image in q.images},
+    )
     with serving(command, folder / "vllm.log"):
         _empty_caches(url := command.address.url, passes)
         ours = run_python(["-m", "eval_client", "--endpoint", url, "--data", rows.path, "--out", out], {}).seconds
@@ -47,7 +50,7 @@ def findings(folder: Path) -> Iterator[Measurement]:
         stock = time.perf_counter() - start
     log = AnswerLog(out)
     subjects = {subject.name: subject for subject in log.counts}
-    unlike = sum(getattr(log.get(subjects[name], one), "text", None) != text for name, one, text in replies)
+    unlike = sum(getattr(log.get(subjects[name], question), "text", None) != text for name, question, text in replies)
     yield Measurement("The stock order's time, against our client's", [stock / ours], at_least=2)
     yield Measurement("  seconds for ours", [ours])
     yield Measurement(f"  passes of the vision encoder for each of {len(images)} images: ours", [our_passes])
@@ -86,6 +89,6 @@ async def _in_stock_order(url: str, models: Sequence[str], rows: RowFile) -> lis
                 replies.append((model, question, (await client.ask(model, question)).text))
 
         for model in models:
-            work = iter([one for some in criteria for one in rng.sample(some, len(some))])
+            work = iter([row for group in criteria for row in rng.sample(group, len(group))])
             await asyncio.gather(*(keep_asking(model, work) for _ in range(FIRST_CONCURRENCY)))
     return replies

@@ -39,7 +39,9 @@ def findings(folder: Path) -> Iterator[Measurement]:
             encoder.encode([image])
             return time.perf_counter() - start
 
-        whole, bare = zip(*[(post(one)[1], encode(one)) for one in [jpeg(rng) for _ in range(TIMED)]][2:], strict=True)
+        whole, bare = zip(
+            *[(post(content)[1], encode(content)) for content in [jpeg(rng) for _ in range(TIMED)]][2:], strict=True
+        )
         yield Measurement("station: seconds for a warm verdict", whole)
         yield Measurement("station: that, against the bare encoder", ratios(whole, bare), at_most=1.25)
 

@@ -60,11 +60,11 @@ def zoom(data: Path, out: Path) -> Manifest:
 
     def zoomed(row: Row) -> Row:
         original = row.meta.blanked_query or file_hash(studied[row.images[-1]][0].media)[:16]
-        paths = [folder.media_path(out, _name(one)) for one in planned[tuple(row.images)]]
+        paths = [folder.media_path(out, _name(shown)) for shown in planned[tuple(row.images)]]
         return row.model_copy(update={"images": paths, "meta": row.meta.model_copy(update={"zoomed_query": original})})
 
     planned = dict(zip(episodes, map_all(episodes, shown_in, "Episodes compared"), strict=True))
-    every = {shown: [_name(shown)] for some in planned.values() for shown in some}
+    every = {shown: [_name(shown)] for group in planned.values() for shown in group}
     sources = [
         origins[picture.media.name] | {"media": folder.media_path(out, name)}
         for (picture, _), (name,) in every.items()
@@ -75,7 +75,7 @@ def zoom(data: Path, out: Path) -> Manifest:
     with folder.locked_data(out):
         folder.write_media(out, every, render, InputReport())
         manifest = folder.write_rows(out, written, manifest)
-    squares = [square for some in planned.values() for _, square in some]
+    squares = [square for group in planned.values() for _, square in group]
     say(f"Wrote {out}. Of the {len(squares):,} pictures in its episodes, {squares.count(None):,} stay whole.")
     return manifest
 
@@ -114,7 +114,9 @@ def _study(
         return picture, embed(image)
 
     studied = dict(zip(names, map_all(names, study, "Pictures encoded"), strict=True))
-    if lost := [one.media.name for one, _ in studied.values() if not one.source and one.media.name in origins]:
+    if lost := [
+        source.media.name for source, _ in studied.values() if not source.source and source.media.name in origins
+    ]:
         source = origins[lost[0]]["path"]
         say(f"Warning: {source}: is gone or has changed, so its small copy is cropped{likewise(len(lost))}")
     return studied

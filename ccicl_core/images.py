@@ -62,7 +62,7 @@ def levels_of_file(path: Path) -> Levels | None:
 
 
 def shared_levels(each: Iterable[Levels | None]) -> Levels | None:
-    known = [one for one in each if one]
+    known = [levels for levels in each if levels]
     return (min(black for black, _ in known), max(white for _, white in known)) if known else None
 
 

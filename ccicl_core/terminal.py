@@ -27,7 +27,11 @@ console = plain_console(stderr=True)
 
 def printable(text: str) -> str:
     """File names, cells and a server's words may come from anyone, and must not be able to steer the terminal."""
-    return text if text.isprintable() else "".join(one if one.isprintable() or one == "\n" else "?" for one in text)
+    return (
+        text
+        if text.isprintable()
+        else "".join(letter if letter.isprintable() or letter == "\n" else "?" for letter in text)
+    )
 
 
 def say(message: str) -> None:

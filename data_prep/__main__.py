@@ -60,12 +60,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--split", choices=SPLITS, help="default: test, if it has episodes")
     _add_build_options(show)
 
-    one = command("build", "build one spec")
-    add = one.add_argument
+    single = command("build", "build one spec")
+    add = single.add_argument
     add("spec", metavar="SPEC", help=f"a YAML file, or one of {', '.join([*BUILT_IN, *BENCHMARKS])}")
     add("--out", metavar="DIR", required=True, help="where the rows, manifest and media go")
     add("--episodes", type=int, metavar="N", help="at most N episodes in each split")
-    _add_build_options(one)
+    _add_build_options(single)
 
     add = command("domains", "build solar and each source under data/raw/").add_argument
     add("--domain", dest="chosen", metavar="NAME", help="build only this one, and link data/train.jsonl to it")

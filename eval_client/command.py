@@ -18,7 +18,7 @@ from eval_client.scoring.results import Result
 def _ask_consent(job: Job) -> None:
     job.backend.check_key()
     forecasts = asyncio.run(job.forecast())
-    if not any(one.requests for one in forecasts):
+    if not any(forecast.requests for forecast in forecasts):
         return
     say(
         f"This uploads the images of every built set to {job.backend.address}, gated or private ones too, at your cost."
@@ -33,7 +33,7 @@ def _dry_run(job: Job, options: argparse.Namespace) -> int:
     forecasts = asyncio.run(job.forecast())
     print(printable(job.backend.describe(forecasts)), file=sys.stderr if options.json else sys.stdout)
     if options.json:
-        print(json.dumps([one.as_json() for one in forecasts], indent=2))
+        print(json.dumps([forecast.as_json() for forecast in forecasts], indent=2))
     return 0
 
 

@@ -16,7 +16,7 @@ WORD_REPLY = 32  # eval_client's cap, unless a row asks for more
 
 def widest(limits: Iterable[Limits]) -> Limits:
     each = [Limits(images=0, tokens=0), *limits]
-    return Limits(images=max(one.images for one in each), tokens=max(one.tokens for one in each))
+    return Limits(images=max(limits.images for limits in each), tokens=max(limits.tokens for limits in each))
 
 
 def limits_of_data(model: Model, data: Path) -> Limits:

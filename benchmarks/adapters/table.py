@@ -20,8 +20,8 @@ def print_table(results: Mapping[str, Sequence[Result]], out: Path) -> None:
     log = AnswerLog(out)
     print(f"| | File | CS | CI | Overall | Best blind | Against blind | {REFERENCE} against it | Log loss |")
     print("|---" * 9 + "|")
-    for name, some in results.items():
-        for place, result in enumerate(some):
+    for name, group in results.items():
+        for place, result in enumerate(group):
             scores, (low, high) = result.scores, result.shares.overall.interval or (0, 100)
             has_reference = REFERENCE in results.keys() - {name}
             cells = [

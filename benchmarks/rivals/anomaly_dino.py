@@ -24,14 +24,16 @@ def main() -> None:
         new = [path for path in paths if path not in known]
         for start in range(0, len(new), BATCH):
             images = (Image.open(path).convert("RGB").resize((SIDE, SIDE)) for path in new[start : start + BATCH])
-            tokens = model(torch.stack([normalize(to_tensor(one), MEAN, SPREAD) for one in images])).last_hidden_state
+            tokens = model(
+                torch.stack([normalize(to_tensor(image), MEAN, SPREAD) for image in images])
+            ).last_hidden_state
             known.update(zip(new[start:], torch.nn.functional.normalize(tokens[:, 1:], dim=2), strict=False))
         return [known[path] for path in paths]
 
     for examples, pictures in json.load(sys.stdin):
         bank, start = torch.cat(patches(examples)), time.perf_counter()
-        distances = (1 - (one @ bank.T).amax(dim=1) for one in patches(pictures))
-        scores = [float(one.topk(int(WORST_SHARE * len(one))).values.mean()) for one in distances]
+        distances = (1 - (features @ bank.T).amax(dim=1) for features in patches(pictures))
+        scores = [float(distance.topk(int(WORST_SHARE * len(distance))).values.mean()) for distance in distances]
         answers.append({"scores": scores, "seconds": time.perf_counter() - start})
     print(json.dumps(answers))
 

@@ -40,4 +40,4 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _size(path: Path) -> int:
-    return sum(one.lstat().st_size for one in (path.rglob("*") if path.is_dir() else [path]) if one.is_file())
+    return sum(file.lstat().st_size for file in (path.rglob("*") if path.is_dir() else [path]) if file.is_file())

@@ -67,11 +67,13 @@ def _by_file(firsts: Sequence[Result], seconds: Sequence[Result]) -> list[Pair]:
 
     A control is paired with the same control, and with other rows only if nothing else pairs.
     """
-    shared = [(one, other) for one in firsts for other in seconds if shared_episodes(one, other)]
+    shared = [(result, other) for result in firsts for other in seconds if shared_episodes(result, other)]
     pairs = []
-    for control in dict.fromkeys(one.control for one in firsts):
-        some = [(one, other) for one, other in shared if one.control == other.control == control]
-        pairs += [(one, other) for one, other in some if one.rows == other.rows or one.data == other.data] or some
+    for control in dict.fromkeys(result.control for result in firsts):
+        group = [(result, other) for result, other in shared if result.control == other.control == control]
+        pairs += [
+            (result, other) for result, other in group if result.rows == other.rows or result.data == other.data
+        ] or group
     return pairs or shared
 
 

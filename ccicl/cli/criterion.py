@@ -68,7 +68,7 @@ def _show(options: argparse.Namespace) -> None:
     out.print(_table([["Label", "Kind", "Examples"], *([*key, count] for key, count in sorted(kinds.items()))]))
     versions: list[Sequence[object]] = [["Version", "Time", "Change", "OK", "Reject"]]
     for number, version in enumerate(history.versions, 1):
-        sizes = Counter(one.side for one in history.entries(number).values())
+        sizes = Counter(entry.side for entry in history.entries(number).values())
         versions.append([number, f"{version.time:%Y-%m-%d %H:%M}", version.change, *(sizes[side] for side in SIDES)])
     out.print(_table(versions))
 
@@ -104,7 +104,7 @@ def _test(options: argparse.Namespace) -> int:
 
 
 def _table(lines: Sequence[Sequence[object]]) -> Table:
-    table = Table(*(Column(str(one), overflow="fold") for one in lines[0]), box=box.HORIZONTALS)
+    table = Table(*(Column(str(heading), overflow="fold") for heading in lines[0]), box=box.HORIZONTALS)
     for line in lines[1:]:
         table.add_row(*(printable(str(cell)) for cell in line))
     return table

@@ -41,4 +41,4 @@ def run(options: argparse.Namespace) -> int:
     say("\nTook {} min {} s.".format(*divmod(round(time.monotonic() - start), 60)))
     if page:
         say(f"Report: {page}")
-    return 1 if any(result.failed for some in results.values() for result in some) else 0
+    return 1 if any(result.failed for group in results.values() for result in group) else 0

@@ -21,7 +21,10 @@ def run(options: argparse.Namespace) -> int:
     if not (verdicts := judgement.verdicts):
         say("error: no file could be judged, so nothing was written")
         return 1
-    rejects, reviews = sum(one.verdict == "reject" for one in verdicts), sum(bool(one.review) for one in verdicts)
+    rejects, reviews = (
+        sum(verdict.verdict == "reject" for verdict in verdicts),
+        sum(bool(verdict.review) for verdict in verdicts),
+    )
     unjudged = f"; {len(judgement.unjudged):,} not judged" if judgement.unjudged else ""
     say(f"{rejects:,} reject, {len(verdicts) - rejects:,} OK; {reviews:,} of them for review{unjudged}")
     say(f"Verdicts:      {options.out}\nContact sheet: {sheet_of(options.out)}")

@@ -42,12 +42,12 @@ class Cell:
 
     @property
     def said(self) -> list[bool]:
-        return [one.verdict == "reject" for one in self.verdicts] or self.truths
+        return [verdict.verdict == "reject" for verdict in self.verdicts] or self.truths
 
     @property
     def box(self) -> tuple[int, int, int, int] | None:
         """Around the defect that it was rejected for."""
-        return next((one.box for one in self.verdicts if one.verdict == "reject"), None)
+        return next((verdict.box for verdict in self.verdicts if verdict.verdict == "reject"), None)
 
     def as_tile(self) -> Tile:
         return Tile(Image.open(self.path), (self.said[0], self.said[1]), self.box)
@@ -62,8 +62,8 @@ def show_customers(folder: Path) -> list[str]:
     page = html_template(Path(__file__).with_name("customers.html")).render(
         sentences=sentences,
         picture=picture,
-        examples=grouped(examples, lambda one: one.kind),
-        judged=grouped(judged, lambda one: one.kind),
+        examples=grouped(examples, lambda cell: cell.kind),
+        judged=grouped(judged, lambda cell: cell.kind),
         cells=[*examples, *judged],
         side_px=Image.open(new[0].path).width,
         credit=load_spec(SPEC).credit,
@@ -79,8 +79,8 @@ def _copied_cells(folder: Path) -> tuple[list[Cell], list[Cell]]:
     examples, new = list[Cell](), list[Cell]()
     for tier, sub in load_spec(SPEC).categories[MAKE].subcategories():
         count = CLEAN_EXAMPLES if tier is Tier.NORMAL else DEFECT_EXAMPLES
-        some = items[MAKE, sub.name]
-        for place, item in enumerate(seeded(0, sub.name).sample(some, min(len(some), count + MOST_NEW))):
+        group = items[MAKE, sub.name]
+        for place, item in enumerate(seeded(0, sub.name).sample(group, min(len(group), count + MOST_NEW))):
             cells, name = (examples, "examples") if place < count else (new, "new")
             cells.append(cell := Cell(folder / name / sub.name / item.path.name, tier))
             write_whole(cell.path, item.path.read_bytes())
@@ -89,7 +89,7 @@ def _copied_cells(folder: Path) -> tuple[list[Cell], list[Cell]]:
 
 @muted(False)
 def _judged(new: Sequence[Cell], examples: Sequence[Cell], criterion: int) -> list[Verdict]:
-    ok, reject = ([one.path for one in examples if one.truths[criterion] == side] for side in (False, True))
+    ok, reject = ([cell.path for cell in examples if cell.truths[criterion] == side] for side in (False, True))
     verdicts, unjudged = Criterion.fit(ok=ok, reject=reject, self_check=False).judge_all([cell.path for cell in new])
     if unjudged:
         raise DataError("\n".join(unjudged.values()))
@@ -98,19 +98,19 @@ def _judged(new: Sequence[Cell], examples: Sequence[Cell], criterion: int) -> li
 
 def _right_for_both(cells: Sequence[Cell]) -> tuple[int, int]:
     """How many were, and how many the best blind guess gets."""
-    return sum(one.said == one.truths for one in cells), max(Counter(tuple(one.truths) for one in cells).values())
+    return sum(cell.said == cell.truths for cell in cells), max(Counter(tuple(cell.truths) for cell in cells).values())
 
 
 def _in_words(cells: Sequence[Cell]) -> list[str]:
-    strict, lenient = (sum(one.said[place] == one.truths[place] for one in cells) for place in range(len(CRITERIA)))
-    changed = [one for one in cells if len(set(one.said)) > 1]
-    should = sum(Kind.of(one.tier) is Kind.SENSITIVE for one in cells)
+    strict, lenient = (sum(cell.said[place] == cell.truths[place] for cell in cells) for place in range(len(CRITERIA)))
+    changed = [cell for cell in cells if len(set(cell.said)) > 1]
+    should = sum(Kind.of(cell.tier) is Kind.SENSITIVE for cell in cells)
     both, blind = _right_for_both(cells)
     return [
         "A strict customer rejects every defect, and a lenient one tolerates hairline cracks and chipped corners. "
         "Only the labels of the examples say so.",
         f"Between them, {len(changed)} of {len(cells)} verdicts changed. {should} should have, and "
-        f"{sum(one.said == one.truths for one in changed)} of those did.",
+        f"{sum(cell.said == cell.truths for cell in changed)} of those did.",
         f"{strict} were right for the strict customer, {lenient} for the lenient one, and "
         f"{both} for both. The best blind guess gets {blind} right for both.",
     ]
@@ -118,9 +118,9 @@ def _in_words(cells: Sequence[Cell]) -> list[str]:
 
 def _picture(examples: Sequence[Cell], judged: Sequence[Cell]) -> bytes:
     """The cell whose verdict changed most clearly, with the example that it is most like and two others."""
-    query = max(judged, key=lambda one: one.verdicts[0].score - one.verdicts[1].score)
-    likest = next(one for one in examples if one.path == query.verdicts[1].closest)
-    return draw_episode([one.as_tile() for one in (examples[0], likest, examples[-1])], query.as_tile())
+    query = max(judged, key=lambda cell: cell.verdicts[0].score - cell.verdicts[1].score)
+    likest = next(cell for cell in examples if cell.path == query.verdicts[1].closest)
+    return draw_episode([cell.as_tile() for cell in (examples[0], likest, examples[-1])], query.as_tile())
 
 
 def _command(folder: Path) -> str:

@@ -22,7 +22,7 @@ class DemoLoop(SingleRun):
 
     def by_title(self) -> dict[str, list[Result]]:
         """Each one's results on the test rows, and then on the control. The last is the last recipe's."""
-        return grouped([*self._of_baseline, *self.results], lambda one: TITLES.get(one.model, "base model"))
+        return grouped([*self._of_baseline, *self.results], lambda result: TITLES.get(result.model, "base model"))
 
     async def _ask_backend(self, tasks: Sequence[Task]) -> list[Result]:
         self._of_baseline = results = await super()._ask_backend(tasks)

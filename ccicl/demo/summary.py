@@ -15,12 +15,12 @@ Results = Mapping[str, Sequence[Result]]  # by title: on the test rows, and then
 
 def summary_table(results: Results) -> Table:
     files = next(iter(results.values()))
-    headings = [(one.control or "overall").replace("-", " ").capitalize() for one in files]
-    table = Table("Percent right", *(Column(one, justify="right") for one in headings), box=box.HORIZONTALS)
-    for title, some in results.items():
-        table.add_row(title, *(_with_interval(one.shares.overall) for one in some))
+    headings = [(result.control or "overall").replace("-", " ").capitalize() for result in files]
+    table = Table("Percent right", *(Column(heading, justify="right") for heading in headings), box=box.HORIZONTALS)
+    for title, group in results.items():
+        table.add_row(title, *(_with_interval(result.shares.overall) for result in group))
     table.add_section()
-    table.add_row("Best blind guess", *(f"{one.baselines[one.best_blind].overall:.0f}" for one in files))
+    table.add_row("Best blind guess", *(f"{result.baselines[result.best_blind].overall:.0f}" for result in files))
     return table
 
 
@@ -32,7 +32,9 @@ def sentences(results: Results) -> list[str]:
         f"which only the labels of three examples show. Each of {len(last.outcomes)} cells counts if it is right for "
         "both. Brackets hold 95% intervals."
     ]
-    if findings := [f"the {name} {one.finding}" for name, some in results.items() for one in control_findings(some)]:
+    if findings := [
+        f"the {name} {finding.finding}" for name, group in results.items() for finding in control_findings(group)
+    ]:
         lines.append(f"Crossed episodes cannot be won by counting labels. By those, {'; '.join(findings)}.")
     return [
         *lines,

@@ -137,7 +137,7 @@ def _question(number: int, query: ChoiceQuery) -> Question:
 def _choice(query: ChoiceQuery, reply: Reply) -> Choice:
     letters = list(LETTERS[: len(query.options)])
     if letter := reply.answer(letters):
-        chances = [math.exp(reply.logprobs.get(one, -math.inf)) for one in letters] if reply.logprobs else None
-        return Choice(letters.index(letter), chances and [one / sum(chances) for one in chances])
+        chances = [math.exp(reply.logprobs.get(letter, -math.inf)) for letter in letters] if reply.logprobs else None
+        return Choice(letters.index(letter), chances and [chance / sum(chances) for chance in chances])
     said = "" if reply.refused else reply.text.strip(" \n.*\"'").casefold()  # Some give the option's words.
-    return Choice(next((place for place, one in enumerate(query.options) if one.casefold() == said), None))
+    return Choice(next((place for place, option in enumerate(query.options) if option.casefold() == said), None))

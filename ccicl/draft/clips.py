@@ -74,7 +74,7 @@ def draft_clips(root: Path, spec_name: str, window: float, out: Path, drafter: D
 def _videos(source: Root, spec: Spec, window: float, report: InputReport) -> Iterator[_Video]:
     """A row of a clip table replaces a data set's own label, so videos that have one are not asked about."""
     matcher, key = Matcher(spec), surveillance.video_key
-    official = grouped(surveillance.official_items(source, report), lambda one: key(one.path))
+    official = grouped(surveillance.official_items(source, report), lambda item: key(item.path))
     classless = {name for name, items in official.items() if items[0].subcategory == surveillance.UNLABELLED}
     if labelled := len(official) - len(classless):
         say(f"{labelled:,} videos are labelled by their data set, and stay as they are.")
@@ -100,7 +100,9 @@ def _videos(source: Root, spec: Spec, window: float, report: InputReport) -> Ite
         if len(classes) >= len(LETTERS):
             raise DataError(f"{spec.name}: {category} has over {len(LETTERS) - 1} classes, too many for one question")
         marked: list[Item] = official.get(key(path), [])
-        spans = [(one.start or 0, min(one.end or 0, probe.seconds)) for one in marked] or windows(probe.seconds, window)
+        spans = [(item.start or 0, min(item.end or 0, probe.seconds)) for item in marked] or windows(
+            probe.seconds, window
+        )
         yield _Video(path, category, spans, classes, None if named or marked else next(iter(tiers)))
 
 

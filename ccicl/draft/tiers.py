@@ -61,7 +61,7 @@ def _query(summary: SourceSummary, category: str, name: str, drafter: Drafter, p
     seeded(DEFAULT_SEED, "draft", category, name).shuffle(items)
     shown = [
         drafter.store(_picture(item), DEFAULT_IMAGE_SIZE)
-        for item in [one for one in items if not one.missing][:pictures]
+        for item in [item for item in items if not item.missing][:pictures]
     ]
     others = ", ".join(list(summary.categories[category])[:MOST_NAMES])
     parts: list[str | Path] = [f'Samples of "{category}" are sorted into these classes: {others}.\n']
@@ -93,7 +93,7 @@ def ranked(choices: Mapping[str, Choice]) -> dict[str, Placing]:
         return sorted(choices, key=lambda name: (list(Tier).index(tiers[name]), severity[name], name))
 
     for tier in (Tier.NORMAL, Tier.SEVERE, Tier.MINOR):
-        kinds = [Kind.of(one) for one in tiers.values()]
+        kinds = [Kind.of(tier) for tier in tiers.values()]
         if Kind.of(tier) not in kinds:
             spare = [name for name in order() if kinds.count(Kind.of(tiers[name])) > 1]
             name = _nearest(tier, spare, tiers)

@@ -43,7 +43,7 @@ def draft_views(root: str, spec: str | None, names: Sequence[str], out: Path, dr
     if not found:
         report.fail(f"{root}: none of its images can be read")
         raise report.error()
-    choices = drafter.ask([one for _, (one,) in found])
+    choices = drafter.ask([query for _, (query,) in found])
     tell_of_doubts(choices, model, report)
     views = ["" if choice.place is None else [*names, ""][choice.place] for choice in choices]
     lines = [
@@ -76,5 +76,5 @@ def _images(root: str, spec: str | None, report: InputReport) -> list[Item]:
 
 
 def _path(item: Item, root: str) -> str:
-    top = next((one for one in (Path(root), extracted_images()) if item.path.is_relative_to(one)), None)
+    top = next((path for path in (Path(root), extracted_images()) if item.path.is_relative_to(path)), None)
     return f"./{item.path.relative_to(top)}" if top else str(item.path.absolute())

@@ -47,12 +47,12 @@ def describe(work: Pipeline) -> Iterator[str]:
             if retirement := retirement_of(runner.model):
                 yield f"  Warning: {retirement.in_words(runner.model)}"
             forecasts = [_forecasts(runner, build, work) for build in files]
-            known = [one for some in forecasts for one in some]
-            costs += [one.cost for one in known if one.cost is not None]
+            known = [forecast for group in forecasts for forecast in group]
+            costs += [forecast.cost for forecast in known if forecast.cost is not None]
             yield f"  {sums(known)}" if known else "  its cost is unknown"
-            if any(one.cost is None for one in known):
+            if any(forecast.cost is None for forecast in known):
                 yield "  No price is known for it, so it is not in the total. Its key `price` gives one."
-            if known and (unknown := [build.name for build, some in zip(files, forecasts, strict=True) if not some]):
+            if known and (unknown := [build.name for build, group in zip(files, forecasts, strict=True) if not group]):
                 yield f"  and those of {', '.join(unknown)}, which cannot be told without the data"
     if costs:
         yield f"\nHosted APIs: about {dollars(sum(costs))} in all, by estimated tokens. --max-cost sets a limit."

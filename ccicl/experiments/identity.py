@@ -15,7 +15,7 @@ def base_identity(engine: str, model: Model, runner: Runner, log: AnswerLog) -> 
     settings, dtype = Endpoint("", "", SELF_HOSTED_SETTINGS).with_request(runner.request).settings, runner.dtype
     typed = [engine, model.weights, model.swift["model_kwargs"], settings, dtype or model.swift["torch_dtype"]]
     weights = fingerprint(find_folder(model.weights))
-    current, logged = json.dumps([*typed, weights]), [one.identity for one in reversed(log.evaluations)]
+    current, logged = json.dumps([*typed, weights]), [record.identity for record in reversed(log.evaluations)]
     if current in logged:
         return current
     if not Path(model.weights).is_dir():  # Weights on the Hub have no fingerprint until they are downloaded.

@@ -83,18 +83,18 @@ class LocalModel:
                         if self._ask(endpoint.with_request(self.tasks[0].runner.request), work, log):
                             return
                 except FAILURES as error:  # Each adapter's name is in its path, and in no other's.
-                    named = [one for one in self.tasks if one.train and str(one.cell.subject) in str(error)]
+                    named = [task for task in self.tasks if task.train and str(task.cell.subject) in str(error)]
                     self._drop(named or self.tasks, error)
 
     def _ask(self, endpoint: Endpoint, work: Work, log: AnswerLog) -> bool:
         """Whether the server lasted. vLLM is quicker if models take turns, but a crash then has no one cause."""
         for subjects, rows in work:
             take_turns = subjects[0].is_on_vllm and not self._has_died
-            for some in [subjects] if take_turns else [[one] for one in subjects]:
+            for group in [subjects] if take_turns else [[subject] for subject in subjects]:
                 try:
-                    asyncio.run(ask_all(endpoint, some, [rows], log))
+                    asyncio.run(ask_all(endpoint, group, [rows], log))
                 except FAILURES as error:
-                    self._died(some if len(some) == 1 else [], rows, error)
+                    self._died(group if len(group) == 1 else [], rows, error)
                     return False
                 self._deaths = 0
         return True
@@ -103,7 +103,7 @@ class LocalModel:
         self._deaths, self._has_died = self._deaths + 1, True
         self._given_up |= {(subject, rows.fingerprint) for subject in blamed}
         self.fail(
-            [one for one in self.tasks if one.cell.logged_as in blamed and rows.fingerprint in one.cell.rows], error
+            [task for task in self.tasks if task.cell.logged_as in blamed and rows.fingerprint in task.cell.rows], error
         )
         if self._deaths > RESTARTS:
             self._drop(self.tasks, error)
@@ -140,8 +140,8 @@ class LocalModel:
         for subjects, rows in by_file.values():
             for subject in subjects:
                 log.add_evaluation(subject, rows)
-            left = [one for one in subjects if (one, rows.fingerprint) not in self._given_up]
-            if left := [one for one in left if unanswered(log, one, rows)]:
+            left = [subject for subject in subjects if (subject, rows.fingerprint) not in self._given_up]
+            if left := [subject for subject in left if unanswered(log, subject, rows)]:
                 work.append((left, rows))
         return work
 

@@ -63,7 +63,7 @@ class Pipeline:
 
     @property
     def builds(self) -> list[Build]:
-        return list({one.name: one for task in self.tasks for one in (task.train, task.test) if one}.values())
+        return list({build.name: build for task in self.tasks for build in (task.train, task.test) if build}.values())
 
     def is_tested(self, build: Build) -> bool:
         return any(task.test.name == build.name for task in self.tasks)
@@ -84,7 +84,7 @@ class Pipeline:
             (tasks, partial(tasks[0].check_model, self.engine, install=install)) for tasks in by_model
         ]
         for build in {build.data: build for build in self.builds}.values():
-            needing = [one for one in self.tasks if build.data in (one.test.data, one.train and one.train.data)]
+            needing = [task for task in self.tasks if build.data in (task.test.data, task.train and task.train.data)]
             checks.append((needing, build.check_source))
         found = []
         for tasks, check in checks:
@@ -125,7 +125,7 @@ class Pipeline:
     def _build(self) -> None:
         self._announce(1, [])
         for build in self.builds:
-            needing = [one for one in self.tasks if build.name in (one.test.name, one.train and one.train.name)]
+            needing = [task for task in self.tasks if build.name in (task.test.name, task.train and task.train.name)]
             tested = [task for task in needing if task.test.name == build.name]
             if all(task.cell.error for task in needing) and not (self.layout.data(build) / MANIFEST).exists():
                 continue  # One that is there may have answers in the log, which count without a key.
@@ -193,10 +193,10 @@ class Pipeline:
         log = AnswerLog(self.layout.out)
         for task in self.tasks:
             if not task.train and (backend := task.runner.backend):
-                for one in log.evaluations:
-                    is_same = (one.model, [one.rows]) == (task.runner.model, task.cell.rows[:1])
-                    if is_same and one.identity.startswith(f"{backend.address} "):
-                        task.cell.subject, task.cell.identity = one.model, one.identity
+                for record in log.evaluations:
+                    is_same = (record.model, [record.rows]) == (task.runner.model, task.cell.rows[:1])
+                    if is_same and record.identity.startswith(f"{backend.address} "):
+                        task.cell.subject, task.cell.identity = record.model, record.identity
         return log
 
     def _left_for(self, task: Task) -> float | None:

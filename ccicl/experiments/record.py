@@ -50,7 +50,7 @@ class Cell(BaseModel):
 
     @property
     def roles(self) -> set[str]:
-        return {one.role for one in (self.model, self.trained_on, self.data) if one}
+        return {named.role for named in (self.model, self.trained_on, self.data) if named}
 
     @property
     def place(self) -> Place:

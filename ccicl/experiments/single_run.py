@@ -105,18 +105,20 @@ class SingleRun(Pipeline):
         self._write_scores()
 
     def _tell_duration(self) -> None:
-        waiting = [one for one in self.trainings if not one.is_finished()]
+        waiting = [each for each in self.trainings if not each.is_finished()]
         if not waiting or has_gpu() or waiting[0].rows.is_video:
             return
         if waiting[0].rows.image_size == load_model("smolvlm").image_size == waiting[0].model.image_size:
-            asked = [one for task in self._served for rows in self._files[task.test.name] for one in rows.questions]
-            seconds = _seconds([image for one in asked for image in one.images], ASKED_IMAGE_SECONDS)
-            for one in waiting:
-                epochs = one.model.swift.get("num_train_epochs", 0)
+            asked = [
+                question for task in self._served for rows in self._files[task.test.name] for question in rows.questions
+            ]
+            seconds = _seconds([image for question in asked for image in question.images], ASKED_IMAGE_SECONDS)
+            for training in waiting:
+                epochs = training.model.swift.get("num_train_epochs", 0)
                 seconds += _seconds(
-                    [image for row in one.rows.rows for image in row.images], epochs * TRAINED_IMAGE_SECONDS
+                    [image for row in training.rows.rows for image in row.images], epochs * TRAINED_IMAGE_SECONDS
                 )
-                seconds += WIRING_SECONDS if one.rows.recipe.is_computed else 0
+                seconds += WIRING_SECONDS if training.rows.recipe.is_computed else 0
             say(f"Training and scoring take about {seconds / 60:,.0f} minutes on 2 cores.")
 
     def _write_scores(self) -> None:
@@ -130,8 +132,8 @@ class SingleRun(Pipeline):
             "adapters": {task.cell.subject: task.cell.adapter_folder for task in tuned},
             "results": [result.as_json() for result in results if not result.control],
             "blind_baselines": {name: vars(scores) for name, scores in results[0].baselines.items()},
-            "controls": [{"control": one.control, **one.as_json()} for one in results if one.control],
-            "readings": [one.as_json() for one in control_findings(results)],
+            "controls": [{"control": result.control, **result.as_json()} for result in results if result.control],
+            "readings": [finding.as_json() for finding in control_findings(results)],
         }
         write_whole(self.layout.out / "run.json", f"{json.dumps(record, indent=2)}\n".encode())
 

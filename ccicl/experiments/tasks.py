@@ -55,7 +55,7 @@ class Task:
 def tasks_of(plan: Plan, swaps: Swaps) -> list[Task]:
     """In the order of the plan's table, with those that `swaps` leaves out. The baseline joins every plan."""
     models = list(plan.models)
-    if not any(one.role == BASELINE for one in models):
+    if not any(runner.role == BASELINE for runner in models):
         models.append(Runner.model_validate(runner_fields(BASELINE)))
     return [task for model in models for task in _of_model(plan, swaps, model)]
 

@@ -35,7 +35,7 @@ def watch(folders: Sequence[Path], table: Path, sort: SortFolders, prepare: Call
     def is_new(path: Path) -> bool:
         return not sort.holds(path) and _written(path) > judged.get(path.resolve(), -math.inf)
 
-    if others := [one for one in folders if not one.is_dir()]:
+    if others := [folder for folder in folders if not folder.is_dir()]:
         raise DataError(f"{others[0]}: is not a folder, which --watch needs")
     columns = check_out(table, FORMATS[1:])
     with locked_table(table):
@@ -74,7 +74,7 @@ def _arrivals(folders: Sequence[Path], is_wanted: Callable[[Path], bool]) -> Ite
     touched = list(folders)  # They are listed once the watcher runs, so that nothing falls between the two.
     for changes in watchfiles.watch(*folders, watch_filter=None, rust_timeout=200, yield_on_timeout=True):
         touched += [_as_given(Path(name), folders) for _, name in changes]
-        for path in (one for each in touched for one in (walk(each) if each.is_dir() else [each])):
+        for path in (path for each in touched for path in (walk(each) if each.is_dir() else [each])):
             if is_picture(path) and not path.name.startswith(".") and is_wanted(path):
                 waiting.setdefault(path, ("", 0))
         touched, now = [], time.monotonic()
@@ -84,14 +84,16 @@ def _arrivals(folders: Sequence[Path], is_wanted: Callable[[Path], bool]) -> Ite
             elif state != before:
                 waiting[path] = state, now
         quiet = iter([path for path, (_, since) in waiting.items() if now - since >= QUIET_SECONDS])
-        while some := list(islice(quiet, AT_ONCE)):
-            whole = [path for path in some if waiting.pop(path)[0] == state_of(path)]
+        while paths := list(islice(quiet, AT_ONCE)):
+            whole = [path for path in paths if waiting.pop(path)[0] == state_of(path)]
             yield without_masks(whole, folders, lambda line: say(f"Warning: {line}"))
 
 
 def _as_given(path: Path, folders: Sequence[Path]) -> Path:
     """The watcher's paths are absolute."""
-    return next((one / path.relative_to(one.absolute()) for one in folders if one.absolute() in path.parents), path)
+    return next(
+        (folder / path.relative_to(folder.absolute()) for folder in folders if folder.absolute() in path.parents), path
+    )
 
 
 def _append(verdicts: Sequence[Verdict], table: Path, columns: Sequence[str]) -> None:
@@ -109,7 +111,7 @@ def _recover(table: Path) -> dict[Path, float]:
         text = io.StringIO(whole.decode("utf-8-sig", "surrogateescape"), newline="")
         try:
             lines = jsonlines.Reader(text) if is_jsonl(table) else csv.DictReader(text)
-            judged = {Path(one["path"]).resolve(): datetime.fromisoformat(one["time"]).timestamp() for one in lines}
+            judged = {Path(line["path"]).resolve(): datetime.fromisoformat(line["time"]).timestamp() for line in lines}
         except (ValueError, TypeError, KeyError, csv.Error) as error:
             raise DataError(f"{table}: has been edited, so it stays; choose another --out ({error})") from error
         file.truncate(len(whole))

@@ -13,12 +13,12 @@ def caveats(entries: Sequence[Entry]) -> list[str]:
     notes = []
     if stand_ins := stand_ins_of(entries):
         notes.append(f"Stand-ins: {'; '.join(stand_ins)}. Their scores say nothing of what they stand for.")
-    for some in grouped(entries, lambda entry: entry.data.label).values():
-        if answered := [entry for entry in some if entry.answers]:
+    for group in grouped(entries, lambda entry: entry.data.label).values():
+        if answered := [entry for entry in group if entry.answers]:
             fullest = max(answered, key=lambda entry: len(entry.answers.rows.episodes) if entry.answers else 0)
             notes += _of_data(
                 fullest,
-                is_trained_on=any(one.trained_on and one.trained_on.role == fullest.data.role for one in entries),
+                is_trained_on=any(entry.trained_on and entry.trained_on.role == fullest.data.role for entry in entries),
             )
     if any(paper_sizes(entry.data.paper_name) and not entry.data.stands_for for entry in entries if entry.answers):
         notes.append(
@@ -35,10 +35,10 @@ def caveats(entries: Sequence[Entry]) -> list[str]:
 
 
 def stand_ins_of(entries: Sequence[Entry]) -> list[str]:
-    named = dict.fromkeys(one for entry in entries for one in (entry.model, entry.data) if one.stands_for)
+    named = dict.fromkeys(named for entry in entries for named in (entry.model, entry.data) if named.stands_for)
     return [
-        f"{title} for {', '.join(str(one.stands_for) for one in some)}"
-        for title, some in grouped(named, lambda one: one.title).items()
+        f"{title} for {', '.join(str(named.stands_for) for named in nameds)}"
+        for title, nameds in grouped(named, lambda named: named.title).items()
     ]
 
 
@@ -70,7 +70,7 @@ def problem(entry: Entry) -> str:
     if result.failed:
         whole = f"{len(result.outcomes):,} of {len(entry.answers.rows.episodes):,}"
         sentences.append(f"Partial, and may mislead: only {whole} episodes have all their replies.")
-    elif entry.error or any(one.result.failed for one in entry.controls):
+    elif entry.error or any(answers.result.failed for answers in entry.controls):
         sentences.append("Its controls are not finished.")
     if unreadable := result.unparsed + result.refused:
         sentences.append(f"{unreadable:,} of {result.replies:,} replies gave no answer, and count as wrong.")
@@ -79,4 +79,8 @@ def problem(entry: Entry) -> str:
 
 def doubts(entry: Entry) -> list[str]:
     """Of its own answers and those to its controls."""
-    return list(dict.fromkeys(doubt for one in (entry.answers, *entry.controls) if one for doubt in one.result.doubts))
+    return list(
+        dict.fromkeys(
+            doubt for answers in (entry.answers, *entry.controls) if answers for doubt in answers.result.doubts
+        )
+    )

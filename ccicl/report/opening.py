@@ -32,7 +32,7 @@ def first_episode(scored: Sequence[Scored]) -> bytes | None:
     for entry, result in plain_ones(scored):
         if not (answers := entry.answers):
             continue
-        sensitive = (one for one in answers.rows.episodes if len({question.truth for question in one}) > 1)
+        sensitive = (episode for episode in answers.rows.episodes if len({question.truth for question in episode}) > 1)
         if rows := {question.criterion: question.row for question in next(sensitive, ())}:
             with suppress(DataError, OSError, ValueError):  # Its pictures are gone, or its shots are text.
                 return _drawn(rows[result.criteria[0]], rows[result.criteria[-1]], answers.folder or Path())
@@ -53,7 +53,7 @@ def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:
     plain = plain_ones(scored)
     usual = [pair for pair in plain if not pair[0].form_words] or plain
     sets = list(grouped(usual, lambda pair: pair[0].data_label).items())[:MOST_DATA_SETS]
-    sentences = [_on_one_set(data, some) for data, some in sets]
+    sentences = [_on_one_set(data, group) for data, group in sets]
     entries = [entry for study in studies for entry in study.entries]
     if stand_ins_of(entries):
         sentences.append("Some models or data sets here are stand-ins, so these are not the paper's results.")
@@ -81,13 +81,13 @@ def _on_one_set(data: str, scored: Sequence[Scored]) -> str:
     )
     if entry.reading:
         sentence += f" By the controls, it {entry.reading.finding}."
-    if others := [one.reading.finding for one, _ in scored if one.reading and one is not entry]:
+    if others := [other.reading.finding for other, _ in scored if other.reading and other is not entry]:
         sentence += f" {_of_the_others(others)}"
     return sentence
 
 
 def _of_the_others(found: Sequence[Finding]) -> str:
-    reading = sum(one in (Finding.READS, Finding.PROBABLY, Finding.PARTLY) for one in found)
+    reading = sum(finding in (Finding.READS, Finding.PROBABLY, Finding.PARTLY) for finding in found)
     if not reading:
         return "Of the other models, none is shown to read the examples."
     seem = "seems" if reading == 1 else "seem"

@@ -94,8 +94,8 @@ class _Maker:
             for chart in (*score_charts(scored, self._colours), *run_charts(scored, adapters))
             if chart not in self._shown
         )
-        for kind, some in grouped(charts, lambda chart: chart.kind).items():
-            yield Section(*FIGURES[kind], self._drawn(some, kind))
+        for kind, group in grouped(charts, lambda chart: chart.kind).items():
+            yield Section(*FIGURES[kind], self._drawn(group, kind))
 
     def _traces(self, scored: Sequence[Scored], name: str) -> list[Table]:
         table = reasoning_table(scored)

@@ -62,7 +62,7 @@ def top_tokens(response: Any) -> TopTokens:
     """Empty if the server gave no log-probabilities."""
     with suppress(LookupError, TypeError, ValueError):
         first = response["choices"][0]["logprobs"]["content"][0]
-        top = sorted((float(one["logprob"]), ascii(one["token"])) for one in first.get("top_logprobs") or [first])
+        top = sorted((float(token["logprob"]), ascii(token["token"])) for token in first.get("top_logprobs") or [first])
         return {token: value for value, token in top if -1000 < value <= 1}
     return {}
 

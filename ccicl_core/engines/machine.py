@@ -38,13 +38,13 @@ class Workload:
     def check(self, *, install: bool = True) -> None:
         """Raises the problems. The engine is installed only if there are none without it, to try its torch."""
         findings = list(self.findings())
-        is_untried = any(one.subject == "torch" and one.state == "unknown" for one in findings)
+        is_untried = any(finding.subject == "torch" and finding.state == "unknown" for finding in findings)
         if install and is_untried and isinstance(self.program, Environment):
             _raise_problems(findings)
             self.program.build()
             findings = list(self.findings())
         _raise_problems(findings)
-        for warning in (one for one in findings if install and one.state == "warning"):
+        for warning in (finding for finding in findings if install and finding.state == "warning"):
             say(f"Warning: {warning.text}")
 
     def findings(self) -> Iterator[Finding]:
@@ -142,7 +142,7 @@ class Workload:
 
 
 def _raise_problems(findings: list[Finding]) -> None:
-    if problems := [one.text for one in findings if one.state == "problem"]:
+    if problems := [finding.text for finding in findings if finding.state == "problem"]:
         raise EngineError("\n".join(problems))
 
 

@@ -151,8 +151,8 @@ def _own(file: ModelFile, recipe: str) -> Model:
 
 def _family_of(weights: str, config: dict[str, Any]) -> str | None:
     models = [_listed(name, "mct") for name in MODEL_NAMES]
-    named = [one.name for one in models if one.weights == weights]
-    return next(iter(named + [one.name for one in models if one.card.family and one.card.takes(config)]), None)
+    named = [model.name for model in models if model.weights == weights]
+    return next(iter(named + [model.name for model in models if model.card.family and model.card.takes(config)]), None)
 
 
 def _refuse_other_family(model: Model, weights: str, config: dict[str, Any], family: str | None) -> None:

@@ -32,12 +32,15 @@ def unusual_squares(pictures: Sequence[Embeddings]) -> list[RelativeBox | None]:
     """None for the plainest picture, and for those that are about as plain."""
     maps = [
         smoothed(
-            np.mean([nearest_distances(one, other) for place, other in enumerate(pictures) if place != own], axis=0)
+            np.mean([nearest_distances(picture, other) for place, other in enumerate(pictures) if place != own], axis=0)
         )
-        for own, one in enumerate(pictures)
+        for own, picture in enumerate(pictures)
     ]
-    levels = [top_k_scores(one)[0] - BACKGROUND * np.log(np.quantile(one, 0.8)) for one in maps]
-    return [None if level <= min(levels) + MARGIN else _square(one) for one, level in zip(maps, levels, strict=True)]
+    levels = [top_k_scores(distances)[0] - BACKGROUND * np.log(np.quantile(distances, 0.8)) for distances in maps]
+    return [
+        None if level <= min(levels) + MARGIN else _square(distances)
+        for distances, level in zip(maps, levels, strict=True)
+    ]
 
 
 def _square(distances: Floats) -> RelativeBox:

@@ -88,7 +88,7 @@ def make_plan(
     )
     episodes = {split: _episodes(samples, spec, split, options, report) for split in SPLITS}
     episodes["train"] = recipe.episodes(episodes["train"], samples["train"], options)
-    of_clips = any(episode.query.span for some in episodes.values() for episode in some)
+    of_clips = any(episode.query.span for group in episodes.values() for episode in group)
     rendering = replace(rendering, size=options.long_side(of_clips=of_clips))
     folders = {item.path.parent for item in items if not item.line}
     plan = BuildPlan(spec, options, rendering, samples, episodes, folders, report)

@@ -45,12 +45,12 @@ def build(name: str, root: str | Path | None, out: str | Path, options: BuildOpt
         raise DataError(f"{root}: lacks MMBench's columns of options, A to D. Is it MMStar?")
     turns = _circular(questions, report) if name == "mmbench" else [[question] for question in questions]
     seeded(options.seed, "questions").shuffle(turns)
-    turns = sorted(turns[: options.episodes], key=lambda some: some[0].index)
-    if changed := [some[0].where for some in turns if _text(some[0]) != inert(_text(some[0]))]:
+    turns = sorted(turns[: options.episodes], key=lambda questions: questions[0].index)
+    if changed := [questions[0].where for questions in turns if _text(questions[0]) != inert(_text(questions[0]))]:
         report.warn(f"{changed[0]}: holds a tag, whose brackets are made harmless{likewise(len(changed))}")
 
     size = options.image_size or LONG_SIDE
-    places = {question.image: question.where for some in reversed(turns) for question in reversed(some)}
+    places = {question.image: question.where for questions in reversed(turns) for question in reversed(questions)}
     names = {
         image: [f"{short_hash(RENDERING, 'whole', size, hashlib.sha256(image).hexdigest())}.jpg"] for image in places
     }
@@ -60,9 +60,9 @@ def build(name: str, root: str | Path | None, out: str | Path, options: BuildOpt
         return [as_jpeg(scaled(image, size) if max(image.size) > size else image)]
 
     def rows() -> Iterator[Row]:
-        for some in turns:
-            for turn, question in enumerate(some):
-                yield _row(question, some[0], turn, folder.media_path(out, names[question.image][0]))
+        for questions in turns:
+            for turn, question in enumerate(questions):
+                yield _row(question, questions[0], turn, folder.media_path(out, names[question.image][0]))
 
     manifest = Manifest(
         spec={"name": name, "credit": BENCHMARKS[name]},

@@ -69,7 +69,9 @@ def _varied(episodes: Sequence[T], query: Callable[[T], Sample | Meta]) -> list[
     by_tier = grouped(episodes, lambda episode: query(episode).tier or "")
     queues = []
     for number, tier in enumerate(sorted(by_tier)):
-        kinds = list(grouped(by_tier[tier], lambda one: (query(one).category, query(one).subcategory)).values())
+        kinds = list(
+            grouped(by_tier[tier], lambda episode: (query(episode).category, query(episode).subcategory)).values()
+        )
         first = number * len(kinds) // len(by_tier)  # so that the tiers start in different categories
         queues.append(take_turns(kinds[first:] + kinds[:first]))
     return take_turns(queues)

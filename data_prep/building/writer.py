@@ -23,7 +23,7 @@ def write_plan(plan: BuildPlan, out: str | Path) -> Manifest:
         for sample in (episode.query, *(() if plan.options.prompt == "text" else episode.shots))
     }
     names = {sample: plan.rendering.names(sample) for sample in pictured}
-    paths = {sample: [folder.media_path(out, name) for name in some] for sample, some in names.items()}
+    paths = {sample: [folder.media_path(out, name) for name in group] for sample, group in names.items()}
     blank_name, grey = plan.rendering.blank()
     blank = folder.media_path(out, blank_name)
     files: dict[str, Iterable[object]] = {f"{split}.jsonl": _rows(plan, split, paths, blank) for split in SPLITS}

@@ -13,8 +13,10 @@ _OPPOSITE: dict[Label, Label] = {"Yes": "No", "No": "Yes"}
 def relabelled(contexts: Sequence[Context], control: Control | None, seed: int, episode: str) -> Sequence[Context]:
     if control == "flipped-labels":
         return [
-            replace(one, labels=tuple(_OPPOSITE[label] for label in one.labels), answer=_OPPOSITE[one.answer])
-            for one in contexts
+            replace(
+                context, labels=tuple(_OPPOSITE[label] for label in context.labels), answer=_OPPOSITE[context.answer]
+            )
+            for context in contexts
         ]
     return _shuffled(contexts, seed, episode) if control == "shuffled-labels" else contexts
 
@@ -24,6 +26,6 @@ def _shuffled(contexts: Sequence[Context], seed: int, episode: str) -> list[Cont
     rng, places = seeded(seed, "labels", episode), list(range(len(contexts[0].labels)))
     while True:
         rng.shuffle(places)
-        moved = [replace(one, labels=tuple(one.labels[place] for place in places)) for one in contexts]
-        if all(one != before for one, before in zip(moved, contexts, strict=True)):
+        moved = [replace(context, labels=tuple(context.labels[place] for place in places)) for context in contexts]
+        if all(context != before for context, before in zip(moved, contexts, strict=True)):
             return moved

@@ -50,7 +50,7 @@ def _twins(
     pool: Sequence[Sample], category: Category, options: BuildOptions
 ) -> Iterator[tuple[list[Sample], tuple[Sample, ...]]]:
     """Two queries and their shots. The pairs of sub-categories take turns, and no sample is a query twice."""
-    by_kind, by_name = grouped(pool, lambda one: one.kind), grouped(pool, lambda one: one.subcategory)
+    by_kind, by_name = grouped(pool, lambda sample: sample.kind), grouped(pool, lambda sample: sample.subcategory)
     rng = seeded(options.seed, "crossed", pool[0].category, pool[0].view)
     waiting = {
         sub.name: rng.sample(by_name[sub.name], len(by_name[sub.name]))[: sub.test or None]
@@ -67,7 +67,7 @@ def _twins(
         groups = {query.group for query in queries}
         places = [by_kind.get(Kind.NORMAL, []), by_kind.get(Kind.SEVERE, []), *(by_name[name] for name in pair)]
         drawn = [draw_outside(place, sets, groups, rng) for place in places]
-        if all(len(some) == sets for some in drawn):
-            shots = [shot for some in drawn for shot in some]
+        if all(len(samples) == sets for samples in drawn):
+            shots = [shot for samples in drawn for shot in samples]
             rng.shuffle(shots)
             yield queries, tuple(shots)

@@ -57,7 +57,7 @@ def make_episodes(
 
     Queries are chosen and named without a look at the variant, so that the results of variants pair up.
     """
-    pools = {key: Pool(some) for key, some in grouped(samples, lambda sample: (sample.category, sample.view)).items()}
+    pools = {key: Pool(group) for key, group in grouped(samples, lambda sample: (sample.category, sample.view)).items()}
     queues: list[list[tuple[str, Sample]]] = []
     tiers = {}
     for name, members in grouped(samples, lambda sample: sample.category).items():
@@ -69,8 +69,8 @@ def make_episodes(
         if options.criteria == 3 and (absent := set(Tier) - present):
             warn(f"{name}: two of its three criteria coincide, because its {split} split has no {min(absent)} sample")
         candidates = {
-            subcategory: _candidates(some, pools, split, options, warn)
-            for subcategory, some in grouped(members, lambda sample: sample.subcategory).items()
+            subcategory: _candidates(samples, pools, split, options, warn)
+            for subcategory, samples in grouped(members, lambda sample: sample.subcategory).items()
         }
         queues.append(_queries(candidates, spec.categories[name], split, severe_first=len(queues) % 2 == 1))
 

@@ -44,9 +44,11 @@ class Pool:
     """The samples of one category, split and view."""
 
     def __init__(self, samples: Sequence[Sample]) -> None:
-        self._kinds = {kind: _Choices(some) for kind, some in grouped(samples, lambda sample: sample.kind).items()}
-        self._tiers = {tier: _Choices(some) for tier, some in grouped(samples, lambda sample: sample.tier).items()}
-        self._names = {name: _Choices(some) for name, some in grouped(samples, lambda one: one.subcategory).items()}
+        self._kinds = {kind: _Choices(group) for kind, group in grouped(samples, lambda sample: sample.kind).items()}
+        self._tiers = {tier: _Choices(group) for tier, group in grouped(samples, lambda sample: sample.tier).items()}
+        self._names = {
+            name: _Choices(group) for name, group in grouped(samples, lambda sample: sample.subcategory).items()
+        }
 
     def lacks(self, query: Sample) -> list[Kind]:
         """The kinds of shot that nothing outside the query's own group can supply."""
@@ -77,7 +79,7 @@ class Pool:
                 if not (shot := shot or choices.draw(query, drawn[name], rng)):
                     raise TooFewError(name)
                 drawn[name].append(shot)
-        shots = [shot for some in drawn.values() for shot in some]
+        shots = [shot for samples in drawn.values() for shot in samples]
         rng.shuffle(shots)
         return tuple(shots)
 
@@ -85,7 +87,7 @@ class Pool:
 def draw_outside(samples: Sequence[Sample], count: int, groups: set[str], rng: random.Random) -> list[Sample]:
     """From outside `groups`. A few samples nearly always hold enough, which spares a pass over all for each query."""
     for size in (min(len(samples), 8 * count), len(samples)):
-        if len(outside := [one for one in rng.sample(samples, size) if one.group not in groups]) >= count:
+        if len(outside := [sample for sample in rng.sample(samples, size) if sample.group not in groups]) >= count:
             break
     return outside[:count]
 

@@ -82,7 +82,7 @@ def _encoding_of_names(archive: Path, report: InputReport) -> str:
         return report.encoding or "utf_8"
     names = []
     with suppress(*_DAMAGE), zipfile.ZipFile(archive) as packed:  # Unpacking it will tell what is wrong.
-        names = [one.filename.encode("cp437") for one in packed.infolist() if not one.flag_bits & 0x800]
+        names = [member.filename.encode("cp437") for member in packed.infolist() if not member.flag_bits & 0x800]
     return encoding_of(b"\n".join(names), f"{archive}, its file names", report, _ZIP_ENCODINGS)
 
 
@@ -90,12 +90,16 @@ def _members(file: IO[bytes], zipped: bool, encoding: str) -> Iterator[tuple[str
     if zipped:
         with zipfile.ZipFile(file, metadata_encoding=encoding) as zip_file:
             yield from (
-                (one.filename, one.file_size, zip_file.open(one)) for one in zip_file.infolist() if not one.is_dir()
+                (member.filename, member.file_size, zip_file.open(member))
+                for member in zip_file.infolist()
+                if not member.is_dir()
             )
     else:
         with tarfile.open(fileobj=file, encoding=encoding) as tar:
             yield from (
-                (one.name, one.size, tar.extractfile(one) if one.isfile() else None) for one in tar if not one.isdir()
+                (member.name, member.size, tar.extractfile(member) if member.isfile() else None)
+                for member in tar
+                if not member.isdir()
             )
             # tarfile takes a cut between two members for the end, but a whole archive ends in a block of zeros.
             tar.fileobj.seek(tar.offset)

@@ -87,7 +87,7 @@ def without_masks(files: Sequence[Path], tops: Sequence[Path], warn: Warn) -> li
             match_key(part) in (*MASK_FOLDERS, "labels") for part in below
         )
 
-    masks = {*filter(is_named_so, files), *_flat_namesakes([some for some in namesakes.values() if len(some) > 1])}
+    masks = {*filter(is_named_so, files), *_flat_namesakes([paths for paths in namesakes.values() if len(paths) > 1])}
     for path in filter(masks.__contains__, files):
         warn(f"{path}: left out as a mask")
     return [path for path in files if path not in masks]
@@ -96,11 +96,11 @@ def without_masks(files: Sequence[Path], tops: Sequence[Path], warn: Warn) -> li
 def _flat_namesakes(sets: Sequence[Sequence[Path]]) -> Iterator[Path]:
     """A mask may differ from its image in nothing but the extension, and then only its flatness gives it away."""
     outcomes = for_each(
-        [path for some in sets for path in some if not video.is_video(path)], _flatness, "Files checked for masks"
+        [path for group in sets for path in group if not video.is_video(path)], _flatness, "Files checked for masks"
     )
     flatness = {path: share for path, share in outcomes if not isinstance(share, DataError)}
-    for some in sets:
-        shares = {path: flatness[path] for path in some if path in flatness}
+    for paths in sets:
+        shares = {path: flatness[path] for path in paths if path in flatness}
         yield from (path for path, share in shares.items() if share >= LEAST_FLAT and share > min(shares.values()))
 
 

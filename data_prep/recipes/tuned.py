@@ -40,7 +40,7 @@ def _redrawn(episode: Episode, pool: Mapping[str, Sequence[Sample]], options: Bu
     """With --train-criterion, the same pictures get that criterion's labels."""
     query, count = episode.query, options.shots + EXTRA_SHOTS
     rng = seeded(options.seed, "random criterion", episode.name)
-    left = {name: draw_outside(some, count, {query.group}, rng) for name, some in pool.items()}
+    left = {name: draw_outside(samples, count, {query.group}, rng) for name, samples in pool.items()}
     others = [name for name in left if left[name] and name != query.subcategory]
     others = rng.sample(others, rng.randint(1, min(len(others), MOST_SUBCATEGORIES - 1)))
     cut = rng.randrange(len(others))

@@ -34,7 +34,7 @@ class Wired:
             query, rng = episode.query, seeded(options.seed, "balanced", episode.name)
             most = 2 * options.shots // 3  # on each side
             pool = pools[query.category, query.view]
-            drawn = {name: draw_outside(some, most, {query.group}, rng) for name, some in pool.items()}
+            drawn = {name: draw_outside(samples, most, {query.group}, rng) for name, samples in pool.items()}
             others = [name for name in drawn if drawn[name] and name != query.subcategory]
             rng.shuffle(others)
             # A query may be alone in its sub-category. It then shares its side with another of its kind.
@@ -46,7 +46,7 @@ class Wired:
                 [drawn[name][turn] for turn in range(most) for name in side if drawn[name][turn:]] for side in sides
             ]
             each = min(rng.choice([rng.randint(1, most), most]), *map(len, lists))
-            shots = [shot for some in lists for shot in some[:each]]
+            shots = [shot for samples in lists for shot in samples[:each]]
             rng.shuffle(shots)
             rng.shuffle(sides)
             made.append(Episode.labelled(episode.name, query, tuple(shots), "AB", sides))

@@ -57,7 +57,7 @@ def discover(path: Path, report: InputReport) -> tuple[Path, list[Item]]:
         raise DataError(f"{path}: no such folder or file")
     root = open_root(path, report)
     items = source_for(root).list_items(root, None, report)
-    tables = [one for one in root.tables if one.parent == path]
+    tables = [table for table in root.tables if table.parent == path]
     if len({item.label for item in items}) < 2 and len(tables) == 1:
         report.warnings.clear()  # They are about the folders.
         return discover(tables[0], report)

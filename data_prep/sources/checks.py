@@ -87,12 +87,12 @@ def _readable(
 
 def _levels_by_category(read: Sequence[_Read], warn: Warn) -> dict[str, Levels | None]:
     levels = {}
-    for category, some in grouped((pair for pair in read if pair[1].levels), lambda pair: pair[0].category).items():
-        levels[category] = shared = shared_levels(facts.levels for _, facts in some)
+    for category, group in grouped((pair for pair in read if pair[1].levels), lambda pair: pair[0].category).items():
+        levels[category] = shared = shared_levels(facts.levels for _, facts in group)
         if shared and shared not in ((0, 1), (0, 65535)):
             warn(
-                f"{some[0][0].path}: has more than 8 bits. By the values in all of {category}, {shared[0]:,g} is taken "
-                f"as black and {shared[1]:,g} as white{likewise(len(some))}"
+                f"{group[0][0].path}: has more than 8 bits. By the values in all of {category}, {shared[0]:,g} is taken "
+                f"as black and {shared[1]:,g} as white{likewise(len(group))}"
             )
     return levels
 

@@ -45,7 +45,9 @@ class Matcher:
     def __init__(self, spec: Spec) -> None:
         self._spec = spec
         self._categories = {
-            match_key(spelling): name for name, one in spec.categories.items() for spelling in (name, *one.aliases)
+            match_key(spelling): name
+            for name, category in spec.categories.items()
+            for spelling in (name, *category.aliases)
         }
         if len(spec.categories) == 1:
             self._categories[""] = next(iter(spec.categories))

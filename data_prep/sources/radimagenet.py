@@ -130,7 +130,10 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
         # The index may be from a build that chose other images.
         again = dict.fromkeys(shard for entry, shard in chosen if not is_there(entry))
         _on_each(
-            list(again), lambda shard: _scan(shard, lambda one: one.file in wanted, extract), "Shards extracted", report
+            list(again),
+            lambda shard: _scan(shard, lambda image: image.file in wanted, extract),
+            "Shards extracted",
+            report,
         )
         for file in written - wanted:
             (folder / file).unlink()

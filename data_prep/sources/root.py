@@ -58,7 +58,9 @@ class Root:
     def picture_folders(self) -> set[str]:
         """The names of those below the root."""
         return {
-            part for folder in {one.parent for one in self.pictures} for part in folder.relative_to(self.path).parts
+            part
+            for folder in {picture.parent for picture in self.pictures}
+            for part in folder.relative_to(self.path).parts
         }
 
     @property

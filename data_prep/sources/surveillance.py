@@ -43,7 +43,9 @@ def recognises(root: Root) -> bool:
 
 
 def _annotations(root: Root) -> list[Path]:
-    return [one for one in root.other_files if UCF_ANNOTATIONS.fullmatch(one.name) or NWPU_TRUTH.fullmatch(one.name)]
+    return [
+        file for file in root.other_files if UCF_ANNOTATIONS.fullmatch(file.name) or NWPU_TRUTH.fullmatch(file.name)
+    ]
 
 
 def _clip_table(root: Root) -> Path | None:

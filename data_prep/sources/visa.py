@@ -17,7 +17,7 @@ def recognises(root: Root) -> bool:
 
 def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
     items = []
-    for table in (one for one in root.tables if one.name == TABLE):
+    for table in (table for table in root.tables if table.name == TABLE):
         for item in table_items(table, report):
             first, *others = [defect.strip() for defect in item.subcategory.split(",") if defect.strip()] or [""]
             items.append(replace(item, category=table.absolute().parent.name, subcategory=first, also=tuple(others)))

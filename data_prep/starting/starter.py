@@ -125,14 +125,16 @@ def _with_two(classes: Mapping[str, Sequence[Item]]) -> str:
     if hinted[ok] is Tier.NORMAL and not any(
         Path(one).is_relative_to(other) for one, other in (folders, folders[::-1])
     ):
-        advice = advice.replace("DIR", "{}").format(*(shlex.quote(os.path.relpath(one)) for one in folders))
+        advice = advice.replace("DIR", "{}").format(*(shlex.quote(os.path.relpath(folder)) for folder in folders))
     return f"\n{advice}\nTo train, divide the rejects into a mild and a severe class, and run init again."
 
 
 def _by_subcategory(items: Sequence[Item]) -> dict[str, list[Item]]:
     """Each goes by its first spelling."""
     named = ((name, item) for item in items for name in (item.subcategory, *item.also))
-    return {some[0][0]: [item for _, item in some] for some in grouped(named, lambda one: match_key(one[0])).values()}
+    return {
+        group[0][0]: [item for _, item in group] for group in grouped(named, lambda pair: match_key(pair[0])).values()
+    }
 
 
 def _placed_by_name(names: Iterable[str]) -> dict[str, Placing]:
@@ -140,9 +142,9 @@ def _placed_by_name(names: Iterable[str]) -> dict[str, Placing]:
     tiers = {name: tier or Tier.MINOR for name, tier in hinted.items()}
     # A spec needs each of these. They go to names that give no hint, or else to one that its tier can spare.
     for tier in (Tier.NORMAL, Tier.SEVERE, Tier.MINOR):
-        sizes = Counter(Tier.MINOR if one is Tier.MODERATE else one for one in tiers.values())
+        sizes = Counter(Tier.MINOR if tier is Tier.MODERATE else tier for tier in tiers.values())
         if not sizes[tier]:
-            spare = [name for name, one in tiers.items() if sizes[Tier.MINOR if one is Tier.MODERATE else one] > 1]
+            spare = [name for name, tier in tiers.items() if sizes[Tier.MINOR if tier is Tier.MODERATE else tier] > 1]
             pick = min if tier is Tier.NORMAL else max
             name = pick([name for name in spare if not hinted[name]] or spare)
             tiers[name], hinted[name] = tier, None

@@ -48,7 +48,7 @@ class BatchBackend(ChatBackend):
             for questions in sets:
                 announce(log, subject, questions)
         receipts = open_receipts(log.out, self.address)
-        for name in {one.subject.name for one in receipts if one.subject not in subjects}:
+        for name in {receipt.subject.name for receipt in receipts if receipt.subject not in subjects}:
             say(
                 f"Warning: a batch for {name} is not collected yet. That needs the model and settings it was sent with."
             )
@@ -79,7 +79,7 @@ class _Batches:
             for question in rows.questions
             if (key := subject.key(question)) not in log
         }
-        self.open = [one for one in receipts if one.subject in subjects]
+        self.open = [receipt for receipt in receipts if receipt.subject in subjects]
         self.strikes: Counter[str] = Counter()
         self.failures = {subject: FailureSummary(subject.name) for subject in subjects}
         self.most_requests, self.one_at_a_time = MAX_REQUESTS, False

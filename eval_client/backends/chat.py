@@ -47,7 +47,9 @@ class ChatBackend:
     @property
     def risk(self) -> str | None:
         endpoint = self.endpoint
-        elsewhere = [one.url for one in endpoint.replicas if not is_loopback(urlsplit(one.url).hostname or "")]
+        elsewhere = [
+            replica.url for replica in endpoint.replicas if not is_loopback(urlsplit(replica.url).hostname or "")
+        ]
         is_risky = endpoint.key and elsewhere and not endpoint.is_hosted
         return f"send {endpoint.key_variable} to {elsewhere[0]}" if is_risky else None
 
@@ -87,12 +89,12 @@ class ChatBackend:
     ) -> None:
         endpoint, options = (await self._reach()).endpoint, self.options
         refuse_to_pay_twice(log, endpoint.url, subjects, sets)
-        asked = [one for one in subjects if any(unanswered(log, one, rows) for rows in sets)]
+        asked = [subject for subject in subjects if any(unanswered(log, subject, rows) for rows in sets)]
         for subject in asked if options.probe else ():
             log.mark(subject, unchecked=True)
         await ask_all(endpoint, subjects, sets, log, options.concurrency, timeout=options.timeout, budget=budget)
         if options.probe and not self.is_hosted:
-            await self._check_listing([one for one in asked if not one.probe], log)
+            await self._check_listing([subject for subject in asked if not subject.probe], log)
 
     async def _check_listing(self, subjects: Sequence[Subject], log: AnswerLog) -> None:
         """Without a probe, all that can show a change is what the server says of its models."""
@@ -102,7 +104,7 @@ class ChatBackend:
                 (now,) = (await find_models(before.endpoint, [subject.name], self.options.timeout)).models
             except EvalError:
                 continue  # The log says that it is unchecked.
-            if not any({*now.servers} <= {*one.servers} for one in before.models if one.name == subject.name):
+            if not any({*now.servers} <= {*model.servers} for model in before.models if model.name == subject.name):
                 raise weights_changed(subject, self.address, log)
 
     async def forecast(self, samples: Sequence[tuple[QuestionSet, QuestionSet]], log: AnswerLog) -> list[Forecast]:
@@ -116,6 +118,6 @@ class ChatBackend:
         return [forecast_of(self.pricing, log, subject, *pair, paid_for) for subject in subjects for pair in samples]
 
     def describe(self, forecasts: Sequence[Forecast]) -> str:
-        models = dict.fromkeys(one.model for one in forecasts if self.is_hosted)
+        models = dict.fromkeys(forecast.model for forecast in forecasts if self.is_hosted)
         retired = [f"Warning: {found.in_words(name)}" for name in models if (found := retirement_of(name))]
         return "\n".join([in_words(forecasts, is_hosted=self.is_hosted), *retired])

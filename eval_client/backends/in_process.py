@@ -32,4 +32,7 @@ class InProcess(ABC):
         return forecasts
 
     def describe(self, forecasts: Sequence[Forecast]) -> str:
-        return "\n".join(f"{one.data}: {one.requests:,} rows with {one.images:,} different images" for one in forecasts)
+        return "\n".join(
+            f"{forecast.data}: {forecast.requests:,} rows with {forecast.images:,} different images"
+            for forecast in forecasts
+        )

@@ -37,13 +37,13 @@ class BackendOptions:
     @classmethod
     def among(cls, flags: Mapping[str, Any]) -> Self:
         """Other flags are passed over. Raises ValueError for one that is out of range."""
-        own = {one.name: flags[one.name] for one in fields(cls) if one.name in flags}
+        own = {option.name: flags[option.name] for option in fields(cls) if option.name in flags}
         return cls(**own, request=RequestSettings.among(flags))
 
     def __post_init__(self) -> None:
         for name in RANGES:
             check_range(name, getattr(self, name, None))
-        if self.price and not all(0 <= one < math.inf for one in self.price):
+        if self.price and not all(0 <= amount < math.inf for amount in self.price):
             raise ValueError("--price takes two amounts that are not negative")
 
 

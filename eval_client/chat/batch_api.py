@@ -93,7 +93,7 @@ class BatchApi:
 
     async def _find(self, file_id: str) -> Batch | None:
         page = await self._call(lambda: self.client.sdk.batches.list(limit=100), "data")
-        while not (found := next((one for one in page.data if one.input_file_id == file_id), None)):
+        while not (found := next((batch for batch in page.data if batch.input_file_id == file_id), None)):
             if not page.has_next_page():
                 return None
             page = await self._call(page.get_next_page, "data")

@@ -134,4 +134,7 @@ def retry_briefly() -> tenacity.AsyncRetrying:
 async def connect(endpoint: Endpoint) -> AsyncIterator[list[Client]]:
     """A client for each replica."""
     async with AsyncExitStack() as stack:
-        yield [Client(one, await stack.enter_async_context(open_sdk(one.url, one.key))) for one in endpoint.replicas]
+        yield [
+            Client(replica, await stack.enter_async_context(open_sdk(replica.url, replica.key)))
+            for replica in endpoint.replicas
+        ]

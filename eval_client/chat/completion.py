@@ -95,7 +95,7 @@ def _answer_logprobs(
     def word(token: Any) -> str:
         bare = str(token["token"]).strip(_AROUND_A_WORD)
         if words:  # A longer word takes several tokens, of which the first must tell which it is.
-            begun = [label for label, one in said.items() if bare and one.lower().startswith(bare.lower())]
+            begun = [label for label, word in said.items() if bare and word.lower().startswith(bare.lower())]
             return begun[0] if len(begun) == 1 else ""
         return bare if choices else bare.capitalize()
 

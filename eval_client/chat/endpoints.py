@@ -102,11 +102,11 @@ def resolve_endpoint(where: str | Sequence[str], provider: str | None = None) ->
     found = [HOSTED.get(text.lower()) or _from_url(text, provider) for text in texts]
     if not found:
         raise EvalError("--endpoint is needed: openai, gemini or a URL")
-    endpoint, *others = {one.url: one for one in found}.values()
-    if others and any(one.is_hosted for one in found):
+    endpoint, *others = {endpoint.url: endpoint for endpoint in found}.values()
+    if others and any(endpoint.is_hosted for endpoint in found):
         raise EvalError("several endpoints are replicas of one server of your own; give a hosted API its own command")
     return replace(
-        endpoint, key=read_key(endpoint.key_variable, EvalError), other_urls=tuple(one.url for one in others)
+        endpoint, key=read_key(endpoint.key_variable, EvalError), other_urls=tuple(endpoint.url for endpoint in others)
     )
 
 

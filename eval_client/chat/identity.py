@@ -20,17 +20,18 @@ from eval_client.log.doubts import like_its_base
 
 def unprobed(model: ListedModel, log: AnswerLog) -> Subject:
     """Of the weights that have been seen under this name on these servers, those with the most answers."""
-    seen = [Subject(model.name, one.identity) for one in reversed(_seen_before(model, log))]
+    seen = [Subject(model.name, record.identity) for record in reversed(_seen_before(model, log))]
     return max([*seen, *(Subject(model.name, server) for server in model.servers)], key=log.counts.__getitem__)
 
 
 def _unmixed(model: ListedModel, log: AnswerLog) -> Subject:
     """Like `unprobed`, but never weights that changed while they were being asked."""
     earlier = _seen_before(model, log)
-    if not any(one.changed for one in earlier):
+    if not any(record.changed for record in earlier):
         return unprobed(model, log)
     return Subject(
-        model.name, next((one.identity for one in earlier if not one.changed), f"{model.servers[0]} {len(earlier)}")
+        model.name,
+        next((record.identity for record in earlier if not record.changed), f"{model.servers[0]} {len(earlier)}"),
     )
 
 
@@ -72,7 +73,7 @@ async def _pass_over_strays(
     endpoint: Endpoint, subjects: Sequence[Subject], log: AnswerLog, timeout: float | None
 ) -> None:
     """Replies that named another model are used again only while the server still gives that name, as for an alias."""
-    for subject in (one for one in subjects if log.strays[one]):
+    for subject in (subject for subject in subjects if log.strays[subject]):
         async with connect(endpoint) as clients:
             with suppress(RequestError, ServerDown):
                 now = await read_name(clients[0], subject.name, timeout)
@@ -90,7 +91,10 @@ async def _idle_adapters(client: Client, models: Sequence[ListedModel], timeout:
     for base, adapters in grouped((model for model in models if model.base), lambda model: str(model.base)).items():
         with suppress(RequestError, ServerDown):  # The rows' replies are compared too.
             effects = await adapter_effects(
-                lambda name, shots: read_probe(client, name, timeout, shots), base, [one.name for one in adapters], 0
+                lambda name, shots: read_probe(client, name, timeout, shots),
+                base,
+                [model.name for model in adapters],
+                0,
             )
             idle |= {name: base for name, effect in effects.items() if effect is None}
     for name, base in idle.items():
@@ -99,12 +103,14 @@ async def _idle_adapters(client: Client, models: Sequence[ListedModel], timeout:
 
 
 def _seen_before(model: ListedModel, log: AnswerLog) -> list[WeightsRecord]:
-    return [one for one in log.weights.values() if one.model == model.name and {*one.servers} & {*model.servers}]
+    return [
+        record for record in log.weights.values() if record.model == model.name and {*record.servers} & {*model.servers}
+    ]
 
 
 async def _probed(clients: Sequence[Client], model: ListedModel, log: AnswerLog, timeout: float | None) -> Subject:
     first, *others = clients
-    probed = [one for one in _seen_before(model, log) if one.probe]
+    probed = [record for record in _seen_before(model, log) if record.probe]
     try:
         reading = await read_probe(first, model.name, timeout)
         if not reading:
@@ -134,7 +140,7 @@ async def _probed(clients: Sequence[Client], model: ListedModel, log: AnswerLog,
 async def _recognised(
     client: Client, reading: TopTokens, earlier: Sequence[WeightsRecord], timeout: float | None
 ) -> Subject | None:
-    usable = [(one, one.probe) for one in earlier if one.probe and not one.changed]
+    usable = [(record, record.probe) for record in earlier if record.probe and not record.changed]
     if not usable:
         return None
     nearest, probe = min(usable, key=lambda pair: distance(pair[1].reading, reading))
@@ -147,7 +153,7 @@ def _first_seen(model: ListedModel, probe: Probe, earlier: Sequence[WeightsRecor
     if not earlier and log.counts[old := unprobed(model, log)]:
         say(f"The logged answers of {model.name} have no probe. They are taken to be from the weights served now.")
         return replace(old, probe=probe)
-    if answers := sum(log.counts[Subject(model.name, one.identity)] for one in earlier):
+    if answers := sum(log.counts[Subject(model.name, record.identity)] for record in earlier):
         say(
             f"{model.name} answers the probe differently than before, so it has other weights and is asked afresh. "
             f"Its {answers:,} earlier answers stay in the log. If nothing has changed, pass --no-probe to use them."

@@ -114,7 +114,9 @@ async def _offers(endpoint: Endpoint, seconds: float) -> dict[str, dict[str, _Ca
 
     async with connect(endpoint) as clients:
         found = await asyncio.gather(*map(offer, clients))
-    offers = {client.endpoint.url: one for client, one in zip(clients, found, strict=True) if isinstance(one, dict)}
+    offers = {
+        client.endpoint.url: offer for client, offer in zip(clients, found, strict=True) if isinstance(offer, dict)
+    }
     for error in found:
         if isinstance(error, ServerDown):
             if not offers:

@@ -28,7 +28,7 @@ class Budget:
     def count_logged(self, log: AnswerLog, subjects: Sequence[Subject], files: Sequence[QuestionSet]) -> None:
         """The limit is on the whole job, so that a script which restarts it cannot spend it again and again."""
         for subject in subjects:
-            logged = {one.digest: (rows.path, one) for rows in files for one in rows.questions}
+            logged = {question.digest: (rows.path, question) for rows in files for question in rows.questions}
             for data, question in logged.values():
                 if reply := log.get(subject, question):
                     self.charge(subject, data, question, reply)

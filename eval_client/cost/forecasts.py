@@ -37,8 +37,12 @@ def forecast_of(
     """`rows` may be a sample of `whole`. Logged replies to any of its rows correct the estimate."""
     pending = [question for question in unanswered(log, subject, rows) if subject.key(question) not in paid_for]
     estimates = [pricing.tokens(subject.name, question) for question in pending]
-    prompts, replies = float(sum(one for one, _ in estimates)), float(sum(one for _, one in estimates))
-    logged = [(one, reply) for one in whole.questions if (reply := log.get(subject, one)) and reply.input_tokens]
+    prompts, replies = float(sum(tokens for tokens, _ in estimates)), float(sum(tokens for _, tokens in estimates))
+    logged = [
+        (question, reply)
+        for question in whole.questions
+        if (reply := log.get(subject, question)) and reply.input_tokens
+    ]
     if measured := len(logged := logged[:MEASURED_REPLIES]) >= ENOUGH_REPLIES:
         expected = sum(pricing.tokens(subject.name, question)[0] for question, _ in logged)
         prompts *= sum(reply.input_tokens or 0 for _, reply in logged) / expected
@@ -59,30 +63,32 @@ def forecast_of(
 
 def in_words(forecasts: Sequence[Forecast], *, is_hosted: bool) -> str:
     lines = []
-    for model in dict.fromkeys(one.model for one in forecasts):
+    for model in dict.fromkeys(forecast.model for forecast in forecasts):
         lines.append(f"{model}:")
-        lines += [f"  {one.data}: {sums([one])}" for one in forecasts if one.model == model]
+        lines += [f"  {forecast.data}: {sums([forecast])}" for forecast in forecasts if forecast.model == model]
     if len(forecasts) > 1:
         lines.append(f"In all: {sums(forecasts)}")
-    ahead = [one for one in forecasts if one.requests]
-    if unpriced := [one.model for one in ahead if one.cost is None]:
+    ahead = [forecast for forecast in forecasts if forecast.requests]
+    if unpriced := [forecast.model for forecast in ahead if forecast.cost is None]:
         lines += [f"No price is known for {unpriced[0]}; --price gives one."] if is_hosted else []
     elif ahead:
-        lines.append(f"If every reply ran to the token cap: {dollars(sum(one.cost_at_most or 0 for one in ahead))}.")
+        lines.append(
+            f"If every reply ran to the token cap: {dollars(sum(forecast.cost_at_most or 0 for forecast in ahead))}."
+        )
     if not is_hosted:
         lines.append("No probe was sent. A model whose weights have changed would be asked every row.")
-    if not all(one.measured for one in ahead):
+    if not all(forecast.measured for forecast in ahead):
         lines.append("Tokens are estimated. After a run with --limit 10, the forecast follows the server's own counts.")
     return "\n".join(lines)
 
 
 def sums(forecasts: Sequence[Forecast]) -> str:
     def total(name: str) -> Any:
-        return sum(getattr(one, name) for one in forecasts)
+        return sum(getattr(forecast, name) for forecast in forecasts)
 
     if not total("requests"):
         return "no request is left"
-    cost = "" if any(one.cost is None for one in forecasts) else f", about {dollars(total('cost'))}"
+    cost = "" if any(forecast.cost is None for forecast in forecasts) else f", about {dollars(total('cost'))}"
     return (
         f"{total('requests'):,} requests with {total('images'):,} images, "
         f"{total('input_tokens'):,} tokens in and {total('output_tokens'):,} out{cost}"

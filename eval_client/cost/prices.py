@@ -68,7 +68,7 @@ def _listed(provider: str, model: str, batch: bool) -> Price | None:
         plain, written = (calc_price(usage, model, provider_id=provider, price_context=context) for usage in usages)
     except LookupError:
         return None
-    return Price(*(float(1000 * one) for one in (plain.input_price, plain.output_price, written.input_price)))
+    return Price(*(float(1000 * price) for price in (plain.input_price, plain.output_price, written.input_price)))
 
 
 def dollars(amount: float) -> str:

@@ -137,7 +137,7 @@ class AnswerLog:
         for line in self._answers.read():
             self._remember(line)
         self.evaluations = list(self._evaluations.read())
-        self.weights = {Subject(one.model, one.identity): one for one in self._probes.read()}
+        self.weights = {Subject(record.model, record.identity): record for record in self._probes.read()}
 
     def get(self, subject: Subject, question: Question) -> Reply | None:
         return self._replies.get(subject.key(question))
@@ -173,7 +173,11 @@ class AnswerLog:
             model=subject.name, identity=subject.identity, data=str(rows.path), rows=rows.fingerprint
         )
         record.episodes = sample.names if sample and len(sample.episodes) < len(rows.episodes) else None
-        if [one for one in self.evaluations if (one.model, one.data) == (record.model, record.data)][-1:] != [record]:
+        if [
+            evaluation_record
+            for evaluation_record in self.evaluations
+            if (evaluation_record.model, evaluation_record.data) == (record.model, record.data)
+        ][-1:] != [record]:
             self._evaluations.append(record)
             self.evaluations.append(record)
 
@@ -223,7 +227,7 @@ def _check_folder(out: Path) -> None:
 
 def unanswered(log: AnswerLog, subject: Subject, rows: QuestionSet) -> list[Question]:
     """Where two criteria coincide, their rows are one question, and it is asked once."""
-    return list({one.digest: one for one in rows.questions if subject.key(one) not in log}.values())
+    return list({question.digest: question for question in rows.questions if subject.key(question) not in log}.values())
 
 
 def announce(log: AnswerLog, subject: Subject, rows: QuestionSet) -> list[Question]:

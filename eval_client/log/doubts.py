@@ -29,7 +29,7 @@ def _doubts(log: AnswerLog, subject: Subject, questions: Sequence[Question]) -> 
         yield "Its weights changed while it was being asked, so its answers may be mixed."
     elif weights and weights.unchecked:
         yield "Its weights could not be checked after it was asked, so a change in them would have gone unseen."
-    named = Counter(reply.model for one in questions if (reply := log.get(subject, one)) and reply.model)
+    named = Counter(reply.model for question in questions if (reply := log.get(subject, question)) and reply.model)
     if (is_other := any(map(subject.is_not, named))) or len(named) > 1:
         names = ", ".join(f"{name} ({count:,})" for name, count in named.most_common(5))
         what = "not the model that was asked for" if is_other else "more than one model"
@@ -41,7 +41,7 @@ def _doubts(log: AnswerLog, subject: Subject, questions: Sequence[Question]) -> 
 
 def _twin(log: AnswerLog, subject: Subject, questions: Sequence[Question]) -> str | None:
     """A model that was asked earlier on the same server, and gave the same numbers for every row that both answered."""
-    for other in takewhile(lambda one: one != subject, log.counts):
+    for other in takewhile(lambda earlier: earlier != subject, log.counts):
         if other.name != subject.name and other.identity.partition(" ")[0] == subject.identity.partition(" ")[0]:
             same = 0
             for question in questions:

@@ -45,7 +45,7 @@ def _journal(path: Path) -> Journal[Receipt]:
 
 def open_receipts(out: Path, url: str) -> list[Receipt]:
     paths = sorted((out / "batches").glob("*.json"))
-    return [one for path in paths for one in _journal(path).read() if one.url == url]
+    return [receipt for path in paths for receipt in _journal(path).read() if receipt.url == url]
 
 
 def keys_in_batches(out: Path, url: str) -> set[str]:
@@ -54,7 +54,9 @@ def keys_in_batches(out: Path, url: str) -> set[str]:
 
 def refuse_to_pay_twice(log: AnswerLog, url: str, subjects: Sequence[Subject], files: Sequence[QuestionSet]) -> None:
     keys = {key for key in keys_in_batches(log.out, url) if key not in log}
-    if keys and any(subject.key(one) in keys for subject in subjects for rows in files for one in rows.questions):
+    if keys and any(
+        subject.key(question) in keys for subject in subjects for rows in files for question in rows.questions
+    ):
         raise EvalError(
             f"some of these rows are in a batch that is paid for ({log.out / 'batches'}); add --batch to collect it"
         )

@@ -93,7 +93,7 @@ def _partly_counts_labels(result: Result) -> str:
     if not cs or cs <= ONE_SHOT or not invariant:  # So low a CS needs no explaining.
         return ""
     pairs = zip(result.outcomes, result.blind["majority label"], strict=True)
-    misled = sum(one.is_invariant and one.predictions == blind.predictions for one, blind in pairs)
+    misled = sum(outcome.is_invariant and outcome.predictions == blind.predictions for outcome, blind in pairs)
     if 100 * misled / invariant < cs / 2:
         return ""
     return (

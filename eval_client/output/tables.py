@@ -41,7 +41,7 @@ def print_results(results: Sequence[Result], *, stderr: bool = False, details: b
         _heading(console, f"{data}: {sizes}")
         if fullest.control in CONTROLS:
             _words(console, CONTROLS[fullest.control])
-        counts = [name for name in ("unparsed", "refused", "failed") if any(getattr(one, name) for one in models)]
+        counts = [name for name in ("unparsed", "refused", "failed") if any(getattr(result, name) for result in models)]
         console.print(_scores(models, fullest, _main_columns(fullest), counts))
         if fullest.scores.n_invariant and (details or not fullest.control):
             console.print(_scores(models, fullest, {name: HEADINGS[name] for name in ("ci_normal", "ci_severe")}, []))
@@ -53,7 +53,7 @@ def print_results(results: Sequence[Result], *, stderr: bool = False, details: b
                 console.print(printable(f"{result.model} by category, beside {result.best_blind}"), soft_wrap=True)
                 console.print(_categories(result))
         for result in models:
-            has_controls = any(one.model == result.model and data in one.files for one in found)
+            has_controls = any(finding.model == result.model and data in finding.files for finding in found)
             if words := plain_words(result, has_controls=has_controls):
                 _words(console, words)
         console.print()
@@ -61,11 +61,11 @@ def print_results(results: Sequence[Result], *, stderr: bool = False, details: b
 
 
 def _print_findings(console: Console, found: Sequence[ControlFinding]) -> None:
-    for files in dict.fromkeys(one.files for one in found):
+    for files in dict.fromkeys(control_finding.files for control_finding in found):
         _heading(console, f"What the controls show, from {', '.join(map(str, files))}")
-        for one in found:
-            if one.files == files:
-                _words(console, one.sentence)
+        for finding in found:
+            if finding.files == files:
+                _words(console, finding.sentence)
         console.print()
 
 
@@ -76,11 +76,11 @@ def print_comparison(comparison: Comparison, *, stderr: bool = False) -> None:
         _heading(console, f"{side} {result.model} on {result.data}{control}")
     table = _table("", ["Episodes", "First", "Second", "Difference", "95% interval", "McNemar"])
     for name, heading in ({"overall": "Accuracy"} if first.is_multiple_choice else HEADINGS).items():
-        one = getattr(comparison.differences, name)
-        if one.total:
-            percents = _percent(one.first.percent), _percent(one.second.percent), f"{one.points:+.2f}"
-            interval = "{:+.1f} to {:+.1f}".format(*one.interval)
-            table.add_row(heading, f"{one.total:,}", *percents, interval, p_value(one.p_value))
+        lead = getattr(comparison.differences, name)
+        if lead.total:
+            percents = _percent(lead.first.percent), _percent(lead.second.percent), f"{lead.points:+.2f}"
+            interval = "{:+.1f} to {:+.1f}".format(*lead.interval)
+            table.add_row(heading, f"{lead.total:,}", *percents, interval, p_value(lead.p_value))
     console.print(table)
     blind = ", ".join(f"{name} {_percent(scores.overall)}" for name, scores in comparison.baselines.items())
     for line in (f"Blind, overall: {blind}.", compared_in_words(comparison)):
@@ -132,7 +132,9 @@ def _scores(models: Sequence[Result], fullest: Result, columns: dict[str, str], 
 
 def _answer_pairs(models: Sequence[Result]) -> Table:
     """The right answers come first. Answers that are the same under every criterion show a rigid boundary."""
-    right = sorted({one.truths for result in models for one in result.outcomes if one.is_sensitive}, reverse=True)
+    right = sorted(
+        {outcome.truths for result in models for outcome in result.outcomes if outcome.is_sensitive}, reverse=True
+    )
     rigid = [(answer,) * len(models[0].criteria) for answer in ("Yes", "No")]
     given = sum((Counter(result.answer_pairs) for result in models), Counter[tuple[str | None, ...]]())
     seen = [answers for answers, _ in given.most_common() if None not in answers]

@@ -80,7 +80,7 @@ class RowFile(QuestionSet):
 
     def only(self, names: Iterable[str]) -> "RowFile":
         chosen = set(names)
-        return replace(self, episodes=tuple(one for one in self.episodes if one[0].episode in chosen))
+        return replace(self, episodes=tuple(episode for episode in self.episodes if episode[0].episode in chosen))
 
     @functools.cached_property
     def fingerprint(self) -> str:
@@ -100,7 +100,7 @@ class _StoredRow(LogRecord):
 
 
 def store_rows(rows: RowFile, copy: Path) -> None:
-    lines = (_StoredRow(digest=one.digest, query=one.query, row=one.row) for one in rows.questions)
+    lines = (_StoredRow(digest=question.digest, query=question.query, row=question.row) for question in rows.questions)
     Journal(copy, _StoredRow, "a row").write_whole(lines)
 
 

@@ -61,7 +61,7 @@ class Round:
 
     async def ask(self, questions: Iterable[Question]) -> None:
         """May be called again with more. None is in flight once it returns."""
-        self._waiting.extend(list(rows) for _, rows in groupby(questions, lambda one: one.episode))
+        self._waiting.extend(list(rows) for _, rows in groupby(questions, lambda question: question.episode))
         try:
             async with asyncio.TaskGroup() as group:
                 feeders = [group.create_task(self._keep_fed(replica)) for replica in self.session.replicas]
@@ -79,7 +79,7 @@ class Round:
             except ExceptionGroup as errors:
                 down, others = errors.split(ServerDown)
                 replica.is_up = False
-                if others or not any(one.is_up for one in self.session.replicas):
+                if others or not any(replica.is_up for replica in self.session.replicas):
                     raise _first(others or errors) from None
                 say(f"Warning: {_first(down or errors)}. Going on with the other replicas.")
 
@@ -102,7 +102,7 @@ class Round:
             while True:
                 await self._until(has_room)
                 episode = self._waiting.popleft()
-                for rows in [[one] for one in episode] if self.subject.is_on_vllm else [episode]:
+                for rows in [[question] for question in episode] if self.subject.is_on_vllm else [episode]:
                     self._busy[replica] += 1
                     group.create_task(self._ask_episode(replica, rows)).add_done_callback(finished(rows))
                 await asyncio.sleep(0)  # The other replicas take turns.

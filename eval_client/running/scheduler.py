@@ -46,8 +46,8 @@ async def ask_all(
             before = log.counts.copy()
             for rows in files:
                 await _ask_file(session, together, rows)
-            for subject in (one for one in together if log.counts[one] > before[one]):
-                await check_unchanged([one.client for one in replicas if one.is_up], subject, log, timeout)
+            for subject in (subject for subject in together if log.counts[subject] > before[subject]):
+                await check_unchanged([replica.client for replica in replicas if replica.is_up], subject, log, timeout)
 
 
 async def _ask_one_row(session: Session, subject: Subject, files: Sequence[QuestionSet]) -> None:
@@ -96,7 +96,7 @@ async def _take_turns(
         for this in rounds:
             if not done:
                 throttle.expect_slower()
-            await this.ask(one for episode in turn for one in episode if one in pending[this.subject])
+            await this.ask(question for episode in turn for question in episode if question in pending[this.subject])
         done += count
         seconds = (time.monotonic() - began) / len(rounds)
         if seconds < TURN_SECONDS:

@@ -28,7 +28,7 @@ class Comparison:
         return {
             "first": self.first.as_json(),
             "second": self.second.as_json(),
-            "differences": {name: one.as_json() for name, one in vars(self.differences).items()},
+            "differences": {name: lead.as_json() for name, lead in vars(self.differences).items()},
             "unpaired": self.unpaired,
             "blind_baselines": {name: vars(scores) for name, scores in self.baselines.items()},
         }
@@ -41,13 +41,18 @@ def compare(first: Result, second: Result) -> Comparison:
             f"{first.model} on {first.data} and {second.model} on {second.data} have no scored episode in common. "
             "Builds with another seed or image size have other queries."
         )
-    paired = [one for one in first.outcomes if _pairing(one) in shared]
-    others = {_pairing(one): one for one in second.outcomes}
+    paired = [outcome for outcome in first.outcomes if _pairing(outcome) in shared]
+    others = {_pairing(outcome): outcome for outcome in second.outcomes}
     return Comparison(
         first,
         second,
-        Measures.over(paired, lambda some: difference(some, [others[_pairing(one)] for one in some])),
-        {name: score(one for one in blind if _pairing(one) in shared) for name, blind in first.blind.items()},
+        Measures.over(
+            paired, lambda outcomes: difference(outcomes, [others[_pairing(outcome)] for outcome in outcomes])
+        ),
+        {
+            name: score(outcome for outcome in blind if _pairing(outcome) in shared)
+            for name, blind in first.blind.items()
+        },
     )
 
 
@@ -56,7 +61,7 @@ def shared_episodes(first: Result, second: Result) -> set[object]:
 
 
 def difference(first: Sequence[Outcome], second: Sequence[Outcome]) -> Difference:
-    counts = Counter((one.is_right, other.is_right) for one, other in zip(first, second, strict=True))
+    counts = Counter((outcome.is_right, other.is_right) for outcome, other in zip(first, second, strict=True))
     return Difference(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
 
 

@@ -49,21 +49,21 @@ def control_findings(results: Sequence[Result]) -> list[ControlFinding]:
     found = []
     for model in dict.fromkeys(result.model for result in results):
         own = [result for result in results if result.model == model and result.outcomes]
-        sets = [{None: plain, **some} for plain in own if not plain.control and (some := _controls_of(plain, own))]
-        taken = [one for some in sets for one in some.values()]
-        sets += [{"crossed": one} for one in own if one.control == "crossed" and one not in taken]
-        found += [ControlFinding(model, tuple(one.data for one in some.values()), *_weigh(some)) for some in sets]
+        sets = [{None: plain, **group} for plain in own if not plain.control and (group := _controls_of(plain, own))]
+        taken = [result for some in sets for result in some.values()]
+        sets += [{"crossed": result} for result in own if result.control == "crossed" and result not in taken]
+        found += [ControlFinding(model, tuple(result.data for result in some.values()), *_weigh(some)) for some in sets]
     return found
 
 
 def _controls_of(plain: Result, results: Sequence[Result]) -> dict[str | None, Result]:
     """By their names."""
     found: dict[str | None, Result] = {}
-    for one in results:
-        is_paired = one.control in ("blank-shots", "shuffled-labels") and shared_episodes(plain, one)
-        is_crossed = one.control == "crossed" and plain.by_category().keys() & one.by_category().keys()
-        if one.form == plain.form and (is_paired or is_crossed):
-            found.setdefault(one.control, one)
+    for result in results:
+        is_paired = result.control in ("blank-shots", "shuffled-labels") and shared_episodes(plain, result)
+        is_crossed = result.control == "crossed" and plain.by_category().keys() & result.by_category().keys()
+        if result.form == plain.form and (is_paired or is_crossed):
+            found.setdefault(result.control, result)
     return found
 
 
@@ -108,8 +108,8 @@ class _Crossed:
     def __init__(self, result: Result) -> None:
         self.share, self.episodes = result.shares.overall, len(result.outcomes)
         twins = defaultdict(list)
-        for one in result.outcomes:
-            twins[twins_name(one.category, one.episode)].append(one.is_right)
+        for outcome in result.outcomes:
+            twins[twins_name(outcome.category, outcome.episode)].append(outcome.is_right)
         whole = [rights for rights in twins.values() if len(rights) == 2]
         self.twins = Share(sum(map(all, whole)), len(whole))
         self.shows_reading = _low(self.share) > WITHOUT_QUERY
@@ -146,7 +146,9 @@ class _SpoiledShots:
         self._lead = difference(plain.blind[plain.best_blind], plain.outcomes)
         self.episodes = self._gain.total
         both = self._gain, self._lead
-        self.shows_reading = all(one.only_second > one.only_first and one.p_value < SIGNIFICANCE for one in both)
+        self.shows_reading = all(
+            difference.only_second > difference.only_first and difference.p_value < SIGNIFICANCE for difference in both
+        )
         self.rules_out_reading = min(map(_high, both)) <= NEGLIGIBLE
 
     @property

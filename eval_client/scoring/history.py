@@ -52,7 +52,7 @@ def stored_results(
     if not models and (earlier := [label for label in labels if label not in latest]):
         say(f"{out} also holds answers from earlier weights, settings or rows, under the names {', '.join(earlier)}.")
     results = []
-    for label, run in ((name, one) for name in dict.fromkeys(models or latest) for at, one in labelled if at == name):
+    for label, run in ((name, run) for name in dict.fromkeys(models or latest) for at, run in labelled if at == name):
         rows = sample(run.whole, limit, seed) if limit else run.rows
         results.append(replace(logged_result(log, run.subject, rows), model=label))
     return results
@@ -79,17 +79,22 @@ def _runs(log: AnswerLog, data: Sequence[Path]) -> dict[tuple[str, Path], list[L
     """For each model and file, the oldest first. A sample gives way to a larger one that holds it."""
     copy = functools.cache(functools.partial(logged_rows, log))
     recorded = [
-        LoggedRun(Subject(one.model, one.identity), whole, whole.only(one.episodes) if one.episodes else whole)
-        for one in log.evaluations
-        if not data or Path(one.data).resolve() in {path.resolve() for path in data}
-        if (whole := copy(one.rows, one.data))
+        LoggedRun(
+            Subject(record.model, record.identity), whole, whole.only(record.episodes) if record.episodes else whole
+        )
+        for record in log.evaluations
+        if not data or Path(record.data).resolve() in {path.resolve() for path in data}
+        if (whole := copy(record.rows, record.data))
     ]
     history: dict[tuple[str, Path], list[LoggedRun]] = defaultdict(list)
     for run in (*_elsewhere(log, data), *recorded):
         if any(log.get(run.subject, question) for question in run.rows.questions):
             earlier = history[run.subject.name, run.rows.path.resolve()]
-            kept = next((one for one in earlier if run.is_part_of(one) and not one.is_part_of(run)), run)
-            earlier[:] = [*(one for one in earlier if not one.is_part_of(kept)), kept]
+            kept = next(
+                (logged_run for logged_run in earlier if run.is_part_of(logged_run) and not logged_run.is_part_of(run)),
+                run,
+            )
+            earlier[:] = [*(run for run in earlier if not run.is_part_of(kept)), kept]
     return history
 
 

@@ -42,13 +42,13 @@ class Group:
 
     @cached_property
     def best_blind(self) -> str:
-        return max(self.blind, key=lambda name: sum(one.is_right for one in self.blind[name]))
+        return max(self.blind, key=lambda name: sum(outcome.is_right for outcome in self.blind[name]))
 
     def by_category(self) -> dict[str, "Group"]:
-        return self._split(lambda one: one.category)
+        return self._split(lambda outcome: outcome.category)
 
     def by_subcategory(self) -> dict[tuple[str, str], "Group"]:
-        return self._split(lambda one: (one.category, one.subcategory))
+        return self._split(lambda outcome: (outcome.category, outcome.subcategory))
 
     def _split(self, key: Callable[[Outcome], K]) -> dict[K, "Group"]:
         places: dict[Any, list[int]] = defaultdict(list)
@@ -56,10 +56,10 @@ class Group:
             places[key(outcome)].append(place)
         return {
             name: Group(
-                [self.outcomes[place] for place in some],
-                {policy: [outcomes[place] for place in some] for policy, outcomes in self.blind.items()},
+                [self.outcomes[place] for place in group],
+                {policy: [outcomes[place] for place in group] for policy, outcomes in self.blind.items()},
             )
-            for name, some in sorted(places.items())
+            for name, group in sorted(places.items())
         }
 
     def _details(self) -> dict[str, Any]:
@@ -111,10 +111,10 @@ class Result(Group):
                 {"answers": dict(zip(self.criteria, answers, strict=True)), "episodes": count}
                 for answers, count in self.answer_pairs.items()
             ],
-            "categories": [{"category": name, **one._details()} for name, one in self.by_category().items()],
+            "categories": [{"category": name, **group._details()} for name, group in self.by_category().items()],
             "subcategories": [
-                {"category": category, "subcategory": name, **one._details()}
-                for (category, name), one in self.by_subcategory().items()
+                {"category": category, "subcategory": name, **group._details()}
+                for (category, name), group in self.by_subcategory().items()
             ],
             "reply_models": self.reply_models,
             "cost": self.cost,

@@ -26,7 +26,7 @@ class Outcome:
     @property
     def kind(self) -> frozenset[str]:
         """The right answers that it has, or would have without a swap: No if normal, Yes if severe, else both."""
-        return frozenset({"Yes": "No", "No": "Yes"}[one] if self.is_flipped else one for one in self.truths)
+        return frozenset({"Yes": "No", "No": "Yes"}[truth] if self.is_flipped else truth for truth in self.truths)
 
     @property
     def is_sensitive(self) -> bool:
@@ -57,13 +57,13 @@ class Measures(Generic[T]):
 
     @classmethod
     def over(cls, outcomes: Sequence[Outcome], measure: Callable[[Sequence[Outcome]], T]) -> Self:
-        invariant = [one for one in outcomes if one.is_invariant]
+        invariant = [outcome for outcome in outcomes if outcome.is_invariant]
         return cls(
             ci=measure(invariant),  # equation 4
-            cs=measure([one for one in outcomes if one.is_sensitive]),  # equation 5
+            cs=measure([outcome for outcome in outcomes if outcome.is_sensitive]),  # equation 5
             overall=measure(outcomes),
-            ci_normal=measure([one for one in invariant if "No" in one.kind]),
-            ci_severe=measure([one for one in invariant if "Yes" in one.kind]),
+            ci_normal=measure([outcome for outcome in invariant if "No" in outcome.kind]),
+            ci_severe=measure([outcome for outcome in invariant if "Yes" in outcome.kind]),
         )
 
 
@@ -79,7 +79,7 @@ class Scores:
 
 
 def shares(outcomes: Sequence[Outcome]) -> Measures[Share]:
-    return Measures.over(outcomes, lambda some: Share(sum(one.is_right for one in some), len(some)))
+    return Measures.over(outcomes, lambda outcomes: Share(sum(outcome.is_right for outcome in outcomes), len(outcomes)))
 
 
 def score(outcomes: Iterable[Outcome]) -> Scores:
@@ -89,4 +89,4 @@ def score(outcomes: Iterable[Outcome]) -> Scores:
 
 def answer_pairs(outcomes: Iterable[Outcome]) -> dict[tuple[str | None, ...], int]:
     """Appendix C.4: how often each combination of answers was given to a sensitive query, the commonest first."""
-    return dict(Counter(one.predictions for one in outcomes if one.is_sensitive).most_common())
+    return dict(Counter(outcome.predictions for outcome in outcomes if outcome.is_sensitive).most_common())

@@ -112,7 +112,9 @@ def served_tokens(row: dict[str, Any], processor: Any, served: dict[str, Any]) -
     )
     images = [Image.open(path).convert("RGB") for path in row["images"]] or None
     options = {key: value for key, value in served["processor"].items() if key != "use_fast"}
-    return [int(one) for one in processor(text=[text], images=images, add_special_tokens=False, **options).input_ids[0]]
+    return [
+        int(token) for token in processor(text=[text], images=images, add_special_tokens=False, **options).input_ids[0]
+    ]
 
 
 def last_reply_start(labels: list[int]) -> int:
@@ -135,7 +137,7 @@ def compare_with_serving(file: Path, lengths: dict[int, int], args: Any, templat
             sys.exit(f"error: {args.model}: what vLLM would see cannot be checked: {error!r:.300}. {cure}")
         if ids != trained:
             at = next(at for at, (one, other) in enumerate(zip_longest(ids, trained)) if one != other)
-            ours, theirs = (template.safe_decode(one[max(0, at - 4) : at + 4]) for one in (trained, ids))
+            ours, theirs = (template.safe_decode(tokens[max(0, at - 4) : at + 4]) for tokens in (trained, ids))
             sys.exit(
                 f"error: {args.model}: training and vLLM would see other tokens. Line {number} of {file} has "
                 f"{len(trained):,} in training and {len(ids):,} in vLLM, and they part at token {at:,}: "

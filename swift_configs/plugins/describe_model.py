@@ -83,7 +83,9 @@ def image_tokens(template: Any) -> int:
 def main(config: Path, out: Path) -> None:
     settings = yaml.safe_load(config.read_bytes())
     try:
-        args = BaseArguments(**{key: one for key, one in settings.items() if key in BaseArguments.__dataclass_fields__})
+        args = BaseArguments(
+            **{key: value for key, value in settings.items() if key in BaseArguments.__dataclass_fields__}
+        )
     except ValueError as error:
         sys.exit(f"error: swift cannot tell its family: {' '.join(str(error).split())}")
     if not args.model_meta.is_multimodal:

@@ -40,7 +40,9 @@ class PrefixCache:
         embeddings, cache = inputs["inputs_embeds"], inputs.get("past_key_values")
         if cache is None or cache.get_seq_length() or len(embeddings) > 1:  # Only a single prompt's first pass
             return self.forward(**inputs)
-        known = ((one.shared_with(embeddings[0]), one) for one in self.prompts if one.adapter == self.adapter)
+        known = (
+            (prompt.shared_with(embeddings[0]), prompt) for prompt in self.prompts if prompt.adapter == self.adapter
+        )
         count, nearest = max(known, key=lambda pair: pair[0], default=(0, None))
         if nearest and count:
             if not self.was_used:
@@ -53,8 +55,10 @@ class PrefixCache:
                 if torch.is_tensor(inputs.get(name)):
                     inputs[name] = inputs[name][..., count:]
         output = self.forward(**inputs)
-        self.prompts.append(CachedPrompt(self.adapter, embeddings[0], [(one.keys, one.values) for one in cache.layers]))
-        while sum(len(one.embeddings) for one in self.prompts) > MAX_TOKENS:
+        self.prompts.append(
+            CachedPrompt(self.adapter, embeddings[0], [(layer.keys, layer.values) for layer in cache.layers])
+        )
+        while sum(len(prompt.embeddings) for prompt in self.prompts) > MAX_TOKENS:
             self.prompts.popleft()
         return output
 

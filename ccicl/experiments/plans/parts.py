@@ -158,7 +158,7 @@ class Runner(_Part, RequestSettings):
         if self.weights:
             return Path(self.weights).name
         if not self.endpoint:
-            return next((one for one, name in short_names().items() if name == self.model), short_title(self.model))
+            return next((short for short, name in short_names().items() if name == self.model), short_title(self.model))
         is_known = self.endpoint.lower() in HOSTED or not self.is_asked_by_chat
         return self.model if is_known else f"{self.model} at {urlsplit(self.endpoint).netloc}"
 
@@ -175,7 +175,9 @@ class Runner(_Part, RequestSettings):
         return changed(model, changes)
 
     def _changes(self) -> dict[str, Any]:
-        written = {key: one if isinstance(one, str) else json.dumps(one, default=str) for key, one in self.set.items()}
+        written = {
+            key: value if isinstance(value, str) else json.dumps(value, default=str) for key, value in self.set.items()
+        }
         return dict(parse_setting(f"{key}={value}") for key, value in written.items())
 
 

@@ -91,11 +91,11 @@ class Plan(Sizes):
     def _check(self) -> Self:
         if len(self.models) * len(self.tests) * len(self.data) * (1 + len(self.adapters) * len(self.data)) > MAX_CELLS:
             raise ValueError(f"is over the limit of {MAX_CELLS:,} cells; split it")
-        _refuse_repeats("models", (one.role for one in self.models), "give one a `name`")
-        _refuse_repeats("data", (one.role for one in self.data), "give one a `name`")
-        _refuse_repeats("adapters", (one.name for one in self.adapters), "give one another `name`")
-        _refuse_repeats("tests", (", ".join(one.words) or "the usual form" for one in self.tests), "remove one")
-        if self.adapters and all(one.is_general for one in self.data):
+        _refuse_repeats("models", (runner.role for runner in self.models), "give one a `name`")
+        _refuse_repeats("data", (data_set.role for data_set in self.data), "give one a `name`")
+        _refuse_repeats("adapters", (tuning.name for tuning in self.adapters), "give one another `name`")
+        _refuse_repeats("tests", (", ".join(trial.words) or "the usual form" for trial in self.tests), "remove one")
+        if self.adapters and all(data_set.is_general for data_set in self.data):
             raise ValueError("adapters: no data set has rows to train on")
         return self
 

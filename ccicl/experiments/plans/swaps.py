@@ -48,13 +48,15 @@ class Swaps:
         """It wins over the earlier ones. To swap a name takes it off the list of those left out."""
         self.episodes, self.image_size = later.episodes or self.episodes, later.image_size or self.image_size
         self.without = [*(name for name in self.without if name not in {*later.models, *later.data}), *later.without]
-        self._swaps[Runner] += [_Swap(role, runner_fields(one), where, folder) for role, one in later.models.items()]
-        self._swaps[DataSet] += [_Swap(role, data_fields(one), where, folder) for role, one in later.data.items()]
+        self._swaps[Runner] += [
+            _Swap(role, runner_fields(given), where, folder) for role, given in later.models.items()
+        ]
+        self._swaps[DataSet] += [_Swap(role, data_fields(given), where, folder) for role, given in later.data.items()]
 
     def applied(self, planned: P) -> P:
         """A swap that names a model or a spec replaces the plan's entry. Any other changes only what it says."""
         part = planned
-        for swap in (one for one in self._swaps[type(planned)] if one.role == planned.role):
+        for swap in (candidate for candidate in self._swaps[type(planned)] if candidate.role == planned.role):
             kept = {} if {"model", "spec"} & swap.fields.keys() else part.fields_from_anywhere()
             part = checked(type(planned), kept | swap.fields, f"{swap.where}: {swap.role}", swap.folder)
         return part.model_copy(update=self.request) if isinstance(part, Runner) and part.is_asked_by_chat else part
@@ -62,8 +64,8 @@ class Swaps:
 
 def read_swaps(texts: Sequence[str], plans: Sequence[Plan], **flags: Any) -> Swaps:
     """Each text is NAME=OTHER, a file, or `cpu`. `flags` are the command's sizes and names to leave out."""
-    models = {one.role for plan in plans for one in plan.models} | {BASELINE}
-    names = models | {one.role for plan in plans for one in plan.data}
+    models = {runner.role for plan in plans for runner in plan.models} | {BASELINE}
+    names = models | {data_set.role for plan in plans for data_set in plan.data}
     known = f"The plans name {', '.join(sorted(names))}."
     swaps = Swaps()
     for text in texts:

@@ -30,21 +30,21 @@ class Rates(NamedTuple):
 
     @classmethod
     def of(cls, parts: Sequence[Labelled]) -> "Rates":
-        ok, rejects = ([one for one in parts if one.side == side] for side in SIDES)
+        ok, rejects = ([labelled for labelled in parts if labelled.side == side] for side in SIDES)
         return cls(
-            _share([one.is_wrong for one in rejects]),
-            _share([one.is_wrong for one in ok]),
-            _share([bool(one.verdict.review) for one in parts]),
-            _share([one.is_wrong and not one.verdict.review for one in rejects]),
+            _share([labelled.is_wrong for labelled in rejects]),
+            _share([labelled.is_wrong for labelled in ok]),
+            _share([bool(labelled.verdict.review) for labelled in parts]),
+            _share([labelled.is_wrong and not labelled.verdict.review for labelled in rejects]),
         )
 
     def as_json(self) -> dict[str, Any]:
         shares = self._asdict()
         return {
-            **{name: one.right for name, one in shares.items()},
+            **{name: share.right for name, share in shares.items()},
             "ok": self.scrap.total,
             "reject": self.escapes.total,
-            "intervals": {name: one.interval for name, one in shares.items()},
+            "intervals": {name: share.interval for name, share in shares.items()},
         }
 
 
@@ -77,8 +77,8 @@ class Trial:
         """With its head. The lines of the kinds are indented."""
         lines = [["", "Pictures", "Wrong", "Sent to review"]]
         for side, title in (("reject", "Escapes"), ("ok", "Scrap")):
-            parts = [one for one in self.parts if one.side == side]
-            kinds = grouped(parts, lambda one: f"  {one.kind or '(no kind)'}")
+            parts = [labelled for labelled in self.parts if labelled.side == side]
+            kinds = grouped(parts, lambda labelled: f"  {labelled.kind or '(no kind)'}")
             lines += [_line(*pair) for pair in {title: parts, **(kinds if len(kinds) > 1 else {})}.items() if parts]
         return [*lines, _line("Both", self.parts)]
 
@@ -91,8 +91,10 @@ class Trial:
         )
 
     def as_json(self) -> dict[str, Any]:
-        by_kind = grouped(self.parts, lambda one: (one.side, one.kind))
-        kinds = [{"side": side, "kind": kind, **Rates.of(some).as_json()} for (side, kind), some in by_kind.items()]
+        by_kind = grouped(self.parts, lambda labelled: (labelled.side, labelled.kind))
+        kinds = [
+            {"side": side, "kind": kind, **Rates.of(labelleds).as_json()} for (side, kind), labelleds in by_kind.items()
+        ]
         return {**Rates.of(self.parts).as_json(), "kinds": kinds, "left_out": self.left_out, "unjudged": self.unjudged}
 
 
@@ -101,8 +103,9 @@ def _share(outcomes: Sequence[bool]) -> Share:
 
 
 def _line(title: str, parts: Sequence[Labelled]) -> list[str]:
-    shares = _share([one.is_wrong for one in parts]), Rates.of(parts).reviewed
+    shares = _share([labelled.is_wrong for labelled in parts]), Rates.of(parts).reviewed
     cells = (
-        "{:,}: {:.0f}% ({:.0f} to {:.0f})".format(one.right, one.percent or 0, *one.interval or ()) for one in shares
+        "{:,}: {:.0f}% ({:.0f} to {:.0f})".format(share.right, share.percent or 0, *share.interval or ())
+        for share in shares
     )
     return [title, f"{len(parts):,}", *cells]

@@ -19,10 +19,16 @@ def check_error_page(page: Path) -> None:
 
 
 def write_error_page(page: Path, trial: Trial, criterion: Criterion) -> None:
-    wrong = sorted((one for one in trial.parts if one.is_wrong), key=lambda one: one.verdict.certainty, reverse=True)
-    scrap, escapes = ([one.verdict for one in wrong if one.side == side][: MOST_SHOWN // 2] for side in SIDES)
-    has_both = len({one.side for one in trial.parts}) == len(SIDES)
-    chart = Chart("trade-off", "What another threshold would give", frozenset(), 4, lambda one: _draw(one, trial))
+    wrong = sorted(
+        (labelled for labelled in trial.parts if labelled.is_wrong),
+        key=lambda labelled: labelled.verdict.certainty,
+        reverse=True,
+    )
+    scrap, escapes = (
+        [labelled.verdict for labelled in wrong if labelled.side == side][: MOST_SHOWN // 2] for side in SIDES
+    )
+    has_both = len({labelled.side for labelled in trial.parts}) == len(SIDES)
+    chart = Chart("trade-off", "What another threshold would give", frozenset(), 4, lambda figure: _draw(figure, trial))
     write_page(
         page,
         "error_page.html",
@@ -39,7 +45,9 @@ def write_error_page(page: Path, trial: Trial, criterion: Criterion) -> None:
 
 
 def _draw(figure: Figure, trial: Trial) -> None:
-    ok, rejects = (np.sort([one.verdict.score for one in trial.parts if one.side == side]) for side in SIDES)
+    ok, rejects = (
+        np.sort([labelled.verdict.score for labelled in trial.parts if labelled.side == side]) for side in SIDES
+    )
     cuts = np.unique([*ok, *rejects, np.inf])
     scrap, escapes = 100 - 100 * ok.searchsorted(cuts) / len(ok), 100 * rejects.searchsorted(cuts) / len(rejects)
     axes, rates = figure.subplots(), Rates.of(trial.parts)

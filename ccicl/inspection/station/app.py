@@ -114,7 +114,7 @@ def _reviewing(lines: Lines, store: Store) -> APIRouter:
                 {"name": name, "title": line.current().title, **store.counts_today(name)}
                 for name, line in lines.items()
             ],
-            "recent": [store.of_picture(one) for one in store.recent(list(lines), RECENT)],
+            "recent": [store.of_picture(picture) for picture in store.recent(list(lines), RECENT)],
             "queue": queue,
             "waiting": waiting,
         }

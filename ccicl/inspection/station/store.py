@@ -67,12 +67,14 @@ class Store:
 
     def of_picture(self, picture: str) -> dict[str, Stored]:
         """The newest under each criterion."""
-        return {one["name"]: one for one in self._verdicts("picture = ? ORDER BY id", picture)}
+        return {verdict["name"]: verdict for verdict in self._verdicts("picture = ? ORDER BY id", picture)}
 
     def recent(self, names: Sequence[str], count: int) -> list[str]:
         """Pictures, the newest first."""
         query = f"SELECT picture FROM verdicts WHERE {_SERVED} ORDER BY id DESC LIMIT ?"
-        return list(dict.fromkeys(one for (one,) in self._all(query, json.dumps(names), count * len(names))))[:count]
+        return list(dict.fromkeys(picture for (picture,) in self._all(query, json.dumps(names), count * len(names))))[
+            :count
+        ]
 
     def waiting(self, names: Sequence[str], count: int) -> tuple[list[Stored], int]:
         """The oldest of those that wait for review, and how many do."""

@@ -87,7 +87,7 @@ def colours_of(names: Iterable[str]) -> dict[str, str]:
 def legend(figure: Figure, handles: Sequence[Any], columns: int) -> None:
     figure.legend(
         handles,
-        [one.get_label() for one in handles],
+        [handle.get_label() for handle in handles],
         loc="outside lower center",
         ncols=columns,
         columnspacing=1.2,

@@ -25,8 +25,8 @@ Losses = list[tuple[int, float]]
 
 
 def run_charts(scored: Sequence[Scored], other_adapters: Sequence[Path]) -> Iterator[Chart]:
-    for title, some in grouped(plain_ones(scored), lambda pair: pair[0].data.label).items():
-        counts = _counts(*fullest(some))
+    for title, group in grouped(plain_ones(scored), lambda pair: pair[0].data.label).items():
+        counts = _counts(*fullest(group))
         if len(counts) > MOST_CATEGORIES:
             splits = grouped(counts, lambda key: key[0])
             counts = {
@@ -54,9 +54,9 @@ def _counts(entry: Entry, result: Result) -> KindCounts:
     for line in entry.manifest.counts["train"].subcategories if entry.manifest else []:
         if line.episodes:
             counts.setdefault(("train", line.category), Counter())[Kind.of(line.tier)] += line.episodes
-    for one in result.outcomes:
-        kind = Kind.SENSITIVE if one.is_sensitive else Kind.SEVERE if "Yes" in one.kind else Kind.NORMAL
-        counts.setdefault(("test", one.category), Counter())[kind] += 1
+    for outcome in result.outcomes:
+        kind = Kind.SENSITIVE if outcome.is_sensitive else Kind.SEVERE if "Yes" in outcome.kind else Kind.NORMAL
+        counts.setdefault(("test", outcome.category), Counter())[kind] += 1
     return counts
 
 
@@ -79,7 +79,7 @@ def _split(counts: KindCounts, figure: Figure) -> None:
 def _losses(adapter: Path) -> Losses:
     try:
         history = json.loads((adapter / "trainer_state.json").read_bytes())["log_history"]
-        losses = [(int(one["step"]), float(one["loss"])) for one in history if "loss" in one]
+        losses = [(int(line["step"]), float(line["loss"])) for line in history if "loss" in line]
     except (OSError, ValueError, LookupError, TypeError):
         return []
     return losses if len(losses) > 1 else []  # One step, as the recipe wired takes, makes no curve.

@@ -31,34 +31,34 @@ def score_charts(scored: Sequence[Scored], colours: Colours) -> Iterator[Chart]:
     own = [(entry, result) for entry, result in plain if entry.is_in_domain and entry.variant.prompt != "cot"]
     usual = [(entry, result) for entry, result in own if entry.variant.shots == 3 and _has_its_own_criteria(entry)]
 
-    for title, some in grouped(usual, lambda pair: _with_criteria(pair[0].data.label, pair[0])).items():
-        if some := [pair for pair in some if None not in (pair[1].scores.cs, pair[1].scores.ci)]:
-            lines = max(len({one.model for one, _ in some}), len({_kind(one) for one, _ in some}) + 1)
-            yield Chart("plane", title, _of(some), 4.2 + 0.25 * lines, partial(_plane, some, colours))
+    for title, group in grouped(usual, lambda pair: _with_criteria(pair[0].data.label, pair[0])).items():
+        if group := [pair for pair in group if None not in (pair[1].scores.cs, pair[1].scores.ci)]:
+            lines = max(len({entry.model for entry, _ in group}), len({_kind(entry) for entry, _ in group}) + 1)
+            yield Chart("plane", title, _of(group), 4.2 + 0.25 * lines, partial(_plane, group, colours))
 
     pictured = [pair for pair in own if pair[0].variant.prompt == "visual" and not pair[0].wording]
-    for title, some in grouped(pictured, lambda pair: _with_criteria(pair[0].data.label, pair[0])).items():
-        if curves := [line for line in grouped(some, lambda pair: pair[0].label).values() if len(line) > 1]:
+    for title, group in grouped(pictured, lambda pair: _with_criteria(pair[0].data.label, pair[0])).items():
+        if curves := [line for line in grouped(group, lambda pair: pair[0].label).values() if len(line) > 1]:
             yield Chart("shots", title, _of(chain(*curves)), 3.1 + 0.2 * len(curves), partial(_shots, curves, colours))
 
     two = [(entry, result) for entry, result in usual if entry.variant.criteria == 2 and result.scores.n_sensitive]
-    for title, some in grouped(two, lambda pair: pair[0].data.label).items():
-        yield Chart("pairs", title, _of(some), 1.7 + 0.42 * len(some), partial(_pairs, some))
+    for title, group in grouped(two, lambda pair: pair[0].data.label).items():
+        yield Chart("pairs", title, _of(group), 1.7 + 0.42 * len(group), partial(_pairs, group))
 
     alike = [pair for pair in plain if (pair[0].variant.shots, pair[0].variant.prompt) == (3, "visual")]
-    for some in grouped(alike, lambda pair: (pair[0].model, pair[0].form)).values():
+    for group in grouped(alike, lambda pair: (pair[0].model, pair[0].form)).values():
         for name, tuned in grouped(
-            [pair for pair in some if pair[0].trained_on], lambda pair: pair[0].adapter_name
+            [pair for pair in group if pair[0].trained_on], lambda pair: pair[0].adapter_name
         ).items():
             if any(not entry.is_in_domain for entry, _ in tuned):
                 tested = {entry.data for entry, _ in tuned}
-                cells = [pair for pair in some if not pair[0].adapter and pair[0].data in tested] + tuned
+                cells = [pair for pair in group if not pair[0].adapter and pair[0].data in tested] + tuned
                 title = f"{tuned[0][0].model.label} + {name}, tested on {tuned[0][0].variant.criteria} criteria"
                 yield Chart(
                     "grid",
                     title,
                     _of(cells),
-                    1.9 + 0.55 * len({one.setting for one, _ in cells}),
+                    1.9 + 0.55 * len({entry.setting for entry, _ in cells}),
                     partial(_grid, cells),
                 )
 
@@ -82,7 +82,7 @@ def _kind(entry: Entry) -> str:
 
 def _reach(shares: Sequence[Share]) -> list[list[float]]:
     """From each percentage down and up to the ends of its interval."""
-    return [[abs((one.interval or (0, 0))[end] - (one.percent or 0)) for one in shares] for end in (0, 1)]
+    return [[abs((share.interval or (0, 0))[end] - (share.percent or 0)) for share in shares] for end in (0, 1)]
 
 
 def _plane(scored: Sequence[Scored], colours: Colours, figure: Figure) -> None:
@@ -112,11 +112,11 @@ def _plane(scored: Sequence[Scored], colours: Colours, figure: Figure) -> None:
     models = dict.fromkeys(entry.model.label for entry, _ in scored)
     handles = [Patch(color=colours[name], label=wrapped(name, 44)) for name in models]
     shapes = [
-        Line2D([], [], ls="", marker=one, color=INK, label=wrapped(name, 22))
-        for name, one in (markers | {"Blind policy": "x"}).items()
+        Line2D([], [], ls="", marker=marker, color=INK, label=wrapped(name, 22))
+        for name, marker in (markers | {"Blind policy": "x"}).items()
     ]
     rows = max(len(handles), len(shapes))
-    columns = [[*some, *[Line2D([], [], ls="", label=" ")] * (rows - len(some))] for some in (handles, shapes)]
+    columns = [[*group, *[Line2D([], [], ls="", label=" ")] * (rows - len(group))] for group in (handles, shapes)]
     legend(figure, [*columns[0], *columns[1]], 2)
 
 
@@ -136,7 +136,7 @@ def _shots(curves: Sequence[Sequence[Scored]], colours: Colours, figure: Figure)
             style: dict[str, Any] = {"color": colours[entry.model.label], "marker": "^" if entry.adapter else "o"}
             places, shares = [shots + nudge for shots, _ in points], [share for _, share in points]
             axes.errorbar(
-                places, [one.percent for one in shares], _reach(shares), elinewidth=0.6, markersize=5, **style
+                places, [share.percent for share in shares], _reach(shares), elinewidth=0.6, markersize=5, **style
             )
             handles.append(Line2D([], [], label=wrapped(entry.label, 70), **style))
         best = max(getattr(scores, key) or 0 for scores in blind)
@@ -159,7 +159,9 @@ def _pairs(scored: Sequence[Scored], figure: Figure) -> None:
     ]
     bars.append(("Blind: majority label", fullest(scored)[1].blind["majority label"]))
     for place, (_, outcomes) in enumerate(bars):
-        counts = Counter(None if None in one.predictions else one.predictions for one in outcomes if one.is_sensitive)
+        counts = Counter(
+            None if None in outcome.predictions else outcome.predictions for outcome in outcomes if outcome.is_sensitive
+        )
         start = 0.0
         for pair, (_, colour) in PAIRS.items():
             share = 100 * counts[pair] / counts.total()
@@ -189,11 +191,11 @@ def _grid(scored: Sequence[Scored], figure: Figure) -> None:
         if is_own:
             axes.barh(line, 0.96, 0.92, column - 0.48, fill=False, edgecolor=INK)
         axes.text(column, line - 0.12, f"{overall:.1f}", ha="center", va="center", fontweight="bold")
-        parts = (f"{name} {one:.0f}" for name, one in (("CS", cs), ("CI", ci)) if one is not None)
+        parts = (f"{name} {score:.0f}" for name, score in (("CS", cs), ("CI", ci)) if score is not None)
         axes.text(column, line + 0.24, ", ".join(parts), ha="center", va="center", fontsize=8)
 
-    for column, some in enumerate(columns.values()):
-        for entry, result in some:
+    for column, group in enumerate(columns.values()):
+        for entry, result in group:
             line, scores = lines.index(entry.trained_on.label if entry.trained_on else "Base"), result.scores
             square(
                 column,
@@ -203,7 +205,7 @@ def _grid(scored: Sequence[Scored], figure: Figure) -> None:
                 scores.ci,
                 is_own=bool(entry.adapter) and entry.is_in_domain,
             )
-        _, result = fullest(some)
+        _, result = fullest(group)
         blind = result.baselines[result.best_blind]
         square(column, len(lines) - 1, blind.overall or 0, blind.cs, blind.ci)
     axes.set_xticks(range(len(columns)), [wrapped(name, 48 // len(columns)) for name in columns])

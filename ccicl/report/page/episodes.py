@@ -66,7 +66,7 @@ def episode_blocks(scored: Sequence[Scored], gallery: Gallery, room: int) -> Blo
         for answers in [*filter(None, [entry.answers]), *entry.controls]:
             label = entry.data_label + f", {answers.rows.control}" * (answers is not entry.answers)
             sets.setdefault((label, answers.rows.fingerprint), _Set(label)).models[entry.label] = answers
-    contents = [(one.label, _content(one, gallery)) for one in sets.values()]
+    contents = [(row_set.label, _content(row_set, gallery)) for row_set in sets.values()]
     texts = (text for _, content in contents for text in content["texts"])
     longest = max(map(len, texts), default=0)
     for most in REPLY_CHARACTERS:
@@ -79,7 +79,9 @@ def episode_blocks(scored: Sequence[Scored], gallery: Gallery, room: int) -> Blo
 
 
 def _packed(content: dict[str, Any], most: int) -> str:
-    text = json.dumps(content | {"texts": [shortened(one, most) for one in content["texts"]]}, separators=(",", ":"))
+    text = json.dumps(
+        content | {"texts": [shortened(whole, most) for whole in content["texts"]]}, separators=(",", ":")
+    )
     return base64.b64encode(gzip.compress(text.encode(), 6, mtime=0)).decode()
 
 
@@ -87,7 +89,7 @@ def _content(rows: _Set, gallery: Gallery) -> dict[str, Any]:
     """Replies are numbers into `texts`, since most are the same few words."""
     first, texts = next(iter(rows.models.values())), dict[str, int]()
     order = {name: place for place, name in enumerate(first.result.criteria)}
-    outcomes = [{one.episode: one for one in answers.result.outcomes} for answers in rows.models.values()]
+    outcomes = [{outcome.episode: outcome for outcome in answers.result.outcomes} for answers in rows.models.values()]
 
     def written(question: RowQuestion, reply: Reply | None) -> list[Any] | None:
         if reply is None:
@@ -102,23 +104,26 @@ def _content(rows: _Set, gallery: Gallery) -> dict[str, Any]:
         frames = meta.frames or 1
         pictures = [gallery.add(row.images[at : at + frames], first.folder) for at in range(0, len(row.images), frames)]
         shown = pictures[:-1] if len(pictures) == len(meta.shots) + 1 else [None] * len(meta.shots)
-        labels = zip(*([shot.label for shot in one.row.meta.shots] for one in questions), strict=False)
+        labels = zip(*([shot.label for shot in question.row.meta.shots] for question in questions), strict=False)
         episodes.append(
             {
                 "name": meta.episode,
                 "category": meta.category,
                 "subcategory": meta.subcategory,
-                "criteria": [one.row.meta.criterion for one in questions],
-                "truths": [one.row.answer for one in questions],
+                "criteria": [question.row.meta.criterion for question in questions],
+                "truths": [question.row.answer for question in questions],
                 "asked": [
-                    one.row.prompt.rpartition(IMAGE_TAG)[2].strip()
-                    for one in (questions if meta.choices else questions[:1])
+                    question.row.prompt.rpartition(IMAGE_TAG)[2].strip()
+                    for question in (questions if meta.choices else questions[:1])
                 ],
                 "query": pictures[-1] if pictures else None,
                 "shots": [[shot.subcategory, *rest] for shot, *rest in zip(meta.shots, shown, labels, strict=False)],
-                "mistakes": [mistake(some[meta.episode]) if meta.episode in some else "unasked" for some in outcomes],
+                "mistakes": [
+                    mistake(group[meta.episode]) if meta.episode in group else "unasked" for group in outcomes
+                ],
                 "replies": [
-                    [written(one, answers.reply(one)) for one in questions] for answers in rows.models.values()
+                    [written(question, answers.reply(question)) for question in questions]
+                    for answers in rows.models.values()
                 ],
             }
         )

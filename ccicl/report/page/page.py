@@ -45,7 +45,9 @@ class Contents:
 def render_page(contents: Contents, *, pictures: bool = True) -> str:
     gallery = Gallery()
     blocks = episode_blocks(contents.scored, gallery, ROOM_FOR_REPLIES)
-    room = ROOM - blocks.size - sum(len(chart.svg) * 4 // 3 for one in contents.sections for chart in one.charts)
+    room = (
+        ROOM - blocks.size - sum(len(chart.svg) * 4 // 3 for section in contents.sections for chart in section.charts)
+    )
     thumbnails = gallery.encode(room) if pictures else None
     script = (HERE / "page.js").read_text()
     page = html_template(HERE / "page.html").render(

@@ -35,8 +35,8 @@ class Gallery:
     def add(self, frames: Sequence[str], folder: Path | None) -> int:
         """A build names its media after their content, so variants share them."""
         key = tuple(
-            Path(one).name if Path(one).parent.name == "media" and _is_digest(one) else f"{folder}/{one}"
-            for one in frames
+            Path(frame).name if Path(frame).parent.name == "media" and _is_digest(frame) else f"{folder}/{frame}"
+            for frame in frames
         )
         if key not in self._numbers:
             self._numbers[key] = len(self._pictures)
@@ -47,12 +47,14 @@ class Gallery:
         sample = self._pictures[:: max(1, len(self._pictures) // SAMPLE)]
 
         def fits(side: int) -> bool:
-            return 1.08 * sum(len(_encoded(one, side)) for one in sample) * len(self._pictures) <= room * len(sample)
+            return 1.08 * sum(len(_encoded(picture, side)) for picture in sample) * len(self._pictures) <= room * len(
+                sample
+            )
 
         side = next(filter(fits, SIDES), SIDES[-1])
         contents, missing, left_out = {}, 0, 0
         for number, (_, content) in enumerate(
-            for_each(self._pictures, lambda one: _encoded(one, side), "Thumbnails made")
+            for_each(self._pictures, lambda picture: _encoded(picture, side), "Thumbnails made")
         ):
             if not content or isinstance(content, DataError):
                 missing += 1
@@ -64,7 +66,7 @@ class Gallery:
 
 
 def _is_digest(path: str) -> bool:
-    return len(stem := Path(path).stem.partition("-")[0]) == 16 and all(one in "0123456789abcdef" for one in stem)
+    return len(stem := Path(path).stem.partition("-")[0]) == 16 and all(letter in "0123456789abcdef" for letter in stem)
 
 
 def _encoded(picture: _Frames, side: int) -> str:

@@ -105,7 +105,7 @@ class Entry:
 
     @cached_property
     def reading(self) -> ControlFinding | None:
-        found = control_findings([self.result, *(one.result for one in self.controls)]) if self.result else []
+        found = control_findings([self.result, *(answers.result for answers in self.controls)]) if self.result else []
         return found[0] if found else None
 
 

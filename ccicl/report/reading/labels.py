@@ -15,8 +15,12 @@ _Placed = tuple[str, Entry]  # with its study's name
 def told_apart(studies: Sequence[Study]) -> list[Study]:
     """Other data with the same name gets its folder, and other weights whatever tells them apart."""
     placed = _as_answered(_wordings_together([(study.name, entry) for study in studies for entry in study.entries]))
-    placed = _with_folders(placed, lambda one: one.data.label, lambda one: not one.wording and source_of(one.manifest))
-    placed = _with_folders(placed, lambda one: one.data_label, lambda one: one.answers and one.answers.rows.fingerprint)
+    placed = _with_folders(
+        placed, lambda entry: entry.data.label, lambda entry: not entry.wording and source_of(entry.manifest)
+    )
+    placed = _with_folders(
+        placed, lambda entry: entry.data_label, lambda entry: entry.answers and entry.answers.rows.fingerprint
+    )
     entries = iter(_with_origins(placed))
     return [replace(study, entries=_fullest([next(entries) for _ in study.entries])) for study in studies]
 
@@ -25,10 +29,13 @@ def _wordings_together(placed: Sequence[_Placed]) -> list[_Placed]:
     """Specs that give the same episodes in other words share a column, named after the one with the usual wording."""
     first: dict[Hashable, Named] = {}
     merged: dict[tuple[str, Named], Named] = {}
-    for study, entry in sorted(placed, key=lambda one: bool(one[1].wording)):
+    for study, entry in sorted(placed, key=lambda pair: bool(pair[1].wording)):
         if entry.answers:
             rows = entry.answers.rows.questions
-            episodes = tuple((one.episode, one.criterion, one.truth, one.query, one.shot_labels) for one in rows)
+            episodes = tuple(
+                (question.episode, question.criterion, question.truth, question.query, question.shot_labels)
+                for question in rows
+            )
             column = first.setdefault((study, episodes), entry.data)
             merged |= {(study, entry.data): column} if entry.wording else {}
 
@@ -92,7 +99,7 @@ def _with_origins(placed: Sequence[_Placed]) -> list[Entry]:
     ]
     chosen: dict[str, set[int]] = {}
     answered = [(study, entry, entry.answers.subject) for study, entry in placed if entry.answers]
-    for twins in grouped(answered, lambda one: (one[1].label, one[1].data_label)).values():
+    for twins in grouped(answered, lambda pair: (pair[1].label, pair[1].data_label)).values():
         for (study, entry, subject), (other_study, other, other_subject) in combinations(twins, 2):
             telling = (n for n, origin in enumerate(origins) if origin(study, entry) != origin(other_study, other))
             if subject != other_subject:
@@ -112,4 +119,4 @@ def _with(named: Named, place: str) -> Named:
 def _fullest(entries: Sequence[Entry]) -> list[Entry]:
     """Entries that are still alike are one model on the same rows, in two logs."""
     twins = grouped(entries, lambda entry: (entry.label, entry.data_label, entry.model.role, entry.data.role)).values()
-    return [max(some, key=lambda entry: entry.answers.result.replies if entry.answers else 0) for some in twins]
+    return [max(entries, key=lambda entry: entry.answers.result.replies if entry.answers else 0) for entries in twins]

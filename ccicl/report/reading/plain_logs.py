@@ -27,18 +27,18 @@ from serve.adapters import Adapter
 def entries_of(logs: Sequence[AnswerLog], claimed: Container[tuple[Subject, str]] = ()) -> list[Entry]:
     """Less the `claimed` pairs of a model and its rows' fingerprint."""
     entries = [entry for log in logs for entry in _entries(log, claimed)]
-    return sorted(entries, key=lambda one: (bool(one.adapter), one.form_words))
+    return sorted(entries, key=lambda entry: (bool(entry.adapter), entry.form_words))
 
 
 def _entries(log: AnswerLog, claimed: Container[tuple[Subject, str]]) -> Iterator[Entry]:
     manifests: dict[tuple[str, Path], Manifest | None] = {}
     found: dict[Answers, Manifest | None] = {}
-    for one in latest_runs(log):
-        if (one.subject, one.rows.fingerprint) not in claimed:
-            folder = _data_folder(log, one.rows)
-            if (key := (one.whole.fingerprint, one.whole.path)) not in manifests:
-                manifests[key] = find_manifest(folder) if _is_unchanged(folder, one.whole) else None
-            found[Answers(log, one.subject, one.rows, folder)] = manifests[key]
+    for run in latest_runs(log):
+        if (run.subject, run.rows.fingerprint) not in claimed:
+            folder = _data_folder(log, run.rows)
+            if (key := (run.whole.fingerprint, run.whole.path)) not in manifests:
+                manifests[key] = find_manifest(folder) if _is_unchanged(folder, run.whole) else None
+            found[Answers(log, run.subject, run.rows, folder)] = manifests[key]
     owners = {answers: _owner(answers, found) for answers in found}
     for answers, manifest in found.items():
         if owners[answers] is answers:
@@ -47,7 +47,7 @@ def _entries(log: AnswerLog, claimed: Container[tuple[Subject, str]]) -> Iterato
                 _named_data(manifest, answers.rows.control, _file_name(answers.rows.path)),
                 _variant(answers.rows),
                 answers=answers,
-                controls=[one for one, owner in owners.items() if owner is answers and one is not answers],
+                controls=[control for control, owner in owners.items() if owner is answers and control is not answers],
                 manifest=manifest,
                 run=log.out,
             )
@@ -58,14 +58,15 @@ def _owner(answers: Answers, manifests: Mapping[Answers, Manifest | None]) -> An
     """The same model's plain rows that a control belongs to, or else itself."""
     own, source = answers.result, source_of(manifests[answers])
     fitting = [
-        one
-        for one, manifest in manifests.items()
+        candidate
+        for candidate, manifest in manifests.items()
         if own.control
-        and (one.subject, one.rows.form, one.rows.control) == (answers.subject, answers.rows.form, None)
+        and (candidate.subject, candidate.rows.form, candidate.rows.control)
+        == (answers.subject, answers.rows.form, None)
         and (source == source_of(manifest) or not (source and manifest))
-        and one.result.by_category().keys() & own.by_category().keys()
+        and candidate.result.by_category().keys() & own.by_category().keys()
     ]
-    return max(fitting, key=lambda one: len(shared_episodes(one.result, own)), default=answers)
+    return max(fitting, key=lambda answers: len(shared_episodes(answers.result, own)), default=answers)
 
 
 def _data_folder(log: AnswerLog, rows: RowFile) -> Path | None:
@@ -74,7 +75,8 @@ def _data_folder(log: AnswerLog, rows: RowFile) -> Path | None:
     starts = [log.out, *list(log.out.absolute().parents)[:3]]
     folders = [rows.path.parent, *(start.joinpath(*parts[cut:]) for cut in range(len(parts)) for start in starts)]
     return next(
-        (one for one in folders if (one / "media" / image.name).is_file() or (one / image.name).is_file()), None
+        (folder for folder in folders if (folder / "media" / image.name).is_file() or (folder / image.name).is_file()),
+        None,
     )
 
 
@@ -84,7 +86,7 @@ def _is_unchanged(folder: Path | None, rows: RowFile) -> bool:
         there = list(read_rows(folder / rows.path.name)) if folder else []
     except DataError:
         return False
-    return there == [one.row for one in rows.questions]
+    return there == [question.row for question in rows.questions]
 
 
 def _file_name(path: Path) -> str:
@@ -96,7 +98,9 @@ def _variant(rows: RowFile) -> Variant:
     row = episode[0].row
     if rows.is_multiple_choice or rows.control:
         return Variant()
-    sets = min([shot.label for shot in one.row.meta.shots].count("No") for one in episode)  # one normal shot in each
+    sets = min(
+        [shot.label for shot in question.row.meta.shots].count("No") for question in episode
+    )  # one normal shot in each
     prompt = "cot" if row.reply_tokens else "visual" if row.pictures_shots else "text"
     return Variant().model_copy(update={"shots": 3 * sets, "criteria": len(episode), "prompt": prompt})
 
@@ -132,9 +136,9 @@ def _with_adapter(entry: Entry, adapter: Adapter) -> Entry:
         return entry
     folders = [*adapter.path.parents[1].glob("data*"), Path(record.data.path).parent] if record else []
     manifests = [
-        one
-        for one in map(find_manifest, folders)
-        if one and record and one.hashes.get("train.jsonl") == record.data.sha256
+        manifest
+        for manifest in map(find_manifest, folders)
+        if manifest and record and manifest.hashes.get("train.jsonl") == record.data.sha256
     ]
     options = manifests[0].options.model_dump() if manifests else {}
     return replace(

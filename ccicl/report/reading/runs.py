@@ -38,10 +38,16 @@ def read_runs(paths: Sequence[Path]) -> list[Study]:
 
 def _left_over(logs: Sequence[AnswerLog], studies: Sequence[Study]) -> Study:
     """From a plan's earlier swaps or sizes, or from eval_client. Each is named after its folder."""
-    shown = (one for study in studies for entry in study.entries for one in (entry.answers, *entry.controls) if one)
+    shown = (
+        answers
+        for study in studies
+        for entry in study.entries
+        for answers in (entry.answers, *entry.controls)
+        if answers
+    )
     entries = [
         replace(entry, data=entry.data.model_copy(update={"title": str(entry.answers.rows.path.parent)}))
-        for entry in entries_of(logs, {(one.subject, one.rows.fingerprint) for one in shown})
+        for entry in entries_of(logs, {(answers.subject, answers.rows.fingerprint) for answers in shown})
         if entry.answers and entry.result
     ]
     return Study("others", "Other answers: in the log, but in no plan as it last ran", entries, is_left_over=True)
@@ -50,7 +56,7 @@ def _left_over(logs: Sequence[AnswerLog], studies: Sequence[Study]) -> Study:
 def other_trainings(paths: Sequence[Path]) -> list[Path]:
     """The adapters of `ccicl train`, which no log's folder holds."""
     found = (marker.parent for path in paths for depth in DEPTHS[:2] for marker in path.glob(f"{depth}training.json"))
-    return sorted({one / "adapter" for one in found if not (one.parent / LOG_NAME).exists()})
+    return sorted({path / "adapter" for path in found if not (path.parent / LOG_NAME).exists()})
 
 
 def _log_folders(path: Path) -> list[Path]:
@@ -71,7 +77,7 @@ def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
         rows = cast(RowFile, rows_of(fingerprint))
         return Answers(log, subject, rows, folder / "controls" / rows.control if folder and rows.control else folder)
 
-    asked, manifest_of = {one.rows: one.data for one in log.evaluations}, functools.cache(find_manifest)
+    asked, manifest_of = {record.rows: record.data for record in log.evaluations}, functools.cache(find_manifest)
 
     def entry(cell: Cell) -> Entry:
         folder = log.out / cell.folder if cell.folder else None
@@ -85,8 +91,8 @@ def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
             cell.variant,
             cell.adapter,
             cell.trained_on,
-            next((one for one in found if not one.rows.control), None),
-            [one for one in found if one.rows.control and one.result.outcomes],
+            next((answers for answers in found if not answers.rows.control), None),
+            [answers for answers in found if answers.rows.control and answers.result.outcomes],
             log.out / cell.adapter_folder if cell.adapter_folder else None,
             manifest_of(folder),
             cell.error,
@@ -100,7 +106,7 @@ def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
             records.append(read_record(path))
         except DataError as error:
             say(f"Warning: {error}")
-    for record in sorted(records, key=lambda one: order.index(one.name) if one.name in order else len(order)):
+    for record in sorted(records, key=lambda record: order.index(record.name) if record.name in order else len(order)):
         title = ": ".join(filter(None, [record.paper, record.title])) or record.name
         yield Study(
             record.name if is_alone else f"{log.out} {record.name}",

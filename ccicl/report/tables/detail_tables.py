@@ -14,12 +14,12 @@ TRACES, TRACE_CHARACTERS = 2, 1200  # for each data set
 def controls_table(scored: Sequence[Scored]) -> Table | None:
     if not (controlled := [(entry, result) for entry, result in scored if entry.controls]):
         return None
-    names = list(dict.fromkeys(str(one.rows.control) for entry, _ in controlled for one in entry.controls))
+    names = list(dict.fromkeys(str(answers.rows.control) for entry, _ in controlled for answers in entry.controls))
     lines, records = [], []
-    for data, some in grouped(controlled, lambda pair: pair[0].data_label).items():
+    for data, group in grouped(controlled, lambda pair: pair[0].data_label).items():
         lines.append(Line("heading", [Value(data)]))
-        for entry, result in some:
-            shares = {one.rows.control: one.result.shares.overall for one in entry.controls}
+        for entry, result in group:
+            shares = {answers.rows.control: answers.result.shares.overall for answers in entry.controls}
             finding = (
                 Value(entry.reading.finding.capitalize(), _sentence(entry.reading.evidence))
                 if entry.reading
@@ -30,8 +30,8 @@ def controls_table(scored: Sequence[Scored]) -> Table | None:
             record: CsvLine = {"model": entry.label, "data": data, "plain": result.scores.overall}
             record |= {name: shares[name].percent if name in shares else None for name in names}
             records.append(record | {"finding": finding.text, "evidence": finding.small})
-        entry, result = some[0]
-        blind = {one.rows.control: one.result for one in entry.controls} | {None: result}
+        entry, result = group[0]
+        blind = {answers.rows.control: answers.result for answers in entry.controls} | {None: result}
         best = (
             blind[name].baselines[blind[name].best_blind].overall if name in blind else None for name in (None, *names)
         )
@@ -54,17 +54,17 @@ def reasoning_table(scored: Sequence[Scored]) -> Table | None:
     """Figure 6. The episodes are the first sensitive ones, and are not picked by their outcome."""
     asked = [(entry, entry.answers) for entry, _ in scored if entry.variant.prompt == "cot" and entry.answers]
     lines, records = [], []
-    for data, some in grouped(asked, lambda pair: pair[0].data_label).items():
-        some = [pair for pair in some if not pair[0].is_method]
-        episodes = some[0][1].rows.episodes if some else ()
-        for episode in [one for one in episodes if len({each.row.answer for each in one}) > 1][:TRACES]:
+    for data, group in grouped(asked, lambda pair: pair[0].data_label).items():
+        group = [pair for pair in group if not pair[0].is_method]
+        episodes = group[0][1].rows.episodes if group else ()
+        for episode in [episode for episode in episodes if len({each.row.answer for each in episode}) > 1][:TRACES]:
             for question in episode:
                 meta = question.row.meta
                 asked_as = (
                     f"{data}: {meta.episode}, criterion {meta.criterion}. The right answer is {question.row.answer}."
                 )
                 lines.append(Line("heading", [Value(asked_as)]))
-                for entry, answers in some:
+                for entry, answers in group:
                     if reply := answers.reply(question):
                         trace = shortened("\n".join(filter(None, [reply.reasoning, reply.text])), TRACE_CHARACTERS)
                         lines.append(

@@ -110,11 +110,14 @@ def _latex_rows(line: Line, table: Table) -> Iterator[str]:
     def row(texts: Iterable[str]) -> str:
         cells = zip(line.values, texts, strict=True)
         return " & ".join(
-            rf"\multicolumn{{{one.span}}}{{c}}{{{text}}}" if one.span > 1 else text for one, text in cells
+            rf"\multicolumn{{{value.span}}}{{c}}{{{text}}}" if value.span > 1 else text for value, text in cells
         )
 
-    texts = [latex_text(one.text) + rf"\rlap{{\textsuperscript{{{one.mark}}}}}" * bool(one.mark) for one in line.values]
-    smalls = [one.small and f"{_SMALL} {latex_text(one.small)}" for one in line.values]
+    texts = [
+        latex_text(value.text) + rf"\rlap{{\textsuperscript{{{value.mark}}}}}" * bool(value.mark)
+        for value in line.values
+    ]
+    smalls = [value.small and f"{_SMALL} {latex_text(value.small)}" for value in line.values]
     if table.is_prose:
         texts = [rf"{text}\newline{{{small}}}" if small else text for text, small in zip(texts, smalls, strict=True)]
     if line.kind == "heading":

@@ -33,7 +33,9 @@ class ScoreCell:
 
 
 def measures_of(entries: Sequence[Entry]) -> dict[str, str]:
-    is_choice = (one.answers.rows.is_multiple_choice if one.answers else one.data.role in BENCHMARKS for one in entries)
+    is_choice = (
+        entry.answers.rows.is_multiple_choice if entry.answers else entry.data.role in BENCHMARKS for entry in entries
+    )
     return {"overall": "Accuracy"} if any(is_choice) else MEASURES
 
 
@@ -49,8 +51,8 @@ def printed(entry: Entry) -> ScoreCell | None:
 
 
 def changes(entry: Entry, others: Sequence[Entry]) -> ScoreCell | None:
-    bases = (one for one in others if not one.adapter and (one.data, one.form) == (entry.data, entry.form))
-    base = next((one.result for one in bases), None)
+    bases = (other for other in others if not other.adapter and (other.data, other.form) == (entry.data, entry.form))
+    base = next((entry.result for entry in bases), None)
     if entry.adapter and entry.result and base and shared_episodes(base, entry.result):
         return ScoreCell(entry, _measured(compare(base, entry.result).differences))
     return None
@@ -59,13 +61,13 @@ def changes(entry: Entry, others: Sequence[Entry]) -> ScoreCell | None:
 def blind(entries: Sequence[Entry]) -> Iterator[ScoreCell]:
     """For one data set. A later variant has lines of its own only if its blind scores differ."""
     seen: list[object] = []
-    for some in grouped(entries, lambda entry: entry.variant).values():
-        if not (scored := [(entry, entry.result) for entry in some if entry.result]):
+    for group in grouped(entries, lambda entry: entry.variant).values():
+        if not (scored := [(entry, entry.result) for entry in group if entry.result]):
             continue
         entry, result = fullest(scored)
         if (figures := {name: _measured(scores) for name, scores in result.baselines.items()}) not in seen:
             words = (entry.variant.words or ["3 shots"]) if seen else []
-            yield from (ScoreCell(entry, one, policy=", ".join([name, *words])) for name, one in figures.items())
+            yield from (ScoreCell(entry, figure, policy=", ".join([name, *words])) for name, figure in figures.items())
             seen.append(figures)
 
 
@@ -73,8 +75,8 @@ def records(kind: LineKind, scores: ScoreCell, measures: Mapping[str, str]) -> I
     """A line of CSV for each measure. A published one names the paper's model and data, not their stand-ins."""
     entry = scores.entry
     model, trained_on, data = (
-        None if one is None else (one.stands_for or one.title) if kind == "published" else one.label
-        for one in (entry.model, entry.trained_on, entry.data)
+        None if named is None else (named.stands_for or named.title) if kind == "published" else named.label
+        for named in (entry.model, entry.trained_on, entry.data)
     )
     for key, name in measures.items():
         figure = scores.figures.get(key)
@@ -91,7 +93,7 @@ def records(kind: LineKind, scores: ScoreCell, measures: Mapping[str, str]) -> I
             "data": data,
             **entry.variant.model_dump(),
             "measure": name,
-            **dict(zip(("percent", "low", "high"), (one and round(one, 2) for one in numbers), strict=True)),
+            **dict(zip(("percent", "low", "high"), (number and round(number, 2) for number in numbers), strict=True)),
             "episodes": counted.total if counted else None,
             "controls": FINDINGS[entry.reading.finding] if entry.reading and kind == "ours" else None,
             "note": scores.note,

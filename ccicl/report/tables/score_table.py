@@ -41,20 +41,22 @@ class _TableBuilder:
         for model, entries in grouped(tested, lambda entry: entry.model.label).items():
             if not is_flat:
                 self._heading(model)
-            for label, some in grouped(entries, self._setting).items():
-                self._add("ours", model if is_flat else label, list(map(ours, some)))
-                self._add("published", "published", list(map(printed, some)))
-                if all(entry.is_in_domain for entry in some):
-                    found = [changes(entry, entries) for entry in some]
+            for label, group in grouped(entries, self._setting).items():
+                self._add("ours", model if is_flat else label, list(map(ours, group)))
+                self._add("published", "published", list(map(printed, group)))
+                if all(entry.is_in_domain for entry in group):
+                    found = [changes(entry, entries) for entry in group]
                     gains.setdefault(label, []).append(self._add("change", "\u0394 against base, paired", found))
         for label, lines in gains.items():
             self._add_means(label, list(filter(None, lines)))
         self._heading("Baselines")
-        methods = [one for one in self.study.entries if one.is_method]
-        for (name, label), some in grouped(methods, lambda one: (one.model.title, self._setting(one))).items():
+        methods = [entry for entry in self.study.entries if entry.is_method]
+        for (name, label), group in grouped(methods, lambda entry: (entry.model.title, self._setting(entry))).items():
             words = name.capitalize() + f", {label.removeprefix('Base, ')}" * self.has_variants
-            self._add("ours", words, list(map(ours, some)))
-        for label, line in grouped((one for some in self.columns.values() for one in blind(some)), _policy).items():
+            self._add("ours", words, list(map(ours, group)))
+        for label, line in grouped(
+            (cell for entries in self.columns.values() for cell in blind(entries)), _policy
+        ).items():
             self._add("blind", label, line)
         return Table(self.study.title, self._header(), self.lines, self.records, self._notes())
 
@@ -67,10 +69,10 @@ class _TableBuilder:
         self.lines.append(Line("heading", [Value(text)]))
 
     def _add(self, kind: LineKind, label: str, found: Sequence[ScoreCell | None]) -> Across:
-        if across := {one.entry.data.label: one for one in found if one}:
-            self._line(kind, label, {name: self._values(kind, one) for name, one in across.items()})
-            for name, one in across.items():
-                self.records += records(kind, one, self.measures[name])
+        if across := {score_cell.entry.data.label: score_cell for score_cell in found if score_cell}:
+            self._line(kind, label, {name: self._values(kind, score_cell) for name, score_cell in across.items()})
+            for name, cell in across.items():
+                self.records += records(kind, cell, self.measures[name])
         return across
 
     def _values(self, kind: LineKind, scores: ScoreCell) -> list[Value]:
@@ -85,14 +87,18 @@ class _TableBuilder:
     def _line(self, kind: LineKind, label: str, values: Mapping[str, list[Value]]) -> None:
         cells = [Value(label)]
         for name, width in self.widths.items():
-            some = values.get(name, [])
-            cells += [*some, *[Value()] * (width - sum(value.span for value in some))]
+            group = values.get(name, [])
+            cells += [*group, *[Value()] * (width - sum(value.span for value in group))]
         self.lines.append(Line(kind, cells))
 
     def _add_means(self, label: str, lines: Sequence[Across]) -> None:
         def mean(name: str, key: str) -> Value:
             figures = (line[name].figures[key] for line in lines if name in line)
-            points = [one.points for one in figures if isinstance(one, Difference) and one.points is not None]
+            points = [
+                difference.points
+                for difference in figures
+                if isinstance(difference, Difference) and difference.points is not None
+            ]
             return Value(f"{fmean(points):+.2f}", f"of {len(points)}") if points else Value()
 
         if len(lines) > 1:

@@ -27,8 +27,8 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
     if not files:
         return named_by(spec, as_items(yolo.read(around, report), around.path, spec), root.name, report)
     places = Places(around.path, around.pictures)
-    marked = [one for file in files for one in _read(file, places, report)]
-    listed = {one.path for one in marked}
+    marked = [marked for file in files for marked in _read(file, places, report)]
+    listed = {picture.path for picture in marked}
     if root is around and (others := [path for path in root.pictures if path not in listed]):
         report.warn(f"{others[0]}: left out, as no annotation file lists it{likewise(len(others))}")
     return named_by(spec, as_items(marked, around.path, spec), root.name, report)
@@ -40,10 +40,10 @@ def _home(file: Path) -> Path:
 
 def _files(root: Root) -> list[Path]:
     """In a folder, a table counts only under a name such as Roboflow's _annotations.csv."""
-    tables = [one for one in root.tables if one == root.path or "annotations" in one.stem.lower()]
+    tables = [table for table in root.tables if table == root.path or "annotations" in table.stem.lower()]
     return [
-        *(one for one in root.other_files if one.suffix.lower() == ".json" and json_file.may_hold_labels(one)),
-        *(one for one in tables if box_table.has_boxes(one) or label_studio.is_table(one)),
+        *(file for file in root.other_files if file.suffix.lower() == ".json" and json_file.may_hold_labels(file)),
+        *(table for table in tables if box_table.has_boxes(table) or label_studio.is_table(table)),
     ]
 
 

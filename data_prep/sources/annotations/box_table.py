@@ -38,13 +38,13 @@ def read(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
     marked = list(_rows(file, places, report))
     yield from marked
     # A table that has no way to say `normal` says it by leaving a picture out. Another may list it, though.
-    folders, listed = {one.path.parent for one in marked}, {one.path for one in marked}
+    folders, listed = {picture.path.parent for picture in marked}, {picture.path for picture in marked}
     others = [path for path in places.pictures if path.parent in folders and path not in listed]
-    if not others or any(not one.classes or match_key(one.classes[0]) in NORMAL_NAMES for one in marked):
+    if not others or any(not picture.classes or match_key(picture.classes[0]) in NORMAL_NAMES for picture in marked):
         return
     for sibling in file.parent.glob(f"*{file.suffix}"):
         if sibling != file and has_boxes(sibling):
-            listed |= {one.path for one in _rows(sibling, places, InputReport(encoding=report.encoding))}
+            listed |= {marked.path for marked in _rows(sibling, places, InputReport(encoding=report.encoding))}
     kept = without_masks([path for path in places.pictures if path.parent in folders], [], report.warn)
     if bare := [path for path in kept if path not in listed]:
         report.warn(f"{bare[0]}: has no row in {file.name}, and so counts as normal{likewise(len(bare))}")

@@ -40,12 +40,17 @@ def read(file: Path, content: Any, places: Places) -> Iterator[Marked]:
     coco = shaped(content, TypeAdapter(_Coco), file, "COCO with annotations")
     if repeated := [name for name, count in Counter(image.id for image in coco.images).items() if count > 1]:
         raise DataError(f"{file}: two images have the id {repeated[0]}, so their boxes cannot be told apart")
-    names, found = {one.id: one.name for one in coco.categories}, {one.id: list[str]() for one in coco.images}
-    for number, one in enumerate(coco.annotations):
-        if one.image_id not in found or one.category_id not in names:
-            lacking = f"category {one.category_id}" if one.image_id in found else f"image {one.image_id}"
+    names, found = (
+        {category.id: category.name for category in coco.categories},
+        {image.id: list[str]() for image in coco.images},
+    )
+    for number, annotation in enumerate(coco.annotations):
+        if annotation.image_id not in found or annotation.category_id not in names:
+            lacking = (
+                f"category {annotation.category_id}" if annotation.image_id in found else f"image {annotation.image_id}"
+            )
             raise DataError(f"{file}: annotations.{number} names the {lacking}, which the file does not have")
-        found[one.image_id].append(names[one.category_id])
+        found[annotation.image_id].append(names[annotation.category_id])
     split = file.stem.rpartition("_")[2]  # instances_val2017.json is of val2017/.
     for image in coco.images:
         spellings = image.file_name, f"{split}/{image.file_name}", PureWindowsPath(image.file_name).name

@@ -30,7 +30,7 @@ def read(file: Path, report: InputReport) -> Any:
     if text.count("[") + text.count("{") > MAX_BRACKETS:
         raise DataError(f"{file}: over the limit of {MAX_BRACKETS:,} lists and objects")
     try:
-        return json.loads(text, object_hook=lambda one: {key: one[key] for key in one if key not in _OUTLINES})
+        return json.loads(text, object_hook=lambda record: {key: record[key] for key in record if key not in _OUTLINES})
     except RecursionError as error:
         raise DataError(f"{file}: is nested too deeply") from error
     except ValueError as error:

@@ -60,10 +60,10 @@ def read(file: Path, content: list[Any], places: Places, report: InputReport) ->
     else:
         records = shaped(content, _RECORDS, file, "Label Studio's JSON-MIN")
         fields = {
-            key for one in records for key, value in one.items() if key not in _ITS_OWN and not _is_picture(value)
+            key for record in records for key, value in record.items() if key not in _ITS_OWN and not _is_picture(value)
         }
         of_choices = fields if len(fields) == 1 else {key for key in fields if key.lower() in _USUAL}
-        labelled = [(one, _of_record(one, of_choices)) for one in records]
+        labelled = [(record, _of_record(record, of_choices)) for record in records]
     has_regions = any(key.endswith("labels") for _, found in labelled for key, _ in found or ())
     undone = []
     for number, (data, found) in enumerate(labelled, 1):
@@ -75,7 +75,7 @@ def read(file: Path, content: list[Any], places: Places, report: InputReport) ->
         path = unquote(address.partition("?d=")[2] or address.partition("?")[0])
         name = PureWindowsPath(path).name
         spellings = path, "/".join(PureWindowsPath(path).parts[-2:]), name, re.sub("^[0-9a-f]{8}-", "", name)
-        classes = [one for _, one in found]
+        classes = [name for _, name in found]
         yield Marked(*places.find(file.parent, *spellings), classes, f"{file}, task {number}", file.parent)
     if undone:
         report.warn(f"{file}, task {undone[0]}: left out, as it is unlabelled or was skipped{likewise(len(undone))}")
@@ -86,16 +86,16 @@ def _is_picture(value: Any) -> bool:
 
 
 def _of_task(task: _Task) -> _Found | None:
-    done = [one for one in task.annotations if not one.was_cancelled]
-    chosen = [one for one in done if one.ground_truth] or done
-    return _classes([result.get("value") for one in chosen for result in one.result]) if chosen else None
+    done = [annotation for annotation in task.annotations if not annotation.was_cancelled]
+    chosen = [annotation for annotation in done if annotation.ground_truth] or done
+    return _classes([result.get("value") for annotation in chosen for result in annotation.result]) if chosen else None
 
 
 def _of_record(record: dict[str, Any], of_choices: set[str]) -> _Found | None:
     """A single choice is bare text, and only its field's name tells it from the task's own data."""
     if not record.get("annotation_id"):
         return None
-    found = _classes([one for value in record.values() for one in (value if isinstance(value, list) else [value])])
+    found = _classes([part for value in record.values() for part in (value if isinstance(value, list) else [value])])
     return found + [("choices", text) for text in map(record.get, of_choices) if text and isinstance(text, str)]
 
 

@@ -43,13 +43,17 @@ class Places:
 
 def as_items(marked: Iterable[Marked], top: Path, spec: Spec | None) -> list[Item]:
     """One for each picture. Sets in folders of their own are categories, but a tool's train/ and valid/ are not."""
-    pictures = [same for _, same in sorted(grouped(marked, lambda one: one.path).items())]
+    pictures = [same for _, same in sorted(grouped(marked, lambda marked: marked.path).items())]
     homes = {same[0].home for same in pictures}
     names = {home: [part for part in home.relative_to(top).parts if not _NO_PRODUCT.fullmatch(part)] for home in homes}
     is_one = len({*map(tuple, names.values())}) == 1 and (not spec or len(spec.categories) == 1)
     items = []
     for same in pictures:
-        one, (first, *others) = same[0], sorted({name for each in same for name in each.classes}) or [NO_DEFECT]
-        category = one.category or ("" if is_one else "/".join(names[one.home]))
-        items.append(Item(one.path, category, first, tuple(others), one.group, line=one.line, missing=one.missing))
+        picture, (first, *others) = same[0], sorted({name for each in same for name in each.classes}) or [NO_DEFECT]
+        category = picture.category or ("" if is_one else "/".join(names[picture.home]))
+        items.append(
+            Item(
+                picture.path, category, first, tuple(others), picture.group, line=picture.line, missing=picture.missing
+            )
+        )
     return items

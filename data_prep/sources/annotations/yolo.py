@@ -18,7 +18,10 @@ _LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 def is_layout(root: Root) -> bool:
     texts = set(root.other_files)
     has_list = any(file.name in _LISTS for file in texts)
-    return any(_label_file(one) in texts or (has_list and one.with_suffix(".txt") in texts) for one in root.pictures)
+    return any(
+        _label_file(picture) in texts or (has_list and picture.with_suffix(".txt") in texts)
+        for picture in root.pictures
+    )
 
 
 def _label_file(picture: Path) -> Path | None:
@@ -31,8 +34,8 @@ def read(root: Root, report: InputReport) -> Iterator[Marked]:
     """As in YOLO, a picture with an empty file or none has no box. But a folder with no files at all is unlabelled."""
     texts, names_near = set(root.other_files), _names_reader(root, report)
     files = {
-        one: next(filter(texts.__contains__, (_label_file(one), one.with_suffix(".txt"))), None)
-        for one in root.pictures
+        picture: next(filter(texts.__contains__, (_label_file(picture), picture.with_suffix(".txt"))), None)
+        for picture in root.pictures
     }
     labelled = {picture.parent for picture, file in files.items() if file}
     if not labelled:
@@ -59,11 +62,11 @@ def _classes(file: Path, names: dict[str, str], report: InputReport) -> Iterator
 
 def _names_reader(root: Root, report: InputReport) -> Callable[[Path], dict[str, str]]:
     """Each set in the root may have its own list of names, so the nearest one counts."""
-    lists = [one for one in root.other_files if one.name in _LISTS or one.suffix.lower() in (".yaml", ".yml")]
+    lists = [file for file in root.other_files if file.name in _LISTS or file.suffix.lower() in (".yaml", ".yml")]
 
     @functools.cache
     def near(folder: Path) -> dict[str, str]:
-        for file in (one for above in (folder, *folder.parents) for one in lists if one.parent == above):
+        for file in (path for above in (folder, *folder.parents) for path in lists if path.parent == above):
             if file.name in _LISTS:
                 names = [line.strip() for line in read_text(file, MAX_BYTES, report).splitlines()]
             else:

@@ -17,7 +17,7 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
     for table in root.tables:
         if table.parent == root.path and table.stem.lower() != "views":
             report.warn(f"{table}: not read. If it lists the images or their groups, give it as the root.")
-    if labels := [one for one in root.other_files if one.parent == root.path and one.suffix.lower() == ".json"]:
+    if labels := [file for file in root.other_files if file.parent == root.path and file.suffix.lower() == ".json"]:
         report.warn(f"{labels[0]}: not read. If it holds the images' labels, give it as the root.")
     if spec is None:
         return tree_items(root.path, report)

@@ -18,9 +18,11 @@ def named_items(root: Path, spec: Spec, report: InputReport) -> list[Item]:
         for home in homes[name]:
             items += _category_items(home, name, category, report)
     for counted, tell in ((True, report.warn), (False, report.fail)):
-        if names := [name for name, one in spec.categories.items() if not homes[name] and one.counted == counted]:
+        if names := [
+            name for name, category in spec.categories.items() if not homes[name] and category.counted == counted
+        ]:
             tell(f"{root}: no folder for the categories {', '.join(names)}; {_contents(root)}")
-    if root not in (used := [home for some in homes.values() for home in some]):
+    if root not in (used := [home for paths in homes.values() for home in paths]):
         _warn_of_unnamed(root, used, report.warn)
     return items
 

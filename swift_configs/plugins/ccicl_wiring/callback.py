@@ -77,14 +77,14 @@ class Wiring(TrainerCallback):
             suppress(_EnoughError),
         ):
             self.model(**{key: value for key, value in inputs.items() if key != "text_position_ids"})
-        hidden, cosines, sines = (one.float() for one in seen)
+        hidden, cosines, sines = (tensor.float() for tensor in seen)
         return hidden[0], (cosines, sines)
 
     def _row(self, encoded: dict[str, Any]) -> TokenRow:
         ids = list(encoded["input_ids"])
         targets = encoded["labels"]
         *earlier, reply = (place for place in range(1, len(ids)) if targets[place - 1] == -100 != targets[place])
-        roles = [IMAGE if one == self.model.config.image_token_id else TEXT for one in ids]
+        roles = [IMAGE if token == self.model.config.image_token_id else TEXT for token in ids]
         labels = list(self._labels(ids[:reply], roles))
         if len(labels) < 2 or self._vote(ids[reply]) == 0:
             refuse("needs rows with pictured shots and a Yes or No; build them with --recipe wired or tuned")
@@ -100,12 +100,12 @@ class Wiring(TrainerCallback):
     def _labels(self, ids: Sequence[int], roles: Sequence[int]) -> Iterator[int]:
         """The last Yes or No between two images. An earlier one is in the user's question."""
         found, after_image = None, False
-        for place, one in enumerate(ids):
+        for place, token in enumerate(ids):
             if roles[place] == IMAGE:
                 if found:
                     yield found
                 found, after_image = None, True
-            elif after_image and self._vote(one):
+            elif after_image and self._vote(token):
                 found = place
 
     def _vote(self, token: int) -> int:

@@ -99,7 +99,7 @@ def _look(layers: Sequence[Layer], rows: Sequence[TokenRow], store: Any, size: f
 
     features = picture_features(rows, store.shape[1])
     means = [row.pictures @ row.unit @ features.T for row in rows]
-    usual = torch.cat([some - some.mean(0) for some in means]).norm(dim=1).mean()
+    usual = torch.cat([group - group.mean(0) for group in means]).norm(dim=1).mean()
     aim, first = None, rows[0]
     for layer, part, place in zip(layers, features.chunk(len(layers)), store.chunk(len(layers), 1), strict=True):
         probes = Probes.fit(rows, store)

@@ -84,7 +84,7 @@ class Layer:
         """
         heads, width = len(wanted(rows[0])), len(self._norm)
         begun = start or [0.1 * torch.randn(count * self.size, len(ROLES)) for count in (heads, 1)]
-        queries, keys = (one.clone().requires_grad_() for one in begun)
+        queries, keys = (tensor.clone().requires_grad_() for tensor in begun)
         steps, rate = (_STEPS // 4, _RATE / 5) if start else (_STEPS, _RATE)
         optimiser = torch.optim.Adam([queries, keys], betas=(0.9, 0.95))
         # Only these heads are computed.
