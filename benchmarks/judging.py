@@ -1,22 +1,25 @@
 """Whole verdicts of `ccicl judge` (decode, encode, match), beside AnomalyDINO's on the same files."""
 
+import json
 import os
 import random
-from collections.abc import Iterator, Sequence
+import subprocess
+from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.defect_match.peer import ask_peer
+from benchmarks import rivals
 from benchmarks.generated import jpeg
 from benchmarks.measure import Measurement, Usage, ratios, run_python
+from ccicl_core.engines.environments import TRAIN
 from ccicl_core.images import decode_file
-from ccicl_core.vision.defects.encoder import SIDE, DefectEncoder
-from ccicl_core.vision.embedder import Codes, Embedder
-from ccicl_core.vision.runtime import precision
-from data_prep.media.rendering import Rendering
+from ccicl_core.vision.encoders.dinov2 import PATCH, WIDTH
+from ccicl_core.vision.encoders.runtime import precision
+from ccicl_core.vision.methods.defect_match.features import LAYERS, Features
+from ccicl_core.vision.pictures import Floats, Picture
 
 FEW, MANY, MOST = 20, 200, 2000  # examples, half of them rejects
 PICTURES, REPEATS = 30, 2
@@ -31,13 +34,14 @@ def findings(folder: Path) -> Iterator[Measurement]:
     )
     yield Measurement("judge: that, against AnomalyDINO's", ratios(peer, few), at_least=2)
     yield Measurement(f"judge: a verdict's time with {MANY} examples, against {FEW}", ratios(many, few), at_most=1.5)
+    yield Measurement(f"judge: peak MB with {FEW} examples of 20 megapixels", [bench.large().megabytes], at_most=2000)
     bench.fill_cache()
     yield Measurement(f"judge: peak MB with {MOST:,} examples", [bench.judge(MOST, 1).megabytes], at_most=2000)
 
 
-class _RandomCodes(DefectEncoder):
-    def encode(self, frames: Sequence[Image.Image]) -> Codes:
-        return np.random.default_rng(np.asarray(frames[0])[0, 0]).integers(-40, 40, self.shape, np.int8)
+def _random_embeddings(image: Image.Image) -> Floats:
+    shape = len(LAYERS), image.height // PATCH, image.width // PATCH, WIDTH
+    return np.random.default_rng(np.asarray(image)[0, 0]).standard_normal(shape, np.float32)
 
 
 class _Bench:
@@ -49,7 +53,20 @@ class _Bench:
     def peer(self) -> float:
         """Seconds a verdict."""
         examples = [path for paths in self._sides.values() for path in paths[: FEW // 2]]
-        return ask_peer([(examples, self._new(PICTURES))])[0].seconds / PICTURES
+        command = [TRAIN.build().with_name("python"), Path(rivals.__file__).with_name("anomaly_dino.py")]
+        task = json.dumps([(examples, self._new(PICTURES))], default=str)
+        return float(json.loads(subprocess.check_output(command, input=task, text=True))[0]["seconds"] / PICTURES)
+
+    def large(self) -> Usage:
+        """Twenty examples of 20 megapixels, looked at as closely as it ever chooses to."""
+        paths = self._new(FEW + 1)
+        for path in paths:
+            decode_file(path).image.resize((5472, 3648)).save(path)
+        flags = [f"--{'reject' if place % 2 else 'ok'}={path}" for place, path in enumerate(paths[1:])]
+        return run_python(
+            ["-m", "ccicl", "judge", paths[0], *flags, "--image-size=1792", "--out", self._folder / "large.csv"],
+            self._cache,
+        )
 
     def ours(self, examples: int) -> float:
         """The first run caches the examples. The difference of the others leaves out start-up."""
@@ -62,11 +79,11 @@ class _Bench:
         return run_python([*command, "--out", self._folder / "verdicts.csv"], self._cache)
 
     def fill_cache(self) -> None:
-        """With random codes, which take as much memory as real ones and save a quarter of an hour."""
-        with patch.dict(os.environ, self._cache):
-            embedder = Embedder(_RandomCodes())
-        for path in (path for paths in self._sides.values() for path in paths):
-            embedder.codes([Rendering(SIDE).square(decode_file(path).image)], path.name)
+        """With random embeddings, which take as much memory as real ones and save a quarter of an hour."""
+        features = Features()
+        with patch.dict(os.environ, self._cache), patch.object(features.encoder, "embed", _random_embeddings):
+            for path in (path for paths in self._sides.values() for path in paths):
+                features.of(Picture.of([decode_file(path).image]))
 
     def _new(self, count: int) -> list[Path]:
         """No cache has seen them."""

@@ -17,8 +17,8 @@ from PIL import Image
 
 from benchmarks.generated import jpeg
 from benchmarks.measure import Measurement, ratios, run_python
-from ccicl.inspection.station.intake import MAX_QUEUED
-from ccicl_core.vision.defects.encoder import DefectEncoder
+from ccicl.inspection.station.uploads import MAX_QUEUED
+from ccicl_core.vision.methods.defect_match.features import SIDE, Features
 from serve.address import claim_port
 
 EXAMPLES, TIMED, CLIENTS, REQUESTS = 20, 20, 16, 2000
@@ -27,7 +27,7 @@ ROUTE = "/v1/criteria/parts/judge"
 
 
 def findings(folder: Path) -> Iterator[Measurement]:
-    rng, encoder = random.Random(0), DefectEncoder()
+    rng, encoder = random.Random(0), Features().encoder
     with _station(folder, rng) as (client, process):
 
         def post(content: bytes) -> tuple[int, float]:
@@ -36,7 +36,7 @@ def findings(folder: Path) -> Iterator[Measurement]:
 
         def encode(content: bytes) -> float:
             image, start = Image.open(io.BytesIO(content)).copy(), time.perf_counter()
-            encoder.encode([image])
+            encoder.embed(image.resize((SIDE, SIDE)))
             return time.perf_counter() - start
 
         whole, bare = zip(

@@ -30,7 +30,7 @@ ADAPTERS: dict[str, dict[str, Any]] = {
     "tuned-only-a": {"recipe": "tuned", "seed": 42, "train_criterion": "A"},
     "tuned-start": {"recipe": "tuned", "seed": 42},
 }
-SWIFT_CHANGES = {"tuned-start": {"max_steps": 1, "learning_rate": 0.0}}  # It is `tuned` before any gradient step.
+SWIFT_CHANGES = {"tuned-start": {"max_steps": 1, "learning_rate": 1e-12}}  # It is `tuned` before any gradient step.
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Fits defect-match's numbers, and measures its accuracy and speed."""
+"""Measures the accuracy of defect-match on real products."""

@@ -42,7 +42,9 @@ def _add(options: argparse.Namespace) -> None:
         raise DataError("give the new examples after --ok or --reject")
     with editing(options.file):
         before = Criterion.load(options.file, endpoint=options.endpoint)
-        if (after := before.with_examples(ok=options.ok, reject=options.reject, kind=options.kind)) is before:
+        if (
+            after := before.with_examples(ok=options.ok, reject=options.reject, kind=options.kind, masks=options.masks)
+        ) is before:
             return say(f"These are examples already, with that label, so {before.title} stays as it is.")
         _save(after, options.file)
 
@@ -96,7 +98,7 @@ def _test(options: argparse.Namespace) -> int:
     if not trial.parts:
         raise DataError("no picture is left to test on; give some that are not examples")
     write_error_page(page, trial, criterion)
-    plain_console(stderr=options.json).print(_table(trial.table), trial.legend)
+    plain_console(stderr=options.json).print(trial.headline, _table(trial.table), trial.legend)
     if options.json:
         print(json.dumps({"criterion": criterion.title, **trial.as_json()}, indent=2))
     say(f"Page: {page}")

@@ -6,6 +6,19 @@ from pathlib import Path
 from ccicl_core.engines.flag_values import LOOPBACK
 from eval_client.chat.request_flags import add_request_flags
 
+_MASKS = "where the examples' defects are: a folder of PNG masks, or a labelling tool's export"
+
+
+class _Once(argparse.Action):
+    def __call__(
+        self, parser: argparse.ArgumentParser, options: argparse.Namespace, value: object, flag: str | None = None
+    ) -> None:
+        if getattr(options, self.dest) is not None:
+            parser.error(
+                f"{flag} can be given only once. To look at several regions, paint the rest white for --ignore."
+            )
+        setattr(options, self.dest, value)
+
 
 def judge(parser: argparse.ArgumentParser) -> None:
     parser.description = (
@@ -46,6 +59,7 @@ def criterion(parser: argparse.ArgumentParser) -> None:
             )
         _other_endpoint(step)
     add.add_argument("--kind", metavar="NAME", help="of their defect; default: the sub-folder's name")
+    add.add_argument("--masks", type=Path, metavar="DIR", help=_MASKS)
     test.add_argument("--out", type=Path, metavar="FILE", help="the page; default: NAME-test.html beside the criterion")
     test.add_argument("--json", action="store_true", help="print JSON; the table goes to standard error")
     restore.add_argument("version", type=int, metavar="VERSION")
@@ -74,8 +88,17 @@ def _examples_and_method(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--ok", action="append", default=[], type=Path, metavar="DIR", help="examples to pass; may be repeated")
     add("--reject", action="append", default=[], type=Path, metavar="DIR", help="examples to flag; optional for images")
-    add("--method", metavar="NAME", help="defect-match, the default for images, or nearest-shot, which judges videos")
-    add("--crop", metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM of each picture, in pixels or percent")
+    add(
+        "--method",
+        metavar="NAME",
+        help="defect-match, the default for images, or nearest-shot, which also reads videos",
+    )
+    add("--crop", action=_Once, metavar="BOX", help="keep LEFT,TOP,RIGHT,BOTTOM of each picture, in pixels or percent")
+    add("--ignore", action=_Once, type=Path, metavar="MASK", help="a picture that is white where nothing matters")
+    add("--masks", action=_Once, type=Path, metavar="DIR", help=_MASKS)
+    add("--max-area", type=int, metavar="PIXELS", help="a larger defect is a reject, even of a tolerated kind")
+    add("--threshold", type=float, metavar="SCORE", help="reject from this score on; criterion test charts the choice")
+    add("--image-size", type=int, metavar="PX", help="look at as many pixels as a square of this side; default: 448")
     add("--group", metavar="REGEX", help="examples whose file names give the same match are left out together")
     add("--no-self-check", dest="self_check", action="store_false", help="do not estimate the accuracy")
 
@@ -89,7 +112,6 @@ def _examples_and_method(parser: argparse.ArgumentParser) -> None:
         help="show pictures as built data, a run or an adapter had them",
     )
     add("--question", metavar="TEXT", help="one to which Yes means reject")
-    add("--image-size", type=int, metavar="PX", help="default: 448, and 224 for video")
     add("--zoom", action="store_true", default=None, help="crop each picture to its most unusual region, as ccicl zoom")
     add("--shots", type=int, metavar="N", help="at most N examples in a prompt; default: 4, and 3 for video")
     add("--concurrency", type=int, metavar="N", help="as for eval_client")

@@ -41,7 +41,7 @@ class Criterion:
         """The keywords are the flags of `ccicl criterion fit`. A model's replies are kept in the folder `log`."""
         files = find_labelled(ok, reject)
         changes = Changes(settings := Flags(**flags).settled(files), {})
-        changes.add_files(files)
+        changes.add_files(files, flags.get("masks"))
         return cls(History(), {}, settings)._changed(changes, "fitted", self_check=self_check, log=log)
 
     @classmethod
@@ -59,10 +59,12 @@ class Criterion:
         self.history, self.name = history, printable(file.stem)
 
     @muted()
-    def with_examples(self, *, ok: Paths = (), reject: Paths = (), kind: str | None = None) -> Self:
+    def with_examples(
+        self, *, ok: Paths = (), reject: Paths = (), kind: str | None = None, masks: AnyPath | None = None
+    ) -> Self:
         """The next version. A picture that is an example already takes the new label."""
         files, changes = find_labelled(ok, reject), Changes(self.settings, self._entries)
-        changes.add_files({side: dict.fromkeys(paths, kind) if kind else paths for side, paths in files.items()})
+        changes.add_files({side: dict.fromkeys(paths, kind) if kind else paths for side, paths in files.items()}, masks)
         return self._changed(changes, "added examples")
 
     @muted()
@@ -100,6 +102,7 @@ class Criterion:
         return self.examples.get(known_as(picture, self._entries, self.settings) or "")
 
     def _verdict(self, picture: Picture, prediction: Prediction, same: Example | None) -> Verdict:
+        prediction = prediction.with_max_area(self.settings.max_area)
         if same:  # An example gets its own label.
             picture = replace(picture, digest=same.picture.digest)
             prediction = replace(prediction, score=float(same.is_reject), closest=same, review="")
@@ -123,16 +126,24 @@ class Criterion:
 
     def _calibrated(self, notes: Sequence[str], *, self_check: bool = True, log: Path | None = None) -> Calibration:
         examples, max_escapes = list(self.examples.values()), self.settings.max_escapes
-        threshold, notes = Threshold.usual(self.method.close_call), [*notes, *self.method.notes]
+        threshold, notes = (
+            Threshold.usual(self.method.close_call, self.settings.threshold),
+            [*notes, *self.method.notes],
+        )
         if self_check or max_escapes:
-            outcomes = leave_one_out.predictions(self.method, examples, log, is_complete=bool(max_escapes))
+            outcomes = leave_one_out.predictions(self.method, examples, self.settings, log)
             if max_escapes:
                 threshold, promise = tightened(threshold, leave_one_out.scores_by_side(outcomes), max_escapes)
                 notes.append(promise)
             self.checked = leave_one_out.verdicts(outcomes, threshold)
             notes += leave_one_out.in_words(self.checked)
         notes.append(leave_one_out.blind_spot(examples))
-        return Calibration(fingerprint=self.method.fingerprint, threshold=threshold, notes=tuple(map(printable, notes)))
+        return Calibration(
+            fingerprint=self.method.fingerprint,
+            threshold=threshold,
+            notes=tuple(map(printable, notes)),
+            mistakes=tuple(verdict.digest for verdict in leave_one_out.mistakes_of(self.checked)),
+        )
 
     def _changed(self, changes: Changes, why: str, *, self_check: bool = False, log: Path | None = None) -> Self:
         """If nothing differs, there is no new version."""

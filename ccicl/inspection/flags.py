@@ -1,5 +1,6 @@
 """Turns the flags of `ccicl judge` and `ccicl criterion fit` into settings."""
 
+import base64
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
@@ -9,13 +10,14 @@ from typing import Any, Self
 from pydantic import TypeAdapter, ValidationError
 
 from ccicl.inspection.intake import LabelledFiles
+from ccicl.inspection.masks import as_png, read_mask
 from ccicl.inspection.settings import ENDPOINT, Settings
 from ccicl_core.engines.adapter_record import read_record
 from ccicl_core.errors import DataError, EngineError
 from ccicl_core.formats import in_plain_words
 from ccicl_core.images import levels_of_file, shared_levels
 from ccicl_core.video import mostly_videos
-from ccicl_core.vision.methods import METHODS, method_named
+from ccicl_core.vision.methods import BASELINE, DEFAULT, METHODS
 from data_prep.episodes.prompt import CLIP_QUESTION, IMAGE_QUESTION
 from data_prep.manifest import MANIFEST, read_manifest
 from data_prep.options import BuildOptions
@@ -33,6 +35,10 @@ class Flags:
     crop: str | None = None
     group: str | None = None
     max_escapes: float | None = None
+    threshold: float | None = None
+    masks: AnyPath | None = None
+    ignore: AnyPath | None = None
+    max_area: int | None = None
     endpoint: Names = ()
     model: str | None = None
     like: AnyPath | None = None
@@ -69,6 +75,8 @@ class Flags:
             "endpoint": as_names(self.endpoint) if method == ENDPOINT else (),
             "question": _question(values.get("question", CLIP_QUESTION if of_clips else IMAGE_QUESTION)),
             "image_size": options.long_side(of_clips=of_clips),
+            "side": None if method == ENDPOINT else self.image_size,
+            "ignored": self._ignored(),
             "group": self._pattern(),
             "levels": shared_levels(map(levels_of_file, files)),
         }
@@ -77,13 +85,26 @@ class Flags:
         except ValidationError as error:
             raise DataError(in_plain_words(error)[0]) from error
         if of_clips and not settings.new_method().reads_clips:
-            raise DataError(f"{method} judges images only, and most examples are videos; leave out --method")
+            raise DataError(f"{method} judges images only, and most examples are videos")
+        unused = [flag for flag in ("masks", "max_area", "side") if values.get(flag)]
+        if unused and not settings.new_method().finds_regions:
+            flag = unused[0].replace("side", "image_size").replace("_", "-")
+            raise DataError(
+                f"--{flag} is for a method that finds defects' regions, and {self.model or method} would ignore it"
+            )
         if not examples["reject"] and settings.new_method().needs_rejects:
             raise DataError(f"--reject needs a folder of examples, which {self.model or method} cannot do without")
         if not settings.endpoint:
             return settings
         settings.backend().check_key()
         return settings.model_copy(update={"model": wait_for(OneModel.reach(settings.backend(), Path())).name})
+
+    def _ignored(self) -> str | None:
+        if not self.ignore:
+            return None
+        if (mask := read_mask(Path(self.ignore))).histogram()[0] in (0, mask.width * mask.height):
+            raise DataError(f"{self.ignore}: must be white where pictures are to be ignored, and black elsewhere")
+        return base64.b64encode(as_png(mask)).decode()
 
     def _pattern(self) -> re.Pattern[str] | None:
         try:
@@ -94,8 +115,12 @@ class Flags:
     def _method(self, *, of_clips: bool) -> str:
         """A method may also be given as the endpoint."""
         named = {name.lower() if name.lower() in METHODS else ENDPOINT for name in as_names(self.endpoint)}
-        default = next(name for name in METHODS if method_named(name).reads_clips or not of_clips)
-        method, *others = sorted(named | {self.method} if self.method else named) or [default]
+        if of_clips and not (named or self.method):
+            raise DataError(
+                f"videos have no default method, as {BASELINE} ignores motion and was no better than chance on real "
+                f"clips. Give a model with --endpoint, or --method {BASELINE} if single frames show the difference."
+            )
+        method, *others = sorted(named | {self.method} if self.method else named) or [DEFAULT]
         if others:
             raise DataError(f"--method {self.method or method} runs here, so it takes no --endpoint")
         if method != ENDPOINT and (unused := [flag for flag in FOR_A_MODEL if flag in self.given]):

@@ -4,7 +4,7 @@ import io
 import mimetypes
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -36,6 +36,7 @@ class Intake:
     of_clips: bool = False
     crop: Crop | None = None
     levels: images.Levels | None = None
+    ignored: Image.Image | None = None  # white where a picture is painted over, so that no method sees it
 
     def read(self, source: AnyImage, name: AnyPath = IN_MEMORY) -> Picture:
         """`name` is for a source that is no file."""
@@ -70,12 +71,14 @@ class Intake:
 
     def _picture(self, decoded: Sequence[images.Decoded], path: Path) -> Picture:
         frames, (width, height), warning = [each.image for each in decoded], decoded[0].image.size, decoded[0].caveat
-        if not self.crop:
-            return Picture.of(frames, path, None, warning or "")
-        if not self.crop.fits(width, height):
+        if self.ignored:
+            cover = self.ignored.resize((width, height))
+            frames = [Image.composite(Image.new("RGB", cover.size, "grey"), frame, cover) for frame in frames]
+        if self.crop and not self.crop.fits(width, height):
             raise DataError(f"{path}: --crop {self.crop} reaches outside its {width} x {height} px")
-        box = self.crop.box(width, height)
-        return Picture.of([frame.crop(box) for frame in frames], path, box, warning or "")
+        box = self.crop.box(width, height) if self.crop else (0, 0, width, height)
+        picture = Picture.of([frame.crop(box) for frame in frames] if self.crop else frames, path, warning or "")
+        return replace(picture, crop=box, whole=(width, height))
 
 
 def _as_image(array: NDArray[Any], name: AnyPath) -> Image.Image:

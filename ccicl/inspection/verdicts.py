@@ -21,8 +21,10 @@ class Threshold(Frozen):
     review: tuple[float, float]  # from, and up to
 
     @classmethod
-    def usual(cls, close_call: float) -> Self:
-        return cls(reject_from=0.5, review=(0.5 - close_call, 0.5 + close_call))
+    def usual(cls, close_call: tuple[float, float], reject_from: float | None = None) -> Self:
+        """The close calls move with the threshold."""
+        (low, high), at = close_call, reject_from or 0.5
+        return cls(reject_from=at, review=(2 * low * at, 1 - 2 * (1 - high) * (1 - at)))
 
     def stretched(self, score: float) -> float:
         """So that the boundary is at a half, also after rounding."""

@@ -26,14 +26,15 @@ class Picture:
     crop: Box  # where the frames lie in the whole image
     frames: Callable[[], Sequence[Image.Image]]  # An example's are decoded anew each time, to save memory.
     warning: str = ""  # what was lost in decoding
+    whole: tuple[int, int] | None = None  # the image's size before cropping. A small copy has lost it.
     embeddings: dict[str, Embeddings] = field(default_factory=dict)  # those made so far, by name
 
     @classmethod
-    def of(cls, frames: Sequence[Image.Image], path: Path = Path(), crop: Box | None = None, warning: str = "") -> Self:
+    def of(cls, frames: Sequence[Image.Image], path: Path = Path(), warning: str = "") -> Self:
         digest = hashlib.sha256(str(frames[0].size).encode())
         for frame in frames:
             digest.update(frame.tobytes())
-        return cls(path, digest.hexdigest()[:16], crop or (0, 0, *frames[0].size), lambda: frames, warning)
+        return cls(path, digest.hexdigest()[:16], (0, 0, *frames[0].size), lambda: frames, warning, frames[0].size)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -47,6 +48,7 @@ class Example:
     side: Side
     group: str  # Pictures of the same part share one, and are not compared with each other.
     kind: str = ""
+    mask: Callable[[], Image.Image] | None = None  # of the picture's size. It is not black where the defect is.
 
     @property
     def is_reject(self) -> bool:

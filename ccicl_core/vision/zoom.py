@@ -7,13 +7,10 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
-from ccicl_core.vision.methods.defect_match.anomaly_map import (
-    EDGE,
-    nearest_distances,
-    smoothed,
-    top_k_scores,
-)
-from ccicl_core.vision.methods.defect_match.features import GRID, Features
+from ccicl_core.images import padded
+from ccicl_core.vision.methods.defect_match.features import SIDE, Features
+from ccicl_core.vision.methods.defect_match.memory_bank import FINE_BLUR, FLOOR, match, top_mean
+from ccicl_core.vision.methods.defect_match.regions import EDGE, PEAK
 from ccicl_core.vision.pictures import Embeddings, Floats, Picture
 
 RelativeBox = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the side
@@ -25,18 +22,18 @@ LEAST_SIDE, MOST_SIDE, CONTEXT = 3, 16, 1.2  # A crop's side, in patches and as 
 
 
 def embed(image: Image.Image) -> Embeddings:
-    return Features().of(Picture.of([image]))
+    return Features().of(Picture.of([padded(image, SIDE)]))
 
 
 def unusual_squares(pictures: Sequence[Embeddings]) -> list[RelativeBox | None]:
     """None for the plainest picture, and for those that are about as plain."""
-    maps = [
-        smoothed(
-            np.mean([nearest_distances(picture, other) for place, other in enumerate(pictures) if place != own], axis=0)
-        )
-        for own, picture in enumerate(pictures)
+    maps = []
+    for own, picture in enumerate(pictures):
+        distances = np.mean([match(picture, other)[0] for place, other in enumerate(pictures) if place != own], axis=0)
+        maps.append(ndimage.gaussian_filter(distances.reshape(picture.shape[:2]) + FLOOR, FINE_BLUR))
+    levels = [
+        np.log(top_mean(distances, PEAK)) - BACKGROUND * np.log(np.quantile(distances, 0.8)) for distances in maps
     ]
-    levels = [top_k_scores(distances)[0] - BACKGROUND * np.log(np.quantile(distances, 0.8)) for distances in maps]
     return [
         None if level <= min(levels) + MARGIN else _square(distances)
         for distances, level in zip(maps, levels, strict=True)
@@ -44,14 +41,14 @@ def unusual_squares(pictures: Sequence[Embeddings]) -> list[RelativeBox | None]:
 
 
 def _square(distances: Floats) -> RelativeBox:
-    excess = (distances - (1 - EDGE) * np.median(distances) - EDGE * distances.max()).reshape(GRID, GRID)
+    excess, grid = distances - (1 - EDGE) * np.median(distances) - EDGE * distances.max(), len(distances)
     regions, _ = ndimage.label(excess >= 0, np.ones((3, 3)))
     worst = regions.flat[excess.argmax()]
     extent = max(span.stop - span.start for span in ndimage.find_objects(regions)[worst - 1])
     side = min(MOST_SIDE, max(LEAST_SIDE, math.ceil(CONTEXT * extent)))
     middle = ndimage.center_of_mass(np.where(regions == worst, excess + 1e-6, 0))
-    top, left = (int(np.clip(round(place + 0.5 - side / 2), 0, GRID - side)) for place in middle)
-    return left / GRID, top / GRID, (left + side) / GRID, (top + side) / GRID
+    top, left = (int(np.clip(round(place + 0.5 - side / 2), 0, grid - side)) for place in middle)
+    return left / grid, top / grid, (left + side) / grid, (top + side) / grid
 
 
 def close_ups(images: Sequence[Image.Image]) -> list[Image.Image]:

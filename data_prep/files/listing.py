@@ -15,7 +15,7 @@ from data_prep.problems import Warn
 MEDIA_SUFFIXES = images.SUFFIXES | video.SUFFIXES
 MASK_FOLDERS = frozenset({"mask", "masks", "groundtruth", "gt", "annotations", "segmentations"})
 MASK_COLOURS, LEAST_FLAT = 4, 0.6  # So few greys cover at least this share of a mask, even one with soft edges.
-_MASK_MARK = re.compile(r"[-_. ]?(mask|gt|seg|label|segmentation)s?([-_. ]?\d+)?$|^(mask|gt|seg)[-_. ]", re.IGNORECASE)
+MASK_MARK = re.compile(r"[-_. ]?(mask|gt|seg|label|segmentation)s?([-_. ]?\d+)?$|^(mask|gt|seg)[-_. ]", re.IGNORECASE)
 _LITTER = frozenset({"thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"})
 
 
@@ -81,7 +81,7 @@ def without_masks(files: Sequence[Path], tops: Sequence[Path], warn: Warn) -> li
     namesakes = grouped(files, lambda path: (path.parent, path.stem))
 
     def is_named_so(path: Path) -> bool:
-        marked = _MASK_MARK.sub("", path.stem)
+        marked = MASK_MARK.sub("", path.stem)
         below = min((path.parent.relative_to(top).parts for top in tops if top in path.parents), key=len, default=())
         return (marked != path.stem and (path.parent, marked) in namesakes) or any(
             match_key(part) in (*MASK_FOLDERS, "labels") for part in below

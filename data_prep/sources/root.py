@@ -11,7 +11,7 @@ from data_prep.files.listing import walk
 from data_prep.files.parquet import Shard
 from data_prep.sources.items import NORMAL_NAMES
 
-_OTHER_FILES = (".json", ".yaml", ".parquet")
+_OTHER_FILES = (".json", ".xml", ".yaml", ".parquet")
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """A criterion and a station's store from commit 4e89a4b open whole.
 
 criterion-1.tar.xz was made by that commit's commands, from drawn plates; never make it again with newer code. The
-criterion was fitted with a crop and a promise, had a label changed, was restored, and got a stain marked OK at a station.
-The two CSV files hold what that commit then gave.
+criterion was fitted with a crop and a promise, had a label changed, was restored, and got a stain marked OK at a
+station. The two CSV files hold what that commit then gave.
 """
 
 import csv

@@ -76,18 +76,26 @@ class Trial:
     def table(self) -> list[list[str]]:
         """With its head. The lines of the kinds are indented."""
         lines = [["", "Pictures", "Wrong", "Sent to review"]]
-        for side, title in (("reject", "Escapes"), ("ok", "Scrap")):
+        for side, title in (("reject", "Rejects"), ("ok", "OK parts")):
             parts = [labelled for labelled in self.parts if labelled.side == side]
             kinds = grouped(parts, lambda labelled: f"  {labelled.kind or '(no kind)'}")
             lines += [_line(*pair) for pair in {title: parts, **(kinds if len(kinds) > 1 else {})}.items() if parts]
         return [*lines, _line("Both", self.parts)]
 
     @property
+    def headline(self) -> str:
+        escapes, scrap, reviewed, unseen = Rates.of(self.parts)
+        return (
+            f"{escapes.right:,} of {escapes.total:,} rejects escaped, {unseen.right:,} of them with no review. "
+            f"{scrap.right:,} of {scrap.total:,} OK parts were scrapped. "
+            f"{reviewed.right:,} of all {reviewed.total:,} went to review."
+        )
+
+    @property
     def legend(self) -> str:
-        unseen = Rates.of(self.parts).unreviewed_escapes.right
         return (
             "An escape is a reject that passed, and scrap is an OK part that was rejected. For any blind guess the two "
-            f"add up to 100%. Brackets hold 95% intervals. Escapes that were not sent to review: {unseen:,}."
+            "add up to 100%. Brackets hold 95% intervals."
         )
 
     def as_json(self) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ccicl.inspection.served_model import UnclearReply
+from ccicl.inspection.settings import Settings
 from ccicl.inspection.verdicts import Threshold, Verdict
 from ccicl_core.errors import CciclError
 from ccicl_core.grouping import grouped, seeded
@@ -20,15 +21,18 @@ Outcomes = Sequence[tuple[Example, Prediction | CciclError]]
 Checked = Sequence[tuple[Example, Verdict | CciclError]]
 
 
-def predictions(method: Method, examples: Sequence[Example], log: Path | None, *, is_complete: bool) -> Outcomes:
+def predictions(method: Method, examples: Sequence[Example], settings: Settings, log: Path | None) -> Outcomes:
     """None, unless each side still has an example when any one group is gone."""
     sides = grouped(examples, lambda example: example.side).values()
     if any(len({example.group for example in side}) < 2 for side in sides):
         return []
-    most = len(examples) if is_complete else MOST_CHECKED
+    most = len(examples) if settings.max_escapes else MOST_CHECKED
     left_out = [example for side in sides for example in seeded(0, "check").sample(side, min(len(side), most))]
     queries = [Query(partial(getattr, example, "picture"), example.group) for example in left_out]
-    return list(zip(left_out, method.predict_all(queries, "Examples checked", log), strict=True))
+    return [
+        (example, outcome.with_max_area(settings.max_area) if isinstance(outcome, Prediction) else outcome)
+        for example, outcome in zip(left_out, method.predict_all(queries, "Examples checked", log), strict=True)
+    ]
 
 
 def verdicts(outcomes: Outcomes, threshold: Threshold) -> Checked:

@@ -38,6 +38,7 @@ def write_sheet(
         rejects=sum(verdict.verdict == "reject" for verdict in verdicts),
         reviews=sum(bool(verdict.review) for verdict in verdicts),
         mistakes=mistakes,
+        named_mistakes=[criterion.examples[digest].picture.path for digest in criterion.calibration.mistakes],
         all_are_wrong=False,
         unjudged=unjudged,
         notes=[f"Judged by {criterion}.", *notes],

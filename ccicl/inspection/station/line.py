@@ -1,7 +1,6 @@
 """One criterion at a station: judges by its file's newest version, and turns people's marks into examples."""
 
 import hashlib
-import io
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +10,6 @@ from ccicl.inspection.criterion import Criterion
 from ccicl.inspection.station.store import Store, Stored
 from ccicl.inspection.storage.criterion_file import editing
 from ccicl.inspection.storage.examples import stored_example
-from ccicl_core import images
 from ccicl_core.cache import state_of
 from ccicl_core.errors import FAILURES, CciclError, DataError
 from ccicl_core.parallel import for_each
@@ -51,12 +49,13 @@ class Line:
         return self.loaded
 
     def judge(self, content: bytes, name: str) -> Stored:
-        verdict = self.current().judge(content, name)
+        criterion = self.current()
+        verdict = criterion.judge(picture := criterion.settings.intake.read(content, name))
         prediction, closest = verdict.prediction, verdict.prediction.closest
         box = prediction.closest_box and _in_square(prediction.closest_box, closest.picture.size)
         fields = verdict.as_json() | {
-            "size": images.decode(io.BytesIO(content), name).image.size,
-            "has_defect": prediction.has_defect,
+            "size": picture.whole,
+            "has_defect": bool(prediction.defects),
             "example": {"id": closest.picture.digest, "label": closest.side, "box": box},
         }
         return self._store.add(hashlib.sha256(content).hexdigest()[:24], content, self.name, fields)

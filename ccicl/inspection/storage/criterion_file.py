@@ -44,7 +44,7 @@ def read_history(file: Path) -> History:
         files = {name[6:]: partial(_read_member, file.absolute(), name) for name in _names(database, "files/")}
         history = History(tuple(versions), files, embeddings := defaultdict[str, dict[str, Embeddings]](dict))
         for digest, entry in history.entries().items():
-            if not files.keys() >= {*entry.files}:
+            if not files.keys() >= {*entry.hashes}:
                 raise ValueError(f"it lacks the picture {entry.path}")
             for name in _names(database, f"embeddings/{digest}/"):
                 embeddings[digest][name.rpartition("/")[2]] = from_bytes(_get(database, name))
@@ -64,7 +64,7 @@ def write_history(history: History, file: Path) -> None:
 def _add_missing(database: sqlite3.Connection, history: History, file: Path) -> None:
     members: dict[str, Callable[[], bytes]] = {}
     for number, version in enumerate(history.versions, 1):
-        members |= {f"files/{key}": history.files[key] for e in version.examples.values() if e for key in e.files}
+        members |= {f"files/{key}": history.files[key] for e in version.examples.values() if e for key in e.hashes}
         members[f"versions/{number}"] = version.model_dump_json().encode
     for digest in history.entries():
         for name, embeddings in history.embeddings.get(digest, {}).items():

@@ -1,5 +1,6 @@
 """Takes the user's files in as examples, and gives stored examples back as pictures."""
 
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from ccicl.inspection.intake import LabelledFiles
+from ccicl.inspection.masks import Masks
 from ccicl.inspection.settings import Settings
 from ccicl.inspection.storage import format_1
 from ccicl.inspection.storage.history import Entry, History
@@ -14,12 +16,13 @@ from ccicl.inspection.storage.spool import Spool
 from ccicl_core.errors import DataError
 from ccicl_core.files import check_plain_file
 from ccicl_core.grouping import grouped, joined
-from ccicl_core.images import MAX_FILE_BYTES
+from ccicl_core.images import MAX_FILE_BYTES, decode
 from ccicl_core.parallel import for_each
 from ccicl_core.terminal import printable
 from ccicl_core.vision.pictures import SIDES, Example, Picture, Side
 from data_prep.problems import abridged
 from data_prep.sources.checks import group_of
+from eval_client.api import AnyPath
 
 
 def stored_example(digest: str, entry: Entry, history: History, settings: Settings) -> Example:
@@ -29,8 +32,12 @@ def stored_example(digest: str, entry: Entry, history: History, settings: Settin
             return format_1.enlarged(files, entry)
         return settings.intake.read_original(files[0], entry.path).frames()
 
-    picture = Picture(Path(entry.path), digest, entry.crop, frames, embeddings=history.embeddings.get(digest, {}))
-    return Example(picture, entry.side, entry.group, entry.kind)
+    def mask() -> Image.Image:
+        image = decode(io.BytesIO(history.files[entry.mask or ""]()), f"the mask of {entry.path}").image.convert("L")
+        return image.resize(entry.whole or image.size, Image.Resampling.BOX).crop(entry.crop)
+
+    picture = Picture(Path(entry.path), digest, entry.crop, frames, "", entry.whole, history.embeddings.get(digest, {}))
+    return Example(picture, entry.side, entry.group, entry.kind, mask if entry.mask else None)
 
 
 def known_as(picture: Picture, entries: Mapping[str, Entry], settings: Settings) -> str | None:
@@ -57,7 +64,7 @@ class Changes:
         if not side:
             self.entries = dict.fromkeys(self.entries)
 
-    def add_files(self, files: LabelledFiles) -> None:
+    def add_files(self, files: LabelledFiles, masks: AnyPath | None = None) -> None:
         """One of each set of copies. Those that cannot be read are left out, with a warning."""
 
         def read(labelled: tuple[Side, Path]) -> tuple[str, Entry, str | None]:
@@ -66,12 +73,16 @@ class Changes:
             check_plain_file(path, MAX_FILE_BYTES)
             return self._read(picture, path.read_bytes(), side, files[side][path])
 
-        found = []
-        for _, outcome in for_each([(side, path) for side in SIDES for path in files[side]], read, "Examples read"):
+        found, marks = [], masks and Masks(Path(masks), [*files["ok"], *files["reject"]])
+        for (_, path), outcome in for_each(
+            [(side, path) for side in SIDES for path in files[side]], read, "Examples read"
+        ):
             if isinstance(outcome, DataError):
                 self.warnings.append(f"{outcome}; left out of the examples")
-            else:
-                found.append(outcome)
+                continue
+            digest, entry, known = outcome
+            mask = marks.of(path, entry.whole) if marks and entry.whole else None
+            found.append((digest, entry.model_copy(update={"mask": mask and self.spool.keep(mask)}), known))
         for side in SIDES:
             if files[side] and not any(entry.side == side for _, entry, _ in found):
                 problem = f"{next(iter(files[side])).parent}: none of the --{side} examples can be used:"
@@ -90,7 +101,13 @@ class Changes:
         group = group_of(picture.path, self.settings.group, self.warnings.append) or picture.digest
         path, group, kind = map(printable, (str(picture.path), group, kind))
         entry = Entry(
-            path=path, side=side, group=group, kind=kind, crop=picture.crop, files=(self.spool.keep(content),)
+            path=path,
+            side=side,
+            group=group,
+            kind=kind,
+            crop=picture.crop,
+            whole=picture.whole,
+            files=(self.spool.keep(content),),
         )
         return picture.digest, entry, known_as(picture, self.before, self.settings)
 
@@ -98,6 +115,12 @@ class Changes:
         """One that is an example already takes the new label, and any new kind. A small copy gives way to it."""
         if known:
             old, self.entries[known] = self.before[known], None
-            original = {"files": new.files, "crop": new.crop, "is_small_copy": False} if old.is_small_copy else {}
-            new = old.model_copy(update={"side": new.side, "kind": new.kind or old.kind, **original})
+            original = (
+                {"files": new.files, "crop": new.crop, "whole": new.whole, "is_small_copy": False}
+                if old.is_small_copy
+                else {}
+            )
+            new = old.model_copy(
+                update={"side": new.side, "kind": new.kind or old.kind, "mask": new.mask or old.mask, **original}
+            )
         self.entries[digest] = new

@@ -1,4 +1,4 @@
-"""Opens a criterion of format 1: a zip of JSON and of small, padded copies of the examples. Saving makes it format 2."""
+"""Opens a criterion of format 1: a zip of JSON and of small, padded copies of the examples."""
 
 import io
 import json

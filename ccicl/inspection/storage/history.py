@@ -24,13 +24,20 @@ class Entry(Frozen):
     kind: str
     crop: Box
     files: tuple[str, ...] = Field(min_length=1, max_length=64)  # their hashes: the original, or a small copy's frames
+    mask: str | None = None  # the hash of a PNG of the whole picture, in which the defect is white
+    whole: tuple[int, int] | None = None
     is_small_copy: bool = False  # Format 1 kept no originals.
+
+    @property
+    def hashes(self) -> list[str]:
+        return [*self.files, *filter(None, [self.mask])]
 
 
 class Calibration(Frozen):
     fingerprint: str  # of the method that it holds for
     threshold: Threshold
     notes: tuple[str, ...]
+    mistakes: tuple[str, ...] = ()  # the digests of the examples that the others judged wrongly
 
 
 class Version(Frozen):

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from ccicl_core.vision.methods.protocol import Method
 
-# The default is the first that can read the examples.
 METHODS = {
     "defect-match": f"{__name__}.defect_match.method:DefectMatch",
     "nearest-shot": f"{__name__}.nearest_shot:NearestShot",
 }
+DEFAULT = "defect-match"  # It judges images, unless the user names another.
 BASELINE = "nearest-shot"  # It is scored beside every plan.
 
 

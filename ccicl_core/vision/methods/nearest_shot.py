@@ -31,7 +31,7 @@ Neighbours = Mapping[Side, Sequence[tuple[float, Example]]]  # with their distan
 
 
 class NearestShot(Method):
-    close_call = 0.01  # Its scores are ratios of distances, which crowd around a half.
+    close_call = (0.49, 0.51)  # Its scores are ratios of distances, which crowd around a half.
 
     @cached_property
     def encoder(self) -> Encoder:

@@ -1,7 +1,7 @@
 """What every method does, and what it says about a picture."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, Protocol, Self
 
@@ -28,9 +28,16 @@ class Prediction:
     review: str = ""  # why a person should look, whatever the score
     anomaly_map: Floats | None = None  # It covers the picture. Values over 1 are unusual for a clean example.
     regions: Sequence[Region] = ()  # the suspect places, the worst first
-    has_defect: bool = False  # a tolerated one, or not
+    defects: Sequence[Region] = ()  # those that it takes for defects, tolerated or not
     closest_box: Box | None = None  # around the closest example's defect
     doubt: str = ""  # about a model that was asked
+
+    def with_max_area(self, pixels: int | None) -> Self:
+        """A larger defect is a reject, whatever its kind."""
+        if not (large := [region for region in self.defects if pixels and region.area > pixels]):
+            return self
+        others = [region for region in self.regions if region not in large]
+        return replace(self, score=1.0, regions=[*(replace(region, score=1.0) for region in large), *others])
 
 
 class Query(NamedTuple):
@@ -43,7 +50,9 @@ class Method(Protocol):
 
     reads_clips: bool = True
     needs_rejects: bool = True
-    close_call: float = 0.2  # how near to a half a score must be for a person to look
+    finds_regions: bool = False  # It then also learns from masks, and heeds `side`.
+    side: int | None = None  # It is to look at as many pixels as such a square has. By default it chooses.
+    close_call: tuple[float, float] = (0.3, 0.7)  # the scores at which a person should look
     notes: Sequence[str] = ()  # what its user should know about this fit
 
     @property

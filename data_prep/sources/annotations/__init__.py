@@ -1,4 +1,4 @@
-"""Pictures as labelling tools export them: COCO, YOLO, Label Studio, and tables with a row for each box."""
+"""Pictures as labelling tools export them: COCO, YOLO, Pascal VOC, CVAT, LabelMe, Label Studio, or a table."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from ccicl_core.errors import DataError
 from data_prep.files.text import match_key
 from data_prep.problems import InputReport, likewise
-from data_prep.sources.annotations import box_table, coco, json_file, label_studio, yolo
+from data_prep.sources.annotations import box_table, coco, json_file, label_studio, labelme, xml_file, yolo
 from data_prep.sources.annotations.marked import Marked, Places, as_items
 from data_prep.sources.items import Item, named_by
 from data_prep.sources.root import Root
@@ -16,13 +16,13 @@ from data_prep.specs.spec import Spec
 def recognises(root: Root) -> bool:
     """A tree that has a folder of normal pictures is labelled by its folders, whatever else lies in it."""
     if root.path.is_file():
-        return root.path.suffix.lower() in (".json", ".yaml", ".yml") or bool(_files(root))
+        return root.path.suffix.lower() in (".json", ".xml", ".yaml", ".yml") or bool(_files(root))
     is_sorted = any(match_key(part) in root.normal_names for part in root.picture_folders)
     return not is_sorted and (yolo.is_layout(root) or bool(_files(root)))
 
 
 def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]:
-    files = [root.path] if root.path.suffix.lower() == ".json" else _files(root)
+    files = [root.path] if root.path.suffix.lower() in (".json", ".xml") else _files(root)
     around = Root.scan(_home(root.path)) if root.path.is_file() else root
     if not files:
         return named_by(spec, as_items(yolo.read(around, report), around.path, spec), root.name, report)
@@ -34,6 +34,10 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
     return named_by(spec, as_items(marked, around.path, spec), root.name, report)
 
 
+def read_marks(root: Root, places: Places, report: InputReport) -> list[Marked]:
+    return [marked for file in _files(root) for marked in _read(file, places, report)]
+
+
 def _home(file: Path) -> Path:
     return file.parent.parent if match_key(file.parent.name) == "annotations" else file.parent
 
@@ -43,14 +47,19 @@ def _files(root: Root) -> list[Path]:
     tables = [table for table in root.tables if table == root.path or "annotations" in table.stem.lower()]
     return [
         *(file for file in root.other_files if file.suffix.lower() == ".json" and json_file.may_hold_labels(file)),
+        *(file for file in root.other_files if file.suffix.lower() == ".xml" and xml_file.may_hold_labels(file)),
         *(table for table in tables if box_table.has_boxes(table) or label_studio.is_table(table)),
     ]
 
 
 def _read(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
+    if file.suffix.lower() == ".xml":
+        return xml_file.read(file, places)
     if file.suffix.lower() != ".json":
         return (label_studio.read_table if label_studio.is_table(file) else box_table.read)(file, places, report)
-    content = json_file.read(file, report)
+    content = json_file.read(file, report, with_outlines=places.wants_outlines)
+    if isinstance(content, dict) and "shapes" in content:
+        return labelme.read(file, content, places)
     if isinstance(content, dict) and "images" in content:
         return coco.read(file, content, places)
     if isinstance(content, list):

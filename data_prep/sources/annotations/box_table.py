@@ -9,11 +9,12 @@ from data_prep.files import tables
 from data_prep.files.listing import MEDIA_SUFFIXES, without_masks
 from data_prep.files.text import folded, match_key
 from data_prep.problems import InputReport, likewise
-from data_prep.sources.annotations.marked import Marked, Places
+from data_prep.sources.annotations.marked import Marked, Outline, Places
 from data_prep.sources.items import NORMAL_NAMES
 from data_prep.sources.table import COLUMNS, PATH_NAMES
 
 _OF_A_BOX = re.compile(r"(bbox|box)?(xmin|minx|x1|xtl|xcenter|centerx|cx)|(bbox|box)x?|left")
+_EDGES = ("xmin", "ymin", "xmax", "ymax")
 _NUMBER = re.compile(r"-?[\d.,]*")
 
 
@@ -53,6 +54,7 @@ def read(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
 
 def _rows(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
     columns = {name: COLUMNS[name] for name in ("path", "subcategory", "category", "group")}
+    columns |= {edge: (other,) for edge, other in zip(_EDGES, ("x1", "y1", "x2", "y2"), strict=True)}
     for row in tables.read_table(file, columns, ("path", "subcategory"), report, _implied_header):
         if not (text := row.cells["path"]) and row.cells["subcategory"]:
             raise DataError(f"{row.where}: has a class, but names no picture")
@@ -60,4 +62,8 @@ def _rows(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
             report.warn(f"{row.where}: left out, with no picture and no class")
             continue
         classes, group = [*filter(None, [row.cells["subcategory"]])], folded(row.cells["group"])
-        yield Marked(*places.find(file.parent, text), classes, row.where, file.parent, group, row.cells["category"])
+        edges = [float(cell) for edge in _EDGES if re.fullmatch(r"-?\d+(\.\d*)?", cell := row.cells[edge])]
+        boxes = [Outline.box(*edges, is_in_shares=max(edges) <= 1)] if len(edges) == 4 else []
+        yield Marked(
+            *places.find(file.parent, text), classes, row.where, file.parent, group, row.cells["category"], boxes
+        )

@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, FailFast, TypeAdapter
 from ccicl_core.errors import DataError
 from data_prep.files.tables import as_text
 from data_prep.sources.annotations.json_file import shaped
-from data_prep.sources.annotations.marked import Marked, Places
+from data_prep.sources.annotations.marked import Marked, Outline, Places
 
 _Text = Annotated[str, BeforeValidator(as_text)]  # Tools write an id as 7, 7.0 or "7".
 
@@ -23,6 +23,16 @@ class _Image(BaseModel):
 class _Annotation(BaseModel):
     image_id: _Text
     category_id: _Text
+    bbox: list[float] | None = None
+    segmentation: list[list[float]] | Any = None
+
+    @property
+    def outlines(self) -> list[Outline]:
+        """A mask that is run-length encoded counts by its box."""
+        if polygons := [points for points in self.segmentation or () if isinstance(points, list)]:
+            return list(map(Outline.flat, polygons))
+        left, top, width, height = self.bbox if self.bbox and len(self.bbox) == 4 else (0, 0, 0, 0)
+        return [Outline.box(left, top, left + width, top + height)] if width else []
 
 
 class _Category(BaseModel):
@@ -42,7 +52,7 @@ def read(file: Path, content: Any, places: Places) -> Iterator[Marked]:
         raise DataError(f"{file}: two images have the id {repeated[0]}, so their boxes cannot be told apart")
     names, found = (
         {category.id: category.name for category in coco.categories},
-        {image.id: list[str]() for image in coco.images},
+        {image.id: list[_Annotation]() for image in coco.images},
     )
     for number, annotation in enumerate(coco.annotations):
         if annotation.image_id not in found or annotation.category_id not in names:
@@ -50,8 +60,12 @@ def read(file: Path, content: Any, places: Places) -> Iterator[Marked]:
                 f"category {annotation.category_id}" if annotation.image_id in found else f"image {annotation.image_id}"
             )
             raise DataError(f"{file}: annotations.{number} names the {lacking}, which the file does not have")
-        found[annotation.image_id].append(names[annotation.category_id])
+        found[annotation.image_id].append(annotation)
     split = file.stem.rpartition("_")[2]  # instances_val2017.json is of val2017/.
     for image in coco.images:
         spellings = image.file_name, f"{split}/{image.file_name}", PureWindowsPath(image.file_name).name
-        yield Marked(*places.find(file.parent, *spellings), found[image.id], f"{file}, image {image.id}", file.parent)
+        classes = [names[annotation.category_id] for annotation in found[image.id]]
+        outlines = [outline for annotation in found[image.id] for outline in annotation.outlines]
+        yield Marked(
+            *places.find(file.parent, *spellings), classes, f"{file}, image {image.id}", file.parent, outlines=outlines
+        )

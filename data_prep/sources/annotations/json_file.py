@@ -15,8 +15,8 @@ from data_prep.problems import InputReport
 T = TypeVar("T")
 MAX_BYTES = 200_000_000
 MAX_BRACKETS = 3_000_000  # Each list or object takes far more memory than its two bytes.
-_SIGNS = re.compile(rb'"(annotations|categories)"\s*:\s*\[|"file_name"|"annotation_id"')
-_OUTLINES = {"segmentation", "bbox", "points", "rle", "keypoints", "predictions", "drafts"}
+_SIGNS = re.compile(rb'"(annotations|categories|shapes)"\s*:\s*\[|"file_name"|"annotation_id"')
+_OUTLINES, _NEVER_READ = {"segmentation", "bbox", "points"}, {"rle", "keypoints", "predictions", "drafts", "imageData"}
 
 
 def may_hold_labels(file: Path) -> bool:
@@ -25,12 +25,13 @@ def may_hold_labels(file: Path) -> bool:
         return bool(_SIGNS.search(content.read(2**16).replace(b"\0", b"")))
 
 
-def read(file: Path, report: InputReport) -> Any:
+def read(file: Path, report: InputReport, *, with_outlines: bool = False) -> Any:
+    unread = _NEVER_READ | (set() if with_outlines else _OUTLINES)
     text = read_text(file, MAX_BYTES, report)
     if text.count("[") + text.count("{") > MAX_BRACKETS:
         raise DataError(f"{file}: over the limit of {MAX_BRACKETS:,} lists and objects")
     try:
-        return json.loads(text, object_hook=lambda record: {key: record[key] for key in record if key not in _OUTLINES})
+        return json.loads(text, object_hook=lambda record: {key: record[key] for key in record if key not in unread})
     except RecursionError as error:
         raise DataError(f"{file}: is nested too deeply") from error
     except ValueError as error:

@@ -15,7 +15,7 @@ from ccicl_core.errors import DataError
 from data_prep.files import tables
 from data_prep.problems import InputReport, likewise
 from data_prep.sources.annotations.json_file import shaped
-from data_prep.sources.annotations.marked import Marked, Places
+from data_prep.sources.annotations.marked import Marked, Outline, Places
 
 _ITS_OWN = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time", "agreement"}
 _USUAL = ("choice", "choices", "label", "labels", "class", "defect")  # names for the labelling control
@@ -76,9 +76,31 @@ def read(file: Path, content: list[Any], places: Places, report: InputReport) ->
         name = PureWindowsPath(path).name
         spellings = path, "/".join(PureWindowsPath(path).parts[-2:]), name, re.sub("^[0-9a-f]{8}-", "", name)
         classes = [name for _, name in found]
-        yield Marked(*places.find(file.parent, *spellings), classes, f"{file}, task {number}", file.parent)
+        outlines = list(_outlines(content[number - 1]))
+        yield Marked(
+            *places.find(file.parent, *spellings), classes, f"{file}, task {number}", file.parent, outlines=outlines
+        )
     if undone:
         report.warn(f"{file}, task {undone[0]}: left out, as it is unlabelled or was skipped{likewise(len(undone))}")
+
+
+def _outlines(value: Any) -> Iterator[Outline]:
+    """At any depth of a task. They are in percent."""
+    match value:
+        case {"was_cancelled": True}:
+            return
+        case {
+            "x": int() | float() as x,
+            "y": int() | float() as y,
+            "width": int() | float() as w,
+            "height": int() | float() as h,
+        }:
+            yield Outline.box(x / 100, y / 100, (x + w) / 100, (y + h) / 100, is_in_shares=True)
+        case {"points": list(points)}:
+            yield Outline([(x / 100, y / 100) for x, y in points], is_in_shares=True)
+        case dict() | list():
+            for part in value.values() if isinstance(value, dict) else value:
+                yield from _outlines(part)
 
 
 def _is_picture(value: Any) -> bool:

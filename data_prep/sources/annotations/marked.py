@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 from ccicl_core.grouping import grouped
 from data_prep.files.finder import Finder
@@ -15,6 +16,27 @@ _NO_PRODUCT = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)\d*|annotati
 
 
 @dataclass(frozen=True)
+class Outline:
+    """A polygon around a defect."""
+
+    points: Sequence[tuple[float, float]]
+    is_in_shares: bool = False  # of the picture's sides, rather than in pixels
+
+    @classmethod
+    def box(cls, left: float, top: float, right: float, bottom: float, *, is_in_shares: bool = False) -> Self:
+        return cls([(left, top), (right, top), (right, bottom), (left, bottom)], is_in_shares)
+
+    @classmethod
+    def flat(cls, numbers: Sequence[float], is_in_shares: bool = False) -> Self:
+        return cls(list(zip(numbers[::2], numbers[1::2], strict=False)), is_in_shares)
+
+    @classmethod
+    def around(cls, points: Sequence[tuple[float, float]]) -> Self:
+        across, down = zip(*points or [(0, 0)], strict=True)
+        return cls.box(min(across), min(down), max(across), max(down))
+
+
+@dataclass(frozen=True)
 class Marked:
     path: Path
     missing: str  # why there is no file, if there is none
@@ -23,19 +45,22 @@ class Marked:
     home: Path  # the folder of its annotations, which may stand for a product
     group: str = ""
     category: str = ""
+    outlines: Sequence[Outline] = ()  # A build leaves them out, to save memory.
 
 
 class Places:
     """Finds pictures by the paths that tools write, which often start on another machine."""
 
+    wants_outlines = False
+
     def __init__(self, top: Path, pictures: Sequence[Path]) -> None:
-        self.pictures, self._finder = pictures, Finder(top, pictures)
+        self.pictures, self.finder = pictures, Finder(top, pictures)
 
     def find(self, beside: Path, *spellings: str) -> tuple[Path, str]:
         """By the first spelling that leads to a file. The second value says why none does."""
         tries = []
         for text in spellings:
-            tries.append(locate(text, beside, self._finder, by_name=False))
+            tries.append(locate(text, beside, self.finder, by_name=False))
             if not tries[-1][1]:
                 return tries[-1]
         return tries[0]

@@ -7,7 +7,7 @@ from pathlib import Path
 from ccicl_core.errors import DataError
 from data_prep.files.text import read_text
 from data_prep.problems import InputReport, likewise
-from data_prep.sources.annotations.marked import Marked
+from data_prep.sources.annotations.marked import Marked, Outline
 from data_prep.sources.root import Root
 from data_prep.specs.spec_file import read_yaml
 
@@ -58,6 +58,24 @@ def _classes(file: Path, names: dict[str, str], report: InputReport) -> Iterator
                 yield names.get(key, f"class {key}")
             else:
                 report.fail(f"{file}, line {number}: starts with {words[0][:40]}, which is not a class's number")
+
+
+def outlines_of(file: Path) -> list[Outline]:
+    """After its class, a line has a box's middle and size, or a polygon's corners."""
+    outlines = []
+    for number, line in enumerate(read_text(file, MAX_BYTES, InputReport()).splitlines(), 1):
+        try:
+            values = list(map(float, line.split()[1:]))
+        except ValueError as error:
+            raise DataError(f"{file}, line {number}: not YOLO's numbers") from error
+        if len(values) in (4, 5):
+            x, y, width, height = values[:4]
+            outlines.append(
+                Outline.box(x - width / 2, y - height / 2, x + width / 2, y + height / 2, is_in_shares=True)
+            )
+        else:
+            outlines.append(Outline.flat(values, is_in_shares=True))
+    return outlines
 
 
 def _names_reader(root: Root, report: InputReport) -> Callable[[Path], dict[str, str]]:

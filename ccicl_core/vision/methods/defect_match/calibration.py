@@ -1,47 +1,64 @@
-"""Weighs the evidence on a picture, with a dozen fitted numbers."""
+"""Turns evidence into the chance that a region is a reject.
 
-from dataclasses import dataclass
+The shipped weights are only a prior. Variants of them are weighed by how well they judge the user's own examples, each
+left out in turn. So the examples move the threshold, and say which cues to trust.
+"""
+
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, softmax
+from scipy.special import expit
 
 from ccicl_core.formats import Frozen
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 Numbers = NDArray[np.float64]
+# Each variant multiplies the weights of the level, the constant, the whole picture and the region.
+_SPREADS = np.random.default_rng(0).normal(size=(32, 4)) * (0.4, 0.4, 0.5, 0.5)
+VARIANTS = np.exp(np.vstack([_SPREADS, -_SPREADS]))
+MISLABELLED = 0.02  # No one example may rule a variant out.
 
 
-@dataclass(frozen=True)
-class Evidence:
-    presence: Numbers  # that the picture has a defect
-    likeness: Numbers  # that the defect is an example's: a row for each of some defective examples
-    rejects: NDArray[np.bool_]  # which of those are rejects
+class Evidence(NamedTuple):
+    """By region, with a column for each weight of the same name. For fitting, there may be further axes in front."""
+
+    levels: Numbers  # above the clean examples'
+    presence: Numbers
+    kind: Numbers
+    familiarity: Numbers
+    shown: Numbers  # whether the examples show tolerated defects, and whether they show rejects
 
 
 class Weights(Frozen):
-    format: Literal[1] = 1
-    fitted_on: tuple[str, ...]
-    presence: tuple[float, ...]
-    likeness: tuple[float, ...]
+    format: Literal[2] = 2
+    fitted_on: tuple[str, ...] = ()
+    offsets: dict[str, float]  # are added to the cues' levels, of which the highest counts
+    presence: dict[str, float]  # that the region is a defect. The first is that of the level.
+    kind: dict[str, float]  # that it is more like the tolerated defects than like the rejected ones
+    familiarity: dict[str, float]  # that it is like the tolerated ones at all
 
     @classmethod
     def shipped(cls) -> "Weights":
         return cls.model_validate_json(WEIGHTS.read_bytes())
 
-    def of_defect(self, evidence: Evidence) -> Numbers:
-        """Like the next two, a chance. They also take stacks of evidence, for fitting."""
-        return np.asarray(expit(evidence.presence @ self.presence))
+    def offset_levels(self, levels: NDArray[Any]) -> Numbers:
+        return np.asarray(levels + np.array([0, *self.offsets.values()]))
 
-    def of_kinds(self, evidence: Evidence) -> Numbers:
-        """That a defect is of each example's kind. What is missing from 1 is the chance of an unknown kind."""
-        scores = evidence.likeness @ self.likeness
-        unknown = np.zeros((*scores.shape[:-1], 1))
-        return np.asarray(softmax(np.concatenate([scores, unknown], axis=-1), axis=-1))[..., :-1]
+    def chances(self, evidence: Evidence) -> Numbers:
+        """By region and variant: that it is a defect, and of no tolerated kind."""
+        weights = np.tile([*self.presence.values()], (len(VARIANTS), 1))
+        weights[:, : VARIANTS.shape[1]] *= VARIANTS
+        level = self.offset_levels(evidence.levels).max(axis=-1, keepdims=True)
+        is_defect = expit(np.concatenate([level, evidence.presence], axis=-1) @ weights.T)
+        has_tolerated, has_rejects = evidence.shown[..., :1], evidence.shown[..., 1:]
+        is_nearer = np.where(has_rejects, expit(evidence.kind @ [*self.kind.values()]), 1)
+        is_tolerated = has_tolerated * is_nearer * expit(evidence.familiarity @ [*self.familiarity.values()])
+        return np.asarray(is_defect * (1 - is_tolerated[..., None]))
 
-    def of_reject(self, evidence: Evidence) -> Numbers:
-        """There is a defect, and it is of no tolerated kind."""
-        tolerated = (self.of_kinds(evidence) * ~evidence.rejects).sum(axis=-1)
-        return np.asarray(self.of_defect(evidence) * (1 - tolerated))
+
+def log_likelihood(chances: Numbers, is_reject: bool | NDArray[np.bool_]) -> Numbers:
+    """Of an example's label, by variant. Its worst region decides."""
+    worst = chances.max(axis=-2)
+    return np.asarray(np.log(np.where(is_reject, worst, 1 - worst) + MISLABELLED))

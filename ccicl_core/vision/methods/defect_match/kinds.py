@@ -1,67 +1,123 @@
-"""Says how like each example's defect a picture's suspect place is."""
+"""Gathers the evidence on each suspect region: that it is a defect, and that it is of a tolerated kind."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ccicl_core.vision.methods.defect_match.anomaly_map import AnomalyMap, Encoded, nearest_distances
-from ccicl_core.vision.methods.defect_match.calibration import Numbers
-from ccicl_core.vision.methods.defect_match.memory_bank import outside
-from ccicl_core.vision.pictures import Floats
+from ccicl_core.vision.methods.defect_match.calibration import Evidence
+from ccicl_core.vision.methods.defect_match.features import unit
+from ccicl_core.vision.methods.defect_match.regions import Suspect
+from ccicl_core.vision.pictures import Embeddings, Example, Floats
 
 SHORTLIST = 3  # of each side, so that the side with more examples is not favoured, and they cost no more time
-CENTRING = 0.7  # So much of what all the examples' defects share is taken from each one's descriptor.
-SAMPLED = 12  # tolerated examples show how alike such defects are, which a new one is measured against
-STRIDE = 7  # Whole pictures are compared on every seventh patch, which takes in each row and column.
-MEASURES, LOOK = 7, 2  # how many there are in a row, and which is the cosine of the two defects' descriptors
+CENTRING = 0.7  # So much of what the examples' defects share is taken from each descriptor.
+RIDGE = 0.4
+SIZE_GAP = 1.3  # The examples teach a size if every rejected defect is so many times as large as every tolerated one.
+LONE_LEVELS, LONE_BROAD = (9.8, 8.2, 9.7), 9.2  # One example shows no variation, so those of typical parts stand in.
+Chosen = NDArray[np.bool_]  # some of the examples
+
+
+@dataclass(frozen=True, eq=False)
+class Inspected:
+    """A picture, with its suspect regions."""
+
+    embeddings: Embeddings
+    suspects: Sequence[Suspect]
+    mean: Floats  # of its embeddings
+    broad: float  # its broad level
+    image_distance: float  # that, or the broad level of what it lacks if that is higher
+
+
+class Ridge:
+    """Kernel ridge regression, from which any examples can be left out without fitting it again."""
+
+    def __init__(self, vectors: Floats) -> None:
+        self._vectors = vectors
+        self._inverse = np.linalg.inv(vectors @ vectors.T + RIDGE * np.eye(len(vectors), dtype=np.float32))
+
+    def direction(self, targets: Floats, kept: Chosen) -> Floats:
+        duals, gone = self._inverse @ (targets * kept), np.flatnonzero(~kept)
+        duals -= self._inverse[:, gone] @ np.linalg.solve(self._inverse[np.ix_(gone, gone)], duals[gone])
+        return np.asarray(duals @ self._vectors)
 
 
 class Kinds:
-    def __init__(self, suspects: Mapping[Encoded, AnomalyMap], clean: Sequence[Encoded]) -> None:
-        self.suspects, self._centre = suspects, np.mean([shot.mean for shot in clean], axis=0)
-        descriptors = _unit(
-            np.reshape([one.descriptor for one in suspects.values()], (-1, len(self._centre))) - self._centre
-        )
-        self._shared = CENTRING * descriptors.sum(axis=0) / max(1, len(descriptors))
-        self._descriptors = _unit(descriptors - self._shared)
-        self._has_rejects = any(shot.is_reject for shot in suspects)
-        self._expected = self._closeness([shot for shot in suspects if not shot.is_reject][:SAMPLED])
+    def __init__(self, inspected: Mapping[Example, Inspected], clean: Sequence[Example]) -> None:
+        self.examples, self._inspected = list(inspected), list(inspected.values())
+        self._groups = np.array([example.group for example in inspected])
+        self._is_reject = np.array([example.is_reject for example in inspected])
+        self._is_clean = np.isin(list(map(id, inspected)), list(map(id, clean)))
+        worst = [picture.suspects[0] for picture in self._inspected]
+        self._levels, self._shares = np.array([s.levels for s in worst]), np.array([s.share for s in worst])
+        self._descriptors = np.array([suspect.descriptor for suspect in worst])
+        defective = self._descriptors[~self._is_clean]
+        self._shared = CENTRING * defective.sum(axis=0) / (len(defective) + 0.5)
+        self._vectors, self._means = self._centred(self._descriptors), np.array([p.mean for p in self._inspected])
+        self._wholes = Ridge(unit(self._means - self._means.mean(axis=0)))
+        self._regions, self._defects = Ridge(self._vectors), Ridge(self._vectors[~self._is_clean])
 
-    def compare(self, picture: Encoded, suspect: AnomalyMap) -> tuple[list[Encoded], Numbers]:
-        """The likest examples from outside the picture's group, and a row of measures for each."""
-        descriptor = _unit(_unit(suspect.descriptor - self._centre) - self._shared)
-        cosines = dict(zip(self.suspects, (self._descriptors @ descriptor).tolist(), strict=True))
-        ranked = sorted(cosines, key=cosines.__getitem__, reverse=True)
-        sides = ([shot for shot in ranked if shot.is_reject == side] for side in (True, False))
-        likest = [shot for side in sides for shot in outside(picture.group, side, SHORTLIST)]
-        rows = [
-            (
-                1,
-                self._has_rejects,  # Without any, every bad part is of an unknown kind, so that is likelier.
-                cosines[shot],
-                suspect.residual_ratio(shot.embeddings) - self._expected,
-                self.suspects[shot].residual_ratio(picture.embeddings) - self._expected,
-                _unit(picture.mean - self._centre) @ _unit(shot.mean - self._centre),
-                np.log(
-                    nearest_distances(picture.embeddings[::STRIDE], shot.embeddings).mean()
-                    / suspect.distances[::STRIDE].mean()
-                ),
-            )
-            for shot in likest
-        ]
-        return likest, np.array(rows).reshape(-1, MEASURES)
+    def usual(self, without: str | None = None) -> tuple[Floats, float]:
+        """The clean examples' levels, and their broad level."""
+        if len(set(self._groups)) == 1:
+            return np.array(LONE_LEVELS), LONE_BROAD
+        clean = np.flatnonzero(self._is_clean & (self._groups != without))
+        clean = clean if len(clean) else np.flatnonzero(self._is_clean)
+        return self._levels[clean].mean(axis=0), float(np.mean([self._inspected[place].broad for place in clean]))
 
-    def _closeness(self, shots: Sequence[Encoded]) -> float:
-        """What each one's likest fellow leaves of its defect, as a rule. It is 0 if they have nothing in common."""
-        left = [
-            min(
-                (self.suspects[one].residual_ratio(other.embeddings) for other in outside(one.group, shots, SAMPLED)),
-                default=0,
-            )
-            for one in shots
-        ]
-        return min(0, float(np.median(left or [0])))
+    def evidence(self, picture: Inspected, without: str | None) -> Evidence:
+        kept = self._groups != without
+        rejects, tolerated = kept & self._is_reject, kept & ~self._is_reject & ~self._is_clean
+        sides, (usual, usual_broad) = np.where(self._is_reject, 1, -1).astype(np.float32), self.usual(without)
+        balanced = sides - (sides[kept].mean() if kept.any() else sides)
+        as_a_whole = unit(picture.mean - self._means.mean(axis=0)) @ self._wholes.direction(balanced, kept)
+        towards_reject = self._regions.direction(balanced, kept)
+        between_kinds = self._defects.direction(sides[~self._is_clean], kept[~self._is_clean])
+        few_clean, presence, tolerance = 1 / max(1, (kept & self._is_clean).sum()), [], list[Sequence[Any]]()
+        for place, suspect in enumerate(picture.suspects):
+            vector, broad = self._centred(suspect.descriptor), (picture.broad - usual_broad) * (not place)
+            presence.append([1, as_a_whole, vector @ towards_reject, broad, place > 0, few_clean, not rejects.any()])
+            if not tolerated.any():
+                tolerance.append([0.0] * 8)
+                continue
+            ours, theirs = (self._least_ratio(suspect, vector, side) for side in (tolerated, rejects))
+            cosine = np.einsum("eij,ij->e", self._descriptors[tolerated], suspect.descriptor).max() / 3
+            odder = max(0, suspect.levels[0] - self._levels[tolerated, 0].max())
+            kind = [-vector @ between_kinds, theirs - ours, self._size_margin(suspect, tolerated, rejects)]
+            tolerance.append([*kind, 1, cosine, ours, odder, rejects.any()])
+        levels = np.array([suspect.levels for suspect in picture.suspects]) - usual
+        shown = np.array([tolerated.any(), rejects.any()], float)
+        table = np.array(tolerance, float)
+        return Evidence(levels, np.array(presence, float), table[:, :3], table[:, 3:], shown)
 
+    def closest(
+        self, picture: Inspected, suspect: Suspect | None, is_reject: bool, without: str | None
+    ) -> tuple[Example, float]:
+        """The example whose defect is most like this one, by preference of that side; and their cosine.
 
-def _unit(vectors: Floats) -> Floats:
-    return np.asarray(vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-6), np.float32)
+        Without a suspect or a defective example, it is the clean one that is most like the whole picture.
+        """
+        kept = self._groups != without
+        if suspect and (defective := kept & ~self._is_clean).any():
+            cosines = self._vectors @ self._centred(suspect.descriptor)
+            place = np.where(defective, cosines + 0.3 * (self._is_reject == is_reject), -9).argmax()
+            return self.examples[place], float(cosines[defective].max())
+        distances = np.linalg.norm(self._means - picture.mean, axis=1) + 1e6 * ~kept + 1e9 * ~self._is_clean
+        return self.examples[distances.argmin()], 0.0
+
+    def _centred(self, descriptors: Floats) -> Floats:
+        return np.asarray(unit(descriptors - self._shared).reshape(*descriptors.shape[:-2], -1) / np.float32(3**0.5))
+
+    def _least_ratio(self, suspect: Suspect, vector: Floats, chosen: Chosen) -> float:
+        places = np.flatnonzero(chosen)[np.argsort(-self._vectors[chosen] @ vector)[:SHORTLIST]]
+        return min((suspect.residual_ratio(self._inspected[place].embeddings) for place in places), default=0.0)
+
+    def _size_margin(self, suspect: Suspect, tolerated: Chosen, rejects: Chosen) -> float:
+        """How far below the size that the examples teach it is, if they teach one."""
+        if min(tolerated.sum(), rejects.sum()) < 2:
+            return 0.0
+        largest, smallest = self._shares[tolerated].max(), self._shares[rejects].min()
+        margin = np.log(np.sqrt(largest * smallest) / suspect.share).clip(-1, 1)
+        return float(margin) if smallest >= SIZE_GAP * largest else 0.0

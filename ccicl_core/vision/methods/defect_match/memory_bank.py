@@ -1,75 +1,114 @@
-"""Works out which OK examples are clean, and compares pictures with those."""
+"""The patch embeddings of clean pictures, and how far another picture's are from them."""
 
-from collections.abc import Hashable, Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
 
-from ccicl_core.parallel import map_all
-from ccicl_core.vision.methods.defect_match.anomaly_map import (
-    AnomalyMap,
-    Encoded,
-    nearest_distances,
-    smoothed,
-    top_k_scores,
-)
-from ccicl_core.vision.pictures import Floats
+from ccicl_core.vision.encoders.tiling import tiles_of
+from ccicl_core.vision.pictures import Embeddings, Floats
 
-NEAREST = 8  # A picture is compared with this many clean examples, so more examples cost no more time.
-PEERS, AGREEING = 10, 0.3  # A patch is ordinary if this share of so many other examples has one like it.
-BROAD_SHARE = 0.3  # of an example's oddness is its broad level, and the rest is its peak
-PLAINEST, MARGIN = 0.25, 0.1  # This share of the OK examples is taken for clean, and any that is hardly odder.
-ADMITTED = 2.5  # So is any whose levels are within so many spreads of theirs.
-USUAL_SPREAD, PRIOR_WEIGHT = 0.15, 2  # of a level, and for how many examples that guess counts
+NEAREST = 8  # A tile is compared with this many of the bank's, so more examples and more pixels cost no more for it.
+# Each is added to a squared distance, so that a copy of a picture is not infinitely near. Rounding makes about 20.
+FLOOR, LAYOUT_FLOOR = 50, 20
+FINE_BLUR, LAYOUT_BLUR, MISSING_BLUR = 0.5, 1.5, 1.0  # in patches
+Cells = NDArray[np.bool_]  # some of a grid's patches
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    embeddings: Embeddings  # by row, column and feature
+    group: str | None = None
+    usable: Cells | None = None  # of a defective example: the patches that are not its defect
+
+    @cached_property
+    def mean(self) -> Floats:
+        return np.asarray(self.embeddings.mean(axis=(0, 1)), np.float32)
+
+    @cached_property
+    def layout(self) -> Embeddings:
+        """Blurred, so that each embedding says what lies beside what."""
+        blurred = ndimage.gaussian_filter(self.embeddings.astype(np.float32), (LAYOUT_BLUR, LAYOUT_BLUR, 0))
+        return np.asarray(blurred[::2, ::2].round(), np.int8)
+
+
+class Comparison(NamedTuple):
+    """Each map is the logarithm of a distance, by row and column."""
+
+    fine: Floats  # from each patch to the nearest clean one
+    layout: Floats  # the same for neighbourhoods, which shows what is misplaced
+    missing: Floats  # from the patches of the most similar clean picture to this one's
+    nearest: Embeddings  # each patch's nearest clean one
 
 
 class MemoryBank:
-    def __init__(self, shots: Sequence[Encoded]) -> None:
-        self.shots, self._means = shots, np.array([shot.mean for shot in shots])
+    def __init__(self, tiles: Sequence[Tile]) -> None:
+        self._tiles, self._means = tiles, np.array([tile.mean for tile in tiles])
 
-    def nearest(self, picture: Encoded) -> list[Encoded]:
-        """As a whole, which mostly means in pose. None is of the picture's group."""
-        order = np.argsort(np.linalg.norm(self._means - picture.mean, axis=1), kind="stable")
-        return outside(picture.group, (self.shots[place] for place in order), NEAREST)
+    def compare(self, embeddings: Embeddings, without: str | None, agreeing: int = 1) -> Comparison:
+        """A patch counts as near only if `agreeing` of the bank's tiles have one like it."""
+        rows = [
+            [self._compare(Tile(embeddings[place]), without, agreeing) for place in row]
+            for row in tiles_of(embeddings.shape[:2])
+        ]
+        return Comparison(*(np.vstack([np.hstack([tile[part] for tile in row]) for row in rows]) for part in range(4)))
 
-    def study(self, shot: Encoded, everyone: Sequence[Encoded]) -> AnomalyMap:
-        """The only clean example can be compared only with the defective ones."""
-        return AnomalyMap.of(shot.embeddings, [one.embeddings for one in self.nearest(shot) or _peers(shot, everyone)])
-
-
-def find_clean(shots: Sequence[Encoded]) -> MemoryBank:
-    """The plainest quarter of the OK examples, and those in which a comparison with that quarter finds nothing."""
-    ok = [shot for shot in shots if not shot.is_reject]
-    if len(ok) == 1:
-        return MemoryBank(ok)
-    odd = np.array(map_all(ok, lambda shot: _oddness(shot, _peers(shot, shots)), "Examples compared"))
-    is_plain = odd <= np.quantile(odd, PLAINEST, method="lower") + (MARGIN if len(ok) > 2 else 0)
-    plain = MemoryBank([shot for shot, kept in zip(ok, is_plain, strict=True) if kept])
-    if len(ok) == 2:
-        return plain
-    levels = np.array(map_all(ok, lambda shot: plain.study(shot, shots).levels, "Examples compared"))
-    limit = levels[is_plain].mean(axis=0) + ADMITTED * spread_of(levels[is_plain])
-    return MemoryBank([shot for shot, kept in zip(ok, is_plain | (levels <= limit).all(axis=1), strict=True) if kept])
-
-
-def spread_of(levels: Floats) -> Floats:
-    """Their standard deviation, drawn towards the usual one where they are few."""
-    squares = ((levels - levels.mean(axis=0)) ** 2).sum(axis=0)
-    return np.asarray(
-        np.sqrt((squares + PRIOR_WEIGHT * USUAL_SPREAD**2) / (len(levels) - 1 + PRIOR_WEIGHT)), np.float32
-    )
+    def _compare(self, tile: Tile, without: str | None, agreeing: int) -> Comparison:
+        ranked = [
+            self._tiles[place] for place in np.linalg.norm(self._means - tile.mean, axis=1).argsort(kind="stable")
+        ]
+        others = list(islice((other for other in ranked if other.group != without), NEAREST)) or ranked[:1]
+        shape, fine, nearest, missing = tile.embeddings.shape[:2], [], [], []
+        for other in others:
+            theirs = other.embeddings if other.usable is None else other.embeddings[other.usable]
+            forward, places, backward = match(tile.embeddings, theirs)
+            fine.append(forward + FLOOR)
+            nearest.append(flat(theirs)[places])
+            if other.usable is None:
+                missing.append(_blurred(backward.reshape(theirs.shape[:2]) + FLOOR, MISSING_BLUR))
+        layout = match(tile.layout, np.concatenate([flat(other.layout) for other in others]))[0] + LAYOUT_FLOOR
+        fine_map = _blurred(np.sort(fine, axis=0)[:agreeing].mean(axis=0).reshape(shape), FINE_BLUR)
+        return Comparison(
+            np.log(fine_map),
+            _blurred(np.log(_resized(layout.reshape(tile.layout.shape[:2]), shape)), FINE_BLUR),
+            np.log(_resized(min(missing, key=lambda distances: top_mean(distances, 10), default=fine_map), shape)),
+            np.array(nearest)[np.argmin(fine, axis=0), np.arange(len(fine[0]))].reshape(tile.embeddings.shape),
+        )
 
 
-def outside(group: Hashable, shots: Iterable[Encoded], most: int) -> list[Encoded]:
-    return list(islice((shot for shot in shots if shot.group != group), most))
+def split(embeddings: Embeddings, group: str, usable: Cells | None = None) -> list[Tile]:
+    places = chain(*tiles_of(embeddings.shape[:2]))
+    if usable is None:
+        return [Tile(embeddings[place], group) for place in places]
+    return [Tile(embeddings[place], group, usable[place]) for place in places if usable[place].any()]
 
 
-def _peers(shot: Encoded, everyone: Sequence[Encoded]) -> list[Encoded]:
-    return outside(shot.group, everyone, PEERS) or [one for one in everyone if one is not shot][:PEERS] or [shot]
+def match(ours: Embeddings, theirs: Embeddings) -> tuple[Floats, NDArray[np.intp], Floats]:
+    """The squared distance from each of ours to the nearest of theirs, which that is, and the same distances back."""
+    first, second = flat(ours).astype(np.float32), flat(theirs).astype(np.float32)
+    # Two more features add the squared lengths within the one matrix product.
+    squares = np.c_[first, np.square(first).sum(axis=1), np.ones(len(first), np.float32)]
+    squares = squares @ np.c_[-2 * second, np.ones(len(second), np.float32), np.square(second).sum(axis=1)].T
+    places = squares.argmin(axis=1)
+    return squares[np.arange(len(first)), places], places, squares.min(axis=0)
 
 
-def _oddness(shot: Encoded, peers: Sequence[Encoded]) -> float:
-    """A patch is ordinary if several other pictures have one like it, even where they are defective elsewhere."""
-    distances = np.sort([nearest_distances(shot.embeddings, peer.embeddings) for peer in peers], axis=0)
-    levels = top_k_scores(smoothed(distances[: max(1, int(AGREEING * len(peers)))].mean(axis=0)))
-    return float(levels @ [1 - BROAD_SHARE, BROAD_SHARE])
+def flat(embeddings: Embeddings) -> Embeddings:
+    return embeddings.reshape(-1, embeddings.shape[-1])
+
+
+def top_mean(values: Floats, count: int) -> float:
+    return float(np.sort(values, axis=None)[-count:].mean())
+
+
+def _blurred(values: Floats, patches: float) -> Floats:
+    return np.asarray(ndimage.gaussian_filter(values, patches))
+
+
+def _resized(values: Floats, shape: Sequence[int]) -> Floats:
+    return values[np.ix_(*(np.arange(new) * old // new for old, new in zip(values.shape, shape, strict=True)))]

@@ -1,45 +1,33 @@
-"""Studies the examples once, and then judges pictures by them. docs/defect-match.md gives the method in words."""
+"""Defect-match as a `Method`. It chooses how closely to look, and leaves the rest to the inspector."""
 
-import zlib
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+import math
+import statistics
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from ccicl_core.cache import short_hash
+from ccicl_core.grouping import grouped
 from ccicl_core.parallel import map_all
-from ccicl_core.vision.methods.defect_match.anomaly_map import AnomalyMap, Encoded, RelativeBox
-from ccicl_core.vision.methods.defect_match.calibration import Evidence, Numbers, Weights
-from ccicl_core.vision.methods.defect_match.features import GRID, Features
-from ccicl_core.vision.methods.defect_match.kinds import LOOK, Kinds
-from ccicl_core.vision.methods.defect_match.memory_bank import find_clean, outside, spread_of
-from ccicl_core.vision.methods.protocol import UNFAMILIAR_DEFECT, UNLIKE_EXAMPLES, Method, Prediction, Region
-from ccicl_core.vision.pictures import Box, Embeddings, Example, Floats, Picture
+from ccicl_core.vision.encoders.tiling import grid_for
+from ccicl_core.vision.methods.defect_match.calibration import Weights
+from ccicl_core.vision.methods.defect_match.features import SIDE, Features
+from ccicl_core.vision.methods.defect_match.inspector import Inspector
+from ccicl_core.vision.methods.protocol import Method, Prediction
+from ccicl_core.vision.pictures import Example, Picture
 
-METHOD = 1  # Raise it when a change in this folder's code may change a verdict.
-MANY = 4  # clean examples show how much clean pictures vary
-WIDEST = 5.0  # spreads above the clean level, where a defect is expected if no reject example is lower
-FAMILIAR = 10.3  # No less strange picture is foreign. Blank ones reach 10.4 or more, against any product tried.
-LEEWAY = {False: 0.4, True: 0.1}  # Nor is one that is only so much stranger than an OK example, or than a reject.
-KNOWN = (
-    0.25  # A defect whose descriptor has a lower cosine with every example's is of a new kind, as far as it can tell.
-)
-LONE_LEVELS = (9.8, 9.2)  # One example shows no variation, so the levels of typical clean parts stand in.
-
-
-@dataclass(frozen=True, eq=False)
-class Comparison:
-    suspect: AnomalyMap
-    nearest_clean: Encoded
-    usual: Floats  # the clean examples' levels
-    candidates: list[Encoded]  # the defective examples that the evidence is about
-    evidence: Evidence
+VERSION = 2  # Raise it when a change in this folder's code may change a score.
+CLOSER_SIDES = (2 * SIDE, 4 * SIDE)
+MOST_TRIED = 12  # examples of each side are encoded to try a closer look
+UNSEEN, SEEN = 0.75, 0.9  # AUROC of the examples' levels: below which it looks closer, and from which that has helped
 
 
 class DefectMatch(Method):
     reads_clips = needs_rejects = False
+    finds_regions = True
+    close_call = (0.1, 0.7)  # An escape costs more than a second look.
 
     @cached_property
     def _features(self) -> Features:
@@ -51,91 +39,61 @@ class DefectMatch(Method):
 
     @cached_property
     def fingerprint(self) -> str:
-        return short_hash(METHOD, self._features.fingerprint, self.weights.presence, self.weights.likeness)
+        return short_hash(VERSION, self._features.fingerprint, self.weights.model_dump_json())
 
     def fit(self, examples: Sequence[Example]) -> Self:
-        embedded = map_all([example.picture for example in examples], self._features.of, "Examples encoded")
-        self._example_of = {
-            Encoded(embeddings, example.is_reject, example.group): example
-            for example, embeddings in zip(examples, embedded, strict=True)
-        }
-        shots = sorted(self._example_of, key=lambda shot: (shot.is_reject, _checksum(shot.embeddings)))
-        self._bank = find_clean(shots)
-        self.clean = self._bank.shots
-        maps = map_all(shots, lambda shot: self._bank.study(shot, shots), "Examples compared")
-        self._suspects = dict(zip(shots, maps, strict=True))
-        self._kinds = Kinds({shot: one for shot, one in self._suspects.items() if shot not in self.clean}, self.clean)
-        if marked := sum(not shot.is_reject for shot in shots) - len(self.clean):
-            self.notes = [
-                f"Of the OK examples, {len(self.clean):,} seem clean, and {marked:,} may show a tolerated defect."
-            ]
+        examples = sorted(examples, key=lambda example: example.picture.digest)  # Their order must not matter.
+        self._side = self.side or self._side_for_masks(examples)
+        self.inspector = self._inspector(examples, self._side)
+        if not self.side and _auroc(self.inspector) < UNSEEN:
+            sample = [e for side in grouped(examples, lambda e: e.side).values() for e in side[:MOST_TRIED]]
+            closer = (side for side in self._closer_sides(examples) if side > self._side)
+            if side := next((side for side in closer if _auroc(self._inspector(sample, side)) >= SEEN), None):
+                self._side, self.inspector = side, self._inspector(examples, side)
+        self.notes = list(self._notes(examples))
         return self
 
     def predict(self, picture: Picture, without: str | None = None) -> Prediction:
-        compared, weights = self.compare(self._features.of(picture), without), self.weights
-        suspect, evidence, closest = compared.suspect, compared.evidence, compared.nearest_clean
-        score, has_defect = float(weights.of_reject(evidence)), bool(weights.of_defect(evidence) >= 0.5)
-        if has_defect and compared.candidates:
-            closest = compared.candidates[int(weights.of_kinds(evidence).argmax())]
-        review = UNFAMILIAR_DEFECT if has_defect and (evidence.likeness[:, LOOK] < KNOWN).all() else ""
-        if suspect.image_distance > self._familiar_up_to(without):
-            score, review = 1.0, UNLIKE_EXAMPLES
-        distances = (suspect.distances / np.exp(compared.usual[0])).reshape(GRID, GRID)
-        example, box = self._example_of[closest], _in_pixels(suspect.box, picture.size)
-        is_defective = closest in self._kinds.suspects
-        return Prediction(
-            score,
-            example,
-            review,
-            _unpadded(distances, picture.size),
-            [Region(box, (box[2] - box[0]) * (box[3] - box[1]), score, example.kind)],
-            has_defect,
-            _in_pixels(self._suspects[closest].box, example.picture.size) if is_defective else None,
+        return self.inspector.predict(self._features.of(picture, self._side), picture.size, without)
+
+    def _inspector(self, examples: Sequence[Example], side: int) -> Inspector:
+        embeddings = map_all(examples, lambda example: self._features.of(example.picture, side), "Examples encoded")
+        return Inspector(dict(zip(examples, embeddings, strict=True)), self.weights)
+
+    def _closer_sides(self, examples: Sequence[Example]) -> list[int]:
+        """Those that show more, without enlarging the pictures."""
+        size, patch = examples[0].picture.size, self._features.encoder.patch
+        shown = math.prod(grid_for(size, SIDE, patch)) * patch**2
+        return [side for side in CLOSER_SIDES if 2 * shown < side**2 <= math.prod(size)]
+
+    def _side_for_masks(self, examples: Sequence[Example]) -> int:
+        """The least at which the usual marked defect fills half a patch."""
+        shares = [np.asarray(example.mask()).astype(bool).mean() for example in examples if example.mask]
+        needed = self._features.encoder.patch / math.sqrt(2 * max(statistics.median(shares or [1]), 1e-9))
+        return next(
+            (side for side in (SIDE, *self._closer_sides(examples)) if side >= needed),
+            max([SIDE, *self._closer_sides(examples)]),
         )
 
-    def compare(self, embeddings: Embeddings, without: Hashable = None) -> Comparison:
-        """All that needs no fitted weights."""
-        picture = Encoded(embeddings, False, without)
-        nearest = self._bank.nearest(picture) or self.clean[:1]
-        suspect = AnomalyMap.of(embeddings, [one.embeddings for one in nearest])
-        levels = self._levels(outside(without, self.clean, len(self.clean)) or nearest)
-        usual = levels.mean(axis=0) if len(self._suspects) > 1 else np.array(LONE_LEVELS, np.float32)
-        presence = np.array([1, *(suspect.levels - usual), *self._expected_rise(levels, without)])
-        candidates, likeness = self._kinds.compare(picture, suspect)
-        evidence = Evidence(presence, likeness, np.array([one.is_reject for one in candidates], bool))
-        return Comparison(suspect, nearest[0], usual, candidates, evidence)
-
-    def _expected_rise(self, clean: Floats, without: Hashable) -> Numbers:
-        """How far above the clean examples' levels those of a defect lie."""
-        defective = [one for one in self._kinds.suspects if one.group != without]
-        if defective and len(clean) < MANY:
-            return np.asarray(self._levels(defective).mean(axis=0) - clean.mean(axis=0))
-        rise = WIDEST * spread_of(clean)
-        if rejects := [one for one in defective if one.is_reject]:
-            rise = np.minimum(rise, self._levels(rejects).mean(axis=0) - clean.mean(axis=0))
-        return np.asarray(rise)
-
-    def _levels(self, shots: Sequence[Encoded]) -> Floats:
-        return np.array([self._suspects[shot].levels for shot in shots])
-
-    def _familiar_up_to(self, without: Hashable) -> float:
-        others = [shot for shot in self._suspects if shot.group != without]
-        return max([FAMILIAR, *(self._suspects[shot].image_distance + LEEWAY[shot.is_reject] for shot in others)])
+    def _notes(self, examples: Sequence[Example]) -> Iterator[str]:
+        clean, (width, height), patch = (
+            len(self.inspector.clean),
+            examples[0].picture.size,
+            self._features.encoder.patch,
+        )
+        if marked := sum(not example.is_reject for example in examples) - clean:
+            yield f"Of the OK examples, {clean:,} seem clean, and {marked:,} may show a tolerated defect."
+        rows, columns = grid_for((width, height), self._side, patch)
+        if width > columns * patch:
+            yield (
+                f"It looks at {width:,} x {height:,} px as {columns * patch:,} x {rows * patch:,}, so a defect "
+                f"much under {width // columns} px across may go unseen. --crop and --image-size make it look closer."
+            )
 
 
-def _checksum(embeddings: Embeddings) -> int:
-    return zlib.crc32(embeddings.tobytes())
-
-
-def _in_pixels(box: RelativeBox, size: tuple[int, int]) -> Box:
-    """From the padded square. None of it is outside the picture, nor is it empty."""
-    end = np.array(size)
-    corners = end / 2 + (np.reshape(box, (2, 2)) - 0.5) * max(size)
-    left, top = np.clip(corners[0].round(), 0, end - 1).astype(int).tolist()
-    right, bottom = np.clip(corners[1].round(), (left + 1, top + 1), end).astype(int).tolist()
-    return left, top, right, bottom
-
-
-def _unpadded(grid: Floats, size: tuple[int, int]) -> Floats:
-    columns, rows = np.minimum(np.round(GRID * (1 - np.array(size) / max(size)) / 2), GRID // 2 - 1).astype(int)
-    return grid[rows : GRID - rows, columns : GRID - columns]
+def _auroc(inspector: Inspector) -> float:
+    """How often a reject has a higher level than a clean example. It is 1 if there are too few to tell."""
+    levels = {example: picture.suspects[0].levels[0] for example, picture in inspector.inspected.items()}
+    clean = np.array([levels[example] for example in inspector.clean])
+    rejects = np.array([level for example, level in levels.items() if example.is_reject])
+    return float((rejects[:, None] > clean).mean()) if min(len(clean), len(rejects)) >= 3 else 1.0

@@ -3,13 +3,16 @@
 It needs no labels and no photographs: drawn shapes do as well as real parts.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 from scipy.linalg import eigh
 
-from ccicl_core.parallel import for_each
-from ccicl_core.vision.defects.encoder import GRID, LAYERS, SIDE, Projection, directions
-from ccicl_core.vision.dinov2 import Dinov2, Floats
+from ccicl_core.parallel import map_all
+from ccicl_core.vision.encoders.dinov2 import dinov2
+from ccicl_core.vision.methods.defect_match.features import LAYERS, SIDE, side_by_side
+from ccicl_core.vision.pictures import Embeddings, Floats
 
 PICTURES, DIMENSIONS = 48, 192
 SHRINKAGE = 0.4  # Without it, directions in which the drawn pictures hardly vary would be blown up.
@@ -17,15 +20,21 @@ EVENING = 0.15  # The widest directions tell parts of the product apart, not def
 RANGE = 4  # standard deviations of the widest direction fit into a byte
 
 
+class Projection(NamedTuple):
+    matrix: Embeddings
+    centre: Floats
+    scale: float  # makes the result fit a byte
+
+
 def fit_projection(pictures: int = PICTURES) -> Projection:
-    model = Dinov2(SIDE, LAYERS)
+    encoder = dinov2(LAYERS, "f32")
 
-    def both_ways(number: int) -> tuple[Floats, Floats]:
+    def both_ways(number: int) -> Floats:
         image, turns = _scene(np.random.default_rng(number)), number % 3 + 1
-        turned = directions(model, image.rotate(90 * turns)).reshape(GRID, GRID, -1)
-        return directions(model, image), np.rot90(turned, -turns).reshape(GRID**2, -1)
+        upright, turned = (side_by_side(encoder.embed(image.rotate(angle))) for angle in (0, 90 * turns))
+        return np.stack([upright, np.rot90(turned, -turns)]).reshape(2, -1, upright.shape[-1])
 
-    pairs = [pair for _, pair in for_each(range(pictures), both_ways, "Fitting the projection")]
+    pairs = map_all(range(pictures), both_ways, "Scenes encoded")
     upright, turned = np.concatenate(np.array(pairs), axis=1)
     noise = np.cov((upright - turned).T)
     noise += SHRINKAGE * noise.diagonal().mean() * np.eye(len(noise))
