@@ -14,7 +14,7 @@ from ccicl.inspection.intake import find_files
 from ccicl_core.grouping import grouped, seeded
 from ccicl_core.terminal import say
 from ccicl_core.vision.methods.defect_match import fit
-from ccicl_core.vision.methods.defect_match.calibration import Weights
+from ccicl_core.vision.methods.defect_match.calibration import Fit
 from ccicl_core.vision.pictures import SIDES
 
 # Each one's folder, and the kinds that the lenient criterion tolerates. Those of bottle, capsule and screw are
@@ -78,8 +78,8 @@ class Product:
         """Within this, the weights are fitted without it."""
         say(f"Measuring {self.name}")
         others = [name for name in FITTED_ON if name != self.name]
-        weights = Weights.shipped() if others == FITTED_ON else _fitted(self.root, *others)
-        with patch.object(Weights, "shipped", lambda: weights):
+        weights = Fit.shipped() if others == FITTED_ON else _fitted(self.root, *others)
+        with patch.object(Fit, "shipped", lambda: weights):
             yield
 
 
@@ -99,7 +99,7 @@ def _is_reject(path: Path, tolerated: Collection[str]) -> bool:
 
 
 @cache
-def _fitted(root: Path, *names: str) -> Weights:
+def _fitted(root: Path, *names: str) -> Fit:
     return fit.fit_weights({name: _trials(root / name) for name in names})
 
 

@@ -91,8 +91,8 @@ def _levels_by_category(read: Sequence[_Read], warn: Warn) -> dict[str, Levels |
         levels[category] = shared = shared_levels(facts.levels for _, facts in group)
         if shared and shared not in ((0, 1), (0, 65535)):
             warn(
-                f"{group[0][0].path}: has more than 8 bits. By the values in all of {category}, {shared[0]:,g} is taken "
-                f"as black and {shared[1]:,g} as white{likewise(len(group))}"
+                f"{group[0][0].path}: has more than 8 bits. By the values in all of {category}, {shared[0]:,g} is "
+                f"taken as black and {shared[1]:,g} as white{likewise(len(group))}"
             )
     return levels
 

@@ -26,7 +26,7 @@ for side in (224, 448):
 """
 
 
-def test_every_patch_of_every_layer_agrees(tmp_path):
+def test_every_patch_of_every_layer_agrees(tmp_path, monkeypatch):
     def errors(side, number_type):
         ours = dinov2(tuple(range(1, 13)), number_type).embed(images[side]).reshape(12, -1, 384)
         theirs = np.load(tmp_path / f"{side}.npy")
@@ -39,4 +39,6 @@ def test_every_patch_of_every_layer_agrees(tmp_path):
     assert status == 0, log
     assert errors(448, "f32").max() < 0.001
     assert errors(224, "f32").max() < 0.001
-    assert errors(448, precision()).mean() < 0.03
+    monkeypatch.setenv("CCICL_BFLOAT16", "1")
+    if precision() == "bf16":
+        assert 0.001 < errors(448, "bf16").mean() < 0.03

@@ -18,13 +18,13 @@ from ccicl_core.parallel import count_cores  # noqa: E402
 __all__ = ["Node", "compile_graph", "ops", "precision"]
 
 Node = Any
-VARIABLE = "CCICL_FLOAT32"
+VARIABLE = "CCICL_BFLOAT16"
 
 
 def precision() -> str:
-    """bfloat16 is about twice as fast, where the CPU has it."""
-    has_bfloat16 = "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-    return "bf16" if has_bfloat16 and os.environ.get(VARIABLE, "0") in ("", "0") else "f32"
+    """bfloat16 is about twice as fast where the CPU has it, but verdicts would then differ between machines."""
+    is_wanted = os.environ.get(VARIABLE, "0") not in ("", "0")
+    return "bf16" if is_wanted and "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES") else "f32"
 
 
 def compile_graph(inputs: list[Node], result: Node, number_type: str) -> Any:

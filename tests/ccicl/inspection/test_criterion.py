@@ -159,6 +159,8 @@ def test_the_test_counts_by_kind_and_leaves_out_examples_and_copies(run):
     page = Path("lenient-test.html").read_text()
     assert page.count("<figure") == 2
     assert "image/svg+xml" in page
+    assert "2 of 4 rejects escaped" in page
+    assert "file:" not in page
     assert "no picture is left" in run("criterion test lenient.criterion --ok ok")[2]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ccicl import judge
+from ccicl import Criterion, judge
 from ccicl.__main__ import main
 from ccicl.inspection.flags import presentation_of
 from ccicl_core.engines.adapter_record import AdapterRecord, BaseRecord, DataRecord, Limits
@@ -289,7 +289,10 @@ def test_clips_are_judged_by_clips(cwd, server):
     for path in ("ok/a.mp4", "reject/b.mp4"):
         write_video(path)
     write_video("new/b.mp4", frames=19)
-    (verdict,) = judge("new", ok="ok", reject="reject").verdicts
+    with pytest.raises(DataError, match="videos have no default method"):
+        judge("new", ok="ok", reject="reject")
+    Criterion.fit(ok="ok", reject="reject", method="nearest-shot").save("clips.criterion")
+    (verdict,) = judge("new", criterion="clips.criterion", out="clips.csv").verdicts
     assert verdict.verdict == "reject"
     assert verdict.closest == Path("reject/b.mp4")
     with pytest.raises(DataError, match="defect-match judges images only"):
@@ -342,6 +345,9 @@ def test_like_follows_an_adapter_to_the_data_that_it_was_trained_on(source):
         (["--group", "("], "--group (: not a regular expression"),
         (["--crop", "1,2"], "--crop 1,2: expected"),
         (["--image-size", "3"], "image_size: "),
+        (["--masks", "empty", "--method", "nearest-shot"], "--masks is for a method that finds defects' regions"),
+        (["--ignore", "mine.csv"], "mine.csv: not an image"),
+        (["--threshold", "1.5"], "--threshold must be above 0 and below 1"),
         (["--like", "ok"], "ok: not built data"),
         (["--method", "nearest-shot", "--endpoint", "SERVER"], "runs here, so it takes no --endpoint"),
         (["--model", "mct"], "--model is for a model behind an --endpoint"),

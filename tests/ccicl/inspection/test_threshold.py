@@ -13,7 +13,7 @@ scores = st.floats(0, 1)
 
 
 def promised(rejects, percent, ok=()):
-    return tightened(Threshold.usual(0.2), {"ok": ok, "reject": rejects}, percent)
+    return tightened(Threshold.usual((0.3, 0.7)), {"ok": ok, "reject": rejects}, percent)
 
 
 @given(st.lists(scores, max_size=40), st.lists(scores, max_size=40), st.floats(0.1, 99), scores, scores)

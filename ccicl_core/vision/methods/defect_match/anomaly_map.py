@@ -39,6 +39,7 @@ class AnomalyMap:
 class AnomalyMapper:
     def __init__(self, embeddings: Mapping[Example, Embeddings]) -> None:
         self._embeddings, self.clean = embeddings, _find_clean(embeddings)
+        self.has_few_clean = len({example.group for example in self.clean}) < ENOUGH_CLEAN
         self._bank = self._bank_of_examples()
         self._telling = dict(zip(embeddings, map_all(list(embeddings), self._telling_patch, COUNTED), strict=True))
         patches = np.concatenate(
@@ -60,7 +61,7 @@ class AnomalyMapper:
     def _bank_of_examples(self) -> MemoryBank:
         """A lone clean example is compared with the defective ones, as nothing else shows how pictures vary."""
         tiles = [tile for example in self.clean for tile in split(self._embeddings[example], example.group)]
-        if len({example.group for example in self.clean}) < ENOUGH_CLEAN:
+        if self.has_few_clean:
             bank = MemoryBank(tiles.copy())
             for example in [example for example in self._embeddings if example not in self.clean][:NEAREST]:
                 distances = np.exp(bank.compare(self._embeddings[example], None).fine)
@@ -74,7 +75,8 @@ class AnomalyMapper:
         fine = self._bank.compare(self._embeddings[example], example.group).fine
         marked: Cells = marked_cells(example, fine.shape)
         places = np.argsort(-(fine + 100 * marked), axis=None)[: min(TELLING_PATCHES, marked.sum() or TELLING_PATCHES)]
-        return np.array(flat(self._embeddings[example])[places].mean(axis=0), dtype=np.float32)
+        mean: Floats = flat(self._embeddings[example])[places].mean(axis=0, dtype=np.float32)
+        return mean
 
     def _discriminant(self, without: str | None) -> Floats:
         """Fisher's, between the oddest patches of the defective examples and those of the clean ones."""

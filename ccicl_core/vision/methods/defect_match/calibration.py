@@ -5,7 +5,7 @@ left out in turn. So the examples move the threshold, and say which cues to trus
 """
 
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ Numbers = NDArray[np.float64]
 # Each variant multiplies the weights of the level, the constant, the whole picture and the region.
 _SPREADS = np.random.default_rng(0).normal(size=(32, 4)) * (0.4, 0.4, 0.5, 0.5)
 VARIANTS = np.exp(np.vstack([_SPREADS, -_SPREADS]))
+# The highest of the cues' levels counts, less these. They are not fitted, as nothing is missing from the fit's products.
+OFFSETS = np.array([0, 0.35, 0.45])
 MISLABELLED = 0.02  # No one example may rule a variant out.
 
 
@@ -32,30 +34,33 @@ class Evidence(NamedTuple):
 
 
 class Weights(Frozen):
-    format: Literal[2] = 2
-    fitted_on: tuple[str, ...] = ()
-    offsets: dict[str, float]  # are added to the cues' levels, of which the highest counts
     presence: dict[str, float]  # that the region is a defect. The first is that of the level.
     kind: dict[str, float]  # that it is more like the tolerated defects than like the rejected ones
     familiarity: dict[str, float]  # that it is like the tolerated ones at all
-
-    @classmethod
-    def shipped(cls) -> "Weights":
-        return cls.model_validate_json(WEIGHTS.read_bytes())
-
-    def offset_levels(self, levels: NDArray[Any]) -> Numbers:
-        return np.asarray(levels + np.array([0, *self.offsets.values()]))
 
     def chances(self, evidence: Evidence) -> Numbers:
         """By region and variant: that it is a defect, and of no tolerated kind."""
         weights = np.tile([*self.presence.values()], (len(VARIANTS), 1))
         weights[:, : VARIANTS.shape[1]] *= VARIANTS
-        level = self.offset_levels(evidence.levels).max(axis=-1, keepdims=True)
+        level = (evidence.levels - OFFSETS).max(axis=-1, keepdims=True)
         is_defect = expit(np.concatenate([level, evidence.presence], axis=-1) @ weights.T)
         has_tolerated, has_rejects = evidence.shown[..., :1], evidence.shown[..., 1:]
         is_nearer = np.where(has_rejects, expit(evidence.kind @ [*self.kind.values()]), 1)
         is_tolerated = has_tolerated * is_nearer * expit(evidence.familiarity @ [*self.familiarity.values()])
         return np.asarray(is_defect * (1 - is_tolerated[..., None]))
+
+
+class Fit(Frozen):
+    """With only a few clean examples, the cues are worth other weights, and the examples are too few to weigh them."""
+
+    format: Literal[2] = 2
+    fitted_on: tuple[str, ...]
+    many: Weights
+    few: Weights
+
+    @classmethod
+    def shipped(cls) -> "Fit":
+        return cls.model_validate_json(WEIGHTS.read_bytes())
 
 
 def log_likelihood(chances: Numbers, is_reject: bool | NDArray[np.bool_]) -> Numbers:

@@ -17,7 +17,7 @@ from scipy.special import softmax
 from ccicl_core import images
 from ccicl_core.grouping import grouped, seeded
 from ccicl_core.parallel import map_all
-from ccicl_core.vision.methods.defect_match.calibration import WEIGHTS, Evidence, Numbers, Weights, log_likelihood
+from ccicl_core.vision.methods.defect_match.calibration import WEIGHTS, Evidence, Fit, Numbers, Weights, log_likelihood
 from ccicl_core.vision.methods.defect_match.features import PROJECTION, Features
 from ccicl_core.vision.methods.defect_match.fit_projection import fit_projection
 from ccicl_core.vision.methods.defect_match.inspector import Inspector
@@ -25,15 +25,13 @@ from ccicl_core.vision.methods.defect_match.regions import MOST_REGIONS
 from ccicl_core.vision.pictures import SIDES, Example, Picture
 
 GOOD = "good"
-ROUNDS, QUERIES, SHRINKAGE = 8, 8, 2e-4
+ROUNDS, QUERIES, SHRINKAGE = 8, 8, 5e-5
 START = Weights(
-    offsets={"layout": -0.3, "missing": -0.3},
-    presence={"level": 3, "constant": -1}
-    | dict.fromkeys(("whole", "region", "broad", "is_not_first", "few_clean", "no_rejects"), 0.0),
-    kind={"descriptor": 3, "residual_ratio": 0, "size": 1},
+    presence={"level": 3, "constant": -1} | dict.fromkeys(("whole", "region", "broad", "rise", "no_rejects"), 0.0),
+    kind={"descriptor": 3, "residual_ratio": 0, "reverse_ratio": 0, "size": 1},
     familiarity={"constant": -3, "cosine": 5, "residual_ratio": 0, "odder": 0, "has_rejects": 0},
 )
-_PARTS = ("offsets", "presence", "kind", "familiarity")
+_PARTS = ("presence", "kind", "familiarity")
 Product = Mapping[str, Sequence[Picture]]  # by kind
 
 
@@ -41,6 +39,7 @@ class Trial(NamedTuple):
     evidence: list[Evidence]  # on the examples, each left out in turn, and then on the queries
     is_reject: list[bool]
     importance: list[float]  # 0 for an example
+    has_few_clean: bool
 
 
 def read_product(folder: Path) -> Product:
@@ -62,8 +61,8 @@ def trials_of(product: Product, name: str) -> list[Trial]:
             tolerated, every = kinds[: rng.randrange(1, len(kinds))], {GOOD: 10} | dict.fromkeys(kinds, 3)
             yield from ((every, criterion, 1.0) for criterion in ((), tolerated))
             yield every | {kinds[-1]: 0}, tolerated, 0.7
-            yield {GOOD: rng.choice([3, 10]), **dict.fromkeys(kinds, 0)}, (), 0.3
-            for shots in (1, 1, 1, 2):
+            yield {GOOD: rng.choice([1, 3, 10, 10]), **dict.fromkeys(kinds, 0)}, (), 0.3
+            for shots in (1, 1, 1, 1, 1, 2):
                 few = dict.fromkeys([GOOD, *rng.sample(kinds, 2)], shots)
                 yield from ((few, criterion, 0.12) for criterion in ((), [*few][1:2]))
 
@@ -83,9 +82,14 @@ def _trial(
         side, pictures = SIDES[kind not in (GOOD, *tolerated)], rng.sample(product[kind], len(product[kind]))
         examples += [Example(picture, side, picture.digest) for picture in pictures[:count]]
         queries += [(picture, side == "reject") for picture in pictures[count:]]
-    inspector = Inspector({example: features.of(example.picture) for example in examples}, START)
+    inspector = Inspector(
+        {example: features.of(example.picture) for example in examples}, Fit(fitted_on=(), many=START, few=START)
+    )
     trial = Trial(
-        [*inspector.left_out.values()], [e.is_reject for e in inspector.left_out], [0.0] * len(inspector.left_out)
+        [*inspector.left_out.values()],
+        [e.is_reject for e in inspector.left_out],
+        [0.0] * len(inspector.left_out),
+        inspector.has_few_clean,
     )
     for is_reject, side_queries in grouped(queries, lambda query: query[1]).items():
         for picture, _ in (
@@ -97,8 +101,12 @@ def _trial(
     return trial
 
 
-def fit_weights(trials: Mapping[str, Sequence[Trial]]) -> Weights:
-    every = [trial for product in trials.values() for trial in product]
+def fit_weights(trials: Mapping[str, Sequence[Trial]]) -> Fit:
+    regimes = grouped((trial for product in trials.values() for trial in product), lambda trial: trial.has_few_clean)
+    return Fit(fitted_on=tuple(trials), many=_best_weights(regimes[False]), few=_best_weights(regimes[True]))
+
+
+def _best_weights(every: Sequence[Trial]) -> Weights:
     evidence = Evidence(*map(np.array, zip(*(_padded(e) for trial in every for e in trial.evidence), strict=True)))
     is_reject, importance = (np.concatenate([getattr(t, name) for t in every]) for name in ("is_reject", "importance"))
     trial_of = np.repeat(range(len(every)), [len(trial.evidence) for trial in every])
@@ -108,7 +116,7 @@ def fit_weights(trials: Mapping[str, Sequence[Trial]]) -> Weights:
     def weights_of(numbers: Numbers) -> Weights:
         values = iter(numbers.tolist())
         parts = {part: {name: next(values) for name in getattr(START, part)} for part in _PARTS}
-        return Weights.model_validate({"fitted_on": tuple(trials), **parts})
+        return Weights.model_validate(parts)
 
     def loss(numbers: Numbers) -> float:
         chances = weights_of(numbers).chances(evidence)

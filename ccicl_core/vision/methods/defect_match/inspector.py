@@ -8,7 +8,7 @@ from scipy.special import softmax
 from ccicl_core.grouping import seeded
 from ccicl_core.parallel import map_all
 from ccicl_core.vision.methods.defect_match.anomaly_map import COUNTED, AnomalyMap, AnomalyMapper, broad_level
-from ccicl_core.vision.methods.defect_match.calibration import VARIANTS, Weights, log_likelihood
+from ccicl_core.vision.methods.defect_match.calibration import OFFSETS, VARIANTS, Fit, log_likelihood
 from ccicl_core.vision.methods.defect_match.kinds import Inspected, Kinds
 from ccicl_core.vision.methods.defect_match.memory_bank import top_mean
 from ccicl_core.vision.methods.defect_match.regions import PEAK, Suspect, find_suspects, marked_cells
@@ -23,11 +23,13 @@ KNOWN = 0.25  # A defect whose descriptor has a lower cosine with every example'
 
 
 class Inspector:
-    def __init__(self, embeddings: Mapping[Example, Embeddings], weights: Weights) -> None:
+    def __init__(self, embeddings: Mapping[Example, Embeddings], fit: Fit) -> None:
         def inspect(example: Example) -> Inspected:
             return self._inspect(self._mapper.of(embeddings[example], example.group), example)
 
-        self._mapper, self._weights = AnomalyMapper(embeddings), weights
+        self._mapper = AnomalyMapper(embeddings)
+        self.has_few_clean = self._mapper.has_few_clean
+        self._weights = fit.few if self.has_few_clean else fit.many
         self.clean, others = (
             self._mapper.clean,
             [example for example in embeddings if example not in self._mapper.clean],
@@ -40,9 +42,12 @@ class Inspector:
         self.kinds = Kinds(self.inspected, self.clean)
         self._usual = self.kinds.usual()[0]
         chosen = seeded(0, "calibration").sample(list(embeddings), min(len(embeddings), MOST_CALIBRATING))
+        chosen = [] if self.has_few_clean else chosen
         evidence = map_all(chosen, lambda own: self.kinds.evidence(self.inspected[own], own.group), COUNTED)
-        self.left_out = dict(zip(chosen, evidence, strict=True)) if len(embeddings) > 1 else {}
-        self._support = {own: log_likelihood(weights.chances(e), own.is_reject) for own, e in self.left_out.items()}
+        self.left_out = dict(zip(chosen, evidence, strict=True))
+        self._support = {
+            own: log_likelihood(self._weights.chances(e), own.is_reject) for own, e in self.left_out.items()
+        }
 
     def inspect(self, embeddings: Embeddings, without: str | None = None) -> tuple[AnomalyMap, Inspected]:
         return (anomaly_map := self._mapper.of(embeddings, without)), self._inspect(anomaly_map)
@@ -50,7 +55,7 @@ class Inspector:
     def _inspect(self, anomaly_map: AnomalyMap, example: Example | None = None) -> Inspected:
         embeddings, compared, cues = anomaly_map.embeddings, anomaly_map.compared, anomaly_map.cues
         peaks = np.array([top_mean(cue, PEAK) for cue in cues])
-        leading = 0 if self._usual is None else int(self._weights.offset_levels(peaks - self._usual).argmax())
+        leading = 0 if self._usual is None else int((peaks - self._usual - OFFSETS).argmax())
         marked = marked_cells(example, cues.shape[1:])
         suspects = find_suspects(embeddings, compared, cues, leading, self._mapper.centre, marked)
         broad, mean = broad_level(compared.fine), embeddings.mean(axis=(0, 1)).astype(np.float32)
@@ -62,7 +67,7 @@ class Inspector:
         evidence = self.kinds.evidence(picture, without)
         support = sum((one for own, one in self._support.items() if own.group != without), np.zeros(len(VARIANTS)))
         scores = self._weights.chances(evidence) @ softmax(support)
-        is_defect = (scores >= 0.5) | (self._weights.offset_levels(evidence.levels).max(axis=1) > VISIBLE)
+        is_defect = (scores >= 0.5) | ((evidence.levels - OFFSETS).max(axis=1) > VISIBLE)
         # In a picture that passes, a tolerated defect says more than a clean place that scored a little higher.
         order = [int(place) for place in np.argsort(-scores) if is_defect[place] or place == scores.argmax()]
         matches = {
@@ -82,7 +87,7 @@ class Inspector:
             score,
             closest,
             review,
-            np.exp(self._weights.offset_levels(relative).max(axis=-1)).astype(np.float32),
+            np.exp((relative - OFFSETS).max(axis=-1)).astype(np.float32),
             list(regions.values()),
             [region for place, region in regions.items() if is_defect[place]],
             None if closest in self.clean else self.inspected[closest].suspects[0].box(closest.picture.size),

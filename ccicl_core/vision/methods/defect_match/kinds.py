@@ -12,9 +12,10 @@ from ccicl_core.vision.methods.defect_match.features import unit
 from ccicl_core.vision.methods.defect_match.regions import Suspect
 from ccicl_core.vision.pictures import Embeddings, Example, Floats
 
-SHORTLIST = 3  # of each side, so that the side with more examples is not favoured, and they cost no more time
+SHORTLIST = 8  # examples of each side are compared patch by patch, so that more of them cost no more time
 CENTRING = 0.7  # So much of what the examples' defects share is taken from each descriptor.
 RIDGE = 0.4
+MOST_RISE = 1.0  # Defects that stand out further than this above the clean level move the threshold no more.
 SIZE_GAP = 1.3  # The examples teach a size if every rejected defect is so many times as large as every tolerated one.
 LONE_LEVELS, LONE_BROAD = (9.8, 8.2, 9.7), 9.2  # One example shows no variation, so those of typical parts stand in.
 Chosen = NDArray[np.bool_]  # some of the examples
@@ -51,7 +52,8 @@ class Kinds:
         self._is_reject = np.array([example.is_reject for example in inspected])
         self._is_clean = np.isin(list(map(id, inspected)), list(map(id, clean)))
         worst = [picture.suspects[0] for picture in self._inspected]
-        self._levels, self._shares = np.array([s.levels for s in worst]), np.array([s.share for s in worst])
+        self._levels = np.array([np.max([s.levels for s in picture.suspects], axis=0) for picture in self._inspected])
+        self._shares = np.array([suspect.share for suspect in worst])
         self._descriptors = np.array([suspect.descriptor for suspect in worst])
         defective = self._descriptors[~self._is_clean]
         self._shared = CENTRING * defective.sum(axis=0) / (len(defective) + 0.5)
@@ -75,22 +77,32 @@ class Kinds:
         as_a_whole = unit(picture.mean - self._means.mean(axis=0)) @ self._wholes.direction(balanced, kept)
         towards_reject = self._regions.direction(balanced, kept)
         between_kinds = self._defects.direction(sides[~self._is_clean], kept[~self._is_clean])
-        few_clean, presence, tolerance = 1 / max(1, (kept & self._is_clean).sum()), [], list[Sequence[Any]]()
+        defective = kept & ~self._is_clean
+        rise = float(np.clip(self._levels[defective, 0].mean() - usual[0], 0, MOST_RISE)) if defective.any() else 0.0
+        presence, tolerance = [], list[Sequence[Any]]()
+        if tolerated.any():
+            worst = self._centred(picture.suspects[0].descriptor)
+            shown_by = [self._least_ratio(worst, side, picture.embeddings) for side in (tolerated, rejects)]
         for place, suspect in enumerate(picture.suspects):
             vector, broad = self._centred(suspect.descriptor), (picture.broad - usual_broad) * (not place)
-            presence.append([1, as_a_whole, vector @ towards_reject, broad, place > 0, few_clean, not rejects.any()])
+            presence.append([1, as_a_whole, vector @ towards_reject, broad, rise, not rejects.any()])
             if not tolerated.any():
-                tolerance.append([0.0] * 8)
+                tolerance.append([0.0] * 9)
                 continue
-            ours, theirs = (self._least_ratio(suspect, vector, side) for side in (tolerated, rejects))
+            ours, theirs = (self._least_ratio(vector, side, suspect) for side in (tolerated, rejects))
             cosine = np.einsum("eij,ij->e", self._descriptors[tolerated], suspect.descriptor).max() / 3
             odder = max(0, suspect.levels[0] - self._levels[tolerated, 0].max())
-            kind = [-vector @ between_kinds, theirs - ours, self._size_margin(suspect, tolerated, rejects)]
+            kind = [
+                -vector @ between_kinds,
+                theirs - ours,
+                (shown_by[1] - shown_by[0]) * (not place),
+                self._size_margin(suspect, tolerated, rejects),
+            ]
             tolerance.append([*kind, 1, cosine, ours, odder, rejects.any()])
         levels = np.array([suspect.levels for suspect in picture.suspects]) - usual
         shown = np.array([tolerated.any(), rejects.any()], float)
         table = np.array(tolerance, float)
-        return Evidence(levels, np.array(presence, float), table[:, :3], table[:, 3:], shown)
+        return Evidence(levels, np.array(presence, float), table[:, :4], table[:, 4:], shown)
 
     def closest(
         self, picture: Inspected, suspect: Suspect | None, is_reject: bool, without: str | None
@@ -110,9 +122,13 @@ class Kinds:
     def _centred(self, descriptors: Floats) -> Floats:
         return np.asarray(unit(descriptors - self._shared).reshape(*descriptors.shape[:-2], -1) / np.float32(3**0.5))
 
-    def _least_ratio(self, suspect: Suspect, vector: Floats, chosen: Chosen) -> float:
+    def _least_ratio(self, vector: Floats, chosen: Chosen, ours: Suspect | Embeddings) -> float:
+        """How well the best of these examples explains our region; or how well our picture explains one's defect."""
         places = np.flatnonzero(chosen)[np.argsort(-self._vectors[chosen] @ vector)[:SHORTLIST]]
-        return min((suspect.residual_ratio(self._inspected[place].embeddings) for place in places), default=0.0)
+        others = [self._inspected[place] for place in places]
+        if isinstance(ours, Suspect):
+            return min((ours.residual_ratio(other.embeddings) for other in others), default=0.0)
+        return min((other.suspects[0].residual_ratio(ours) for other in others), default=0.0)
 
     def _size_margin(self, suspect: Suspect, tolerated: Chosen, rejects: Chosen) -> float:
         """How far below the size that the examples teach it is, if they teach one."""

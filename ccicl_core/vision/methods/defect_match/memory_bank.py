@@ -43,7 +43,7 @@ class Comparison(NamedTuple):
     fine: Floats  # from each patch to the nearest clean one
     layout: Floats  # the same for neighbourhoods, which shows what is misplaced
     missing: Floats  # from the patches of the most similar clean picture to this one's
-    nearest: Embeddings  # each patch's nearest clean one
+    nearest: Embeddings  # for each patch, the mean of the nearest one in each clean picture
 
 
 class MemoryBank:
@@ -65,19 +65,17 @@ class MemoryBank:
         others = list(islice((other for other in ranked if other.group != without), NEAREST)) or ranked[:1]
         shape, fine, nearest, missing = tile.embeddings.shape[:2], [], [], []
         for other in others:
-            theirs = other.embeddings if other.usable is None else other.embeddings[other.usable]
-            forward, places, backward = match(tile.embeddings, theirs)
+            forward, places, backward = match(tile.embeddings, other.embeddings, other.usable)
             fine.append(forward + FLOOR)
-            nearest.append(flat(theirs)[places])
-            if other.usable is None:
-                missing.append(_blurred(backward.reshape(theirs.shape[:2]) + FLOOR, MISSING_BLUR))
+            nearest.append(flat(other.embeddings)[places])
+            missing.append(_blurred(backward.reshape(other.embeddings.shape[:2]) + FLOOR, MISSING_BLUR))
         layout = match(tile.layout, np.concatenate([flat(other.layout) for other in others]))[0] + LAYOUT_FLOOR
         fine_map = _blurred(np.sort(fine, axis=0)[:agreeing].mean(axis=0).reshape(shape), FINE_BLUR)
         return Comparison(
             np.log(fine_map),
             _blurred(np.log(_resized(layout.reshape(tile.layout.shape[:2]), shape)), FINE_BLUR),
-            np.log(_resized(min(missing, key=lambda distances: top_mean(distances, 10), default=fine_map), shape)),
-            np.array(nearest)[np.argmin(fine, axis=0), np.arange(len(fine[0]))].reshape(tile.embeddings.shape),
+            np.log(_resized(min(missing, key=lambda distances: top_mean(distances, 10)), shape)),
+            np.mean(nearest, axis=0, dtype=np.float32).astype(np.int8).reshape(tile.embeddings.shape),
         )
 
 
@@ -88,14 +86,17 @@ def split(embeddings: Embeddings, group: str, usable: Cells | None = None) -> li
     return [Tile(embeddings[place], group, usable[place]) for place in places if usable[place].any()]
 
 
-def match(ours: Embeddings, theirs: Embeddings) -> tuple[Floats, NDArray[np.intp], Floats]:
+def match(ours: Embeddings, theirs: Embeddings, usable: Cells | None = None) -> tuple[Floats, NDArray[np.intp], Floats]:
     """The squared distance from each of ours to the nearest of theirs, which that is, and the same distances back."""
     first, second = flat(ours).astype(np.float32), flat(theirs).astype(np.float32)
     # Two more features add the squared lengths within the one matrix product.
     squares = np.c_[first, np.square(first).sum(axis=1), np.ones(len(first), np.float32)]
     squares = squares @ np.c_[-2 * second, np.ones(len(second), np.float32), np.square(second).sum(axis=1)].T
+    backward = squares.min(axis=0)
+    if usable is not None:
+        squares[:, ~usable.ravel()], backward[~usable.ravel()] = np.inf, backward.min()
     places = squares.argmin(axis=1)
-    return squares[np.arange(len(first)), places], places, squares.min(axis=0)
+    return squares[np.arange(len(first)), places], places, backward
 
 
 def flat(embeddings: Embeddings) -> Embeddings:

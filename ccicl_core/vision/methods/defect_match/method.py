@@ -12,7 +12,7 @@ from ccicl_core.cache import short_hash
 from ccicl_core.grouping import grouped
 from ccicl_core.parallel import map_all
 from ccicl_core.vision.encoders.tiling import grid_for
-from ccicl_core.vision.methods.defect_match.calibration import Weights
+from ccicl_core.vision.methods.defect_match.calibration import Fit
 from ccicl_core.vision.methods.defect_match.features import SIDE, Features
 from ccicl_core.vision.methods.defect_match.inspector import Inspector
 from ccicl_core.vision.methods.protocol import Method, Prediction
@@ -34,8 +34,8 @@ class DefectMatch(Method):
         return Features()
 
     @cached_property
-    def weights(self) -> Weights:
-        return Weights.shipped()
+    def weights(self) -> Fit:
+        return Fit.shipped()
 
     @cached_property
     def fingerprint(self) -> str:

@@ -11,7 +11,7 @@ from ccicl_core.vision.methods.defect_match.features import unit
 from ccicl_core.vision.methods.defect_match.memory_bank import FLOOR, Cells, Comparison, match, top_mean
 from ccicl_core.vision.pictures import Box, Embeddings, Example, Floats
 
-MOST_REGIONS = 6
+MOST_REGIONS = 5
 PEAK = 3  # A level is the mean of so many patches, the worst.
 EDGE = 0.55  # A region ends this far up from the map's median to its own peak.
 MOST_PATCHES = 64  # of a region describe it
@@ -74,7 +74,7 @@ def _regions(heights: Floats) -> Iterator[tuple[Cells, Cells]]:
     left = np.ones(heights.shape, bool)
     for _ in range(MOST_REGIONS):
         peak = np.where(left, heights, -1).argmax()
-        labels, _ = ndimage.label(left & (heights >= _edge(heights, heights.flat[peak])), _TOUCHING)
+        labels, _ = ndimage.label(left & (heights >= _edge(heights, float(heights.flat[peak]))), _TOUCHING)
         cells = labels == labels.flat[peak]
         around = ndimage.binary_dilation(cells, _TOUCHING, 2) & left
         yield cells, around
