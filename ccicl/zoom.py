@@ -19,7 +19,7 @@ from ccicl_core.vision.pictures import Embeddings
 from ccicl_core.vision.zoom import ZOOM, RelativeBox, close_up, embed, unusual_squares
 from data_prep.building import folder
 from data_prep.flag_values import SPLITS
-from data_prep.manifest import Manifest, read_manifest
+from data_prep.manifest import Manifest, changed_since_build, read_manifest
 from data_prep.media.crop import Crop
 from data_prep.media.rendering import Rendering
 from data_prep.problems import InputReport, likewise
@@ -84,6 +84,8 @@ def _read(data: Path) -> tuple[Manifest, dict[str, list[Row]]]:
     manifest = read_manifest(data)
     if manifest.options.zoom:
         raise DataError(f"{data}: is zoomed already")
+    if edited := [name for name in manifest.hashes if (data / name).exists() and changed_since_build(data / name)]:
+        raise DataError(f"{data / edited[0]}: is not as it was built, so it is edited or cut off; build it again")
     files = {name: list(read_rows(data / name)) for split in SPLITS if (data / (name := f"{split}.jsonl")).exists()}
     if any(row.meta.frames or not row.pictures_shots for rows in files.values() for row in rows):
         raise DataError(f"{data}: the zoom needs examples that are pictures, and these are clips, text or none")

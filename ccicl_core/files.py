@@ -5,10 +5,11 @@ import io
 import json
 import os
 import re
+import shutil
 import stat
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
@@ -33,6 +34,8 @@ def replacing(path: Path, *, sync: bool = False) -> Iterator[IO[bytes]]:
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
+        with suppress(OSError):  # A new file has no permissions to keep.
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)

@@ -21,6 +21,8 @@ FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF", "PPM")  
 MAX_FILE_BYTES = 500_000_000
 MAX_PIXELS, MAX_PHOTO_PIXELS = 80_000_000, 210_000_000  # The second is for the formats of phones' cameras.
 HDR_TRANSFERS = (16, 18)  # PQ and HLG, by their numbers in ITU-T H.273
+OUTLIERS = 1e-4  # This share of the pixels may be hot or dead, and does not set the scale.
+NARROW = 0.1  # of the usual range. Values in a narrower band are stretched.
 Levels = tuple[float, float]  # the values that are black and white, in an image of more than 8 bits
 
 register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
@@ -32,6 +34,7 @@ class Decoded:
     image: Image.Image
     levels: Levels | None = None  # as its own values suggest them
     caveat: str | None = None  # what was lost
+    is_partial: bool = False  # So much was lost that a defect could be in it.
 
 
 def decode_file(path: Path, levels: Levels | None = None) -> Decoded:
@@ -107,12 +110,12 @@ def normalised(image: Image.Image, name: str, levels: Levels | None = None) -> D
     caveat = "has several pages or frames, of which only the first is used" if several else None
     if upright.mode.startswith(("I", "F")):
         shades, own = _to_eight_bits(upright, levels)
-        return Decoded(shades.convert("RGB"), own, caveat)
+        return Decoded(shades.convert("RGB"), own, caveat, several)
     if wide and not upright.convert("RGB").point(lambda value: value // 16).getbbox():
         caveat = "has 16 bits a colour but uses 12 at most, so it comes out nearly black; convert it to 8 bits"
-    if upright.has_transparency_data:
+    if upright.has_transparency_data and upright.convert("RGBA").getchannel("A").getbbox():  # Some save 0 for unused.
         upright = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA"))
-    return Decoded(upright if upright.mode == "RGB" else upright.convert("RGB"), None, caveat)
+    return Decoded(upright if upright.mode == "RGB" else upright.convert("RGB"), None, caveat, bool(caveat))
 
 
 def _upright(image: Image.Image) -> Image.Image:
@@ -130,11 +133,16 @@ def _to_eight_bits(image: Image.Image, levels: Levels | None) -> tuple[Image.Ima
     import numpy as np
 
     values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0, neginf=0)
-    own = float(values.min()), float(values.max())
-    if image.mode == "F" and own[0] >= 0 and own[1] <= 2:  # Filters overshoot 1 a little.
+    low, high = own = (
+        float(np.quantile(values, OUTLIERS, method="lower")),
+        float(np.quantile(values, 1 - OUTLIERS, method="higher")),
+    )
+    if image.mode == "F" and low >= 0 and high <= 2:  # Filters overshoot 1 a little.
         own = 0, 1
-    elif own[0] >= 0 and own[1] <= 65535:
-        own = 0, next(2**bits - 1 for bits in (8, 12, 14, 16) if own[1] <= 2**bits - 1)
+    elif low >= 0 and high <= 65535:
+        own = 0, next(2**bits - 1 for bits in (8, 12, 14, 16) if high <= 2**bits - 1)
+    if 0 < high - low < NARROW * (own[1] - own[0]):  # as from a thermal camera. A defect may lie outside the band.
+        own = low - (high - low) / 2, high + (high - low) / 2
     black, white = levels or own
     values = (values - black) * (255 / ((white - black) or 1))
     return Image.fromarray(values.round().clip(0, 255).astype(np.uint8)), own

@@ -31,8 +31,8 @@ FIRST_PACKETS = 300
 SEEK_OVER_SECONDS = 4.0  # A seek goes back to a key frame, so across a shorter gap it is faster to decode on.
 SLACK_SECONDS = 1.0  # by which a stated length or an annotation may overrun the last frame
 # Other formats include playlists, which would make FFmpeg open whatever files and addresses they name.
-_BARE = ("h264", "hevc", "mjpeg", "jpeg_pipe", "m4v")
-_FORMATS = ("asf", "avi", "dhav", "dv", "flv", "matroska", "mov", "mpeg", "mpegts", "mpegvideo", "mxf", "ogg", *_BARE)
+_BARE = ("dhav", "h264", "hevc", "mjpeg", "jpeg_pipe", "m4v")
+_FORMATS = ("asf", "avi", "dv", "flv", "matroska", "mov", "mpeg", "mpegts", "mpegvideo", "mxf", "ogg", *_BARE)
 _OPTIONS = {"format_whitelist": ",".join(_FORMATS), "protocol_whitelist": "file"}
 
 Span = tuple[float, float]  # start and end, in seconds from the first frame

@@ -8,7 +8,7 @@ from ccicl.inspection.flags import Flags
 from ccicl.inspection.judging import criterion_of, judge
 from ccicl.inspection.outputs.sheet import sheet_of
 from ccicl.inspection.outputs.sort_folders import SortFolders
-from ccicl.inspection.watching import watch
+from ccicl.inspection.watch.watcher import watch
 from ccicl_core.terminal import say
 
 
@@ -35,6 +35,6 @@ def _watch(options: argparse.Namespace) -> int:
     folders, flags = SortFolders(options.sort, [*options.ok, *options.reject]), Flags.among(vars(options))
     prepare = partial(criterion_of, options.ok, options.reject, options.criterion, flags, self_check=False)
     with suppress(KeyboardInterrupt):
-        watch(options.files, options.out, folders, prepare)
+        watch(options.files, options.out, folders, prepare, options.criterion)
     say(f"Stopped. The verdicts are in {options.out}, and the same command goes on from there.")
     return 0

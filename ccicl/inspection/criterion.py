@@ -102,11 +102,23 @@ class Criterion:
         return self.examples.get(known_as(picture, self._entries, self.settings) or "")
 
     def _verdict(self, picture: Picture, prediction: Prediction, same: Example | None) -> Verdict:
+        picture = replace(picture, warning=picture.warning or self._other_size(picture))
         prediction = prediction.with_max_area(self.settings.max_area)
         if same:  # An example gets its own label.
-            picture = replace(picture, digest=same.picture.digest)
+            picture = replace(picture, digest=same.picture.digest, warning="")
             prediction = replace(prediction, score=float(same.is_reject), closest=same, review="")
         return Verdict.of(picture, prediction, self.calibration.threshold, self.title)
+
+    def _other_size(self, picture: Picture) -> str:
+        """If the examples all have one size, another matters where settings are in pixels, or it shows much less."""
+        if len(sizes := {entry.whole for entry in self._entries.values()}) > 1 or not picture.whole:
+            return ""
+        (width, height), (usual_width, usual_height) = picture.whole, sizes.pop() or picture.whole
+        across, down, crop = width / usual_width, height / usual_height, self.settings.intake.crop
+        in_pixels = self.settings.max_area or (crop and crop.in_pixels)
+        if (across, down) == (1, 1) or not (in_pixels or abs(across / down - 1) > 0.05 or across <= 0.5):
+            return ""
+        return f"has a size of {width:,} x {height:,} px, and the examples of {usual_width:,} x {usual_height:,}"
 
     @cached_property
     @muted()

@@ -26,6 +26,7 @@ from eval_client.api import AnyPath, Paths, as_paths
 from eval_client.log.answer_log import LOG_NAME
 
 MAX_EXAMPLES, MAX_FILES = 2000, 50_000  # of each side; to judge
+LEAST_CONTRAST = 24  # greys of 255
 IN_MEMORY = "<memory>"
 AnyImage = AnyPath | bytes | Image.Image | NDArray[Any]
 LabelledFiles = Mapping[Side, Mapping[Path, str]]  # with each one's kind
@@ -69,8 +70,18 @@ class Intake:
         frames = list(video.read_frames(path, video.frame_times((0, video.probe(path).seconds)), warnings.append))
         return [images.Decoded(frame, caveat=next(iter(warnings), None)) for frame in frames]
 
+    def _other_scale(self, decoded: images.Decoded) -> str:
+        if not (self.levels and decoded.levels):
+            return "has more than 8 bits, unlike the examples" if decoded.levels else ""
+        darkest, brightest = np.quantile(np.asarray(decoded.image.getchannel(0)), (0.01, 0.99))
+        is_flat = brightest - darkest < LEAST_CONTRAST and decoded.levels != self.levels
+        own, theirs = ("{:,g} to {:,g}".format(*levels) for levels in (decoded.levels, self.levels))
+        return f"has values on a scale from {own}, and the examples from {theirs}" if is_flat else ""
+
     def _picture(self, decoded: Sequence[images.Decoded], path: Path) -> Picture:
         frames, (width, height), warning = [each.image for each in decoded], decoded[0].image.size, decoded[0].caveat
+        if decoded[0].is_partial:
+            raise DataError(f"{path}: is not judged, as it {warning}")
         if self.ignored:
             cover = self.ignored.resize((width, height))
             frames = [Image.composite(Image.new("RGB", cover.size, "grey"), frame, cover) for frame in frames]
@@ -78,7 +89,7 @@ class Intake:
             raise DataError(f"{path}: --crop {self.crop} reaches outside its {width} x {height} px")
         box = self.crop.box(width, height) if self.crop else (0, 0, width, height)
         picture = Picture.of([frame.crop(box) for frame in frames] if self.crop else frames, path, warning or "")
-        return replace(picture, crop=box, whole=(width, height))
+        return replace(picture, crop=box, whole=(width, height), warning=warning or self._other_scale(decoded[0]))
 
 
 def _as_image(array: NDArray[Any], name: AnyPath) -> Image.Image:

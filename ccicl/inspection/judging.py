@@ -62,7 +62,7 @@ def judge(
         for note in notes:
             say(note)
         if table and verdicts:
-            replace_table(table, as_table(verdicts, table))
+            replace_table(table, as_table(map(Verdict.as_json, verdicts), table))
             write_sheet(table, judged_by, verdicts, list(unjudged.values()), notes)
     folders.fill(verdicts)
     unfamiliar = [verdict.path for verdict in verdicts if verdict.review == UNLIKE_EXAMPLES]

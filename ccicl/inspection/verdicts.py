@@ -46,7 +46,7 @@ class Verdict:
     time: datetime = field(compare=False)
     map: Floats | None = field(compare=False, repr=False)  # how unusual each part of the picture is
     regions: tuple[Region, ...]  # in pixels of the whole picture, the worst first
-    warning: str  # what was lost in decoding
+    warning: str  # how it differs from the examples, or what was lost in decoding
     digest: str = field(repr=False)  # Copies of a picture share it.
     prediction: Prediction = field(compare=False, repr=False)
 
@@ -62,7 +62,7 @@ class Verdict:
             verdict="reject" if score >= 0.5 else "ok",
             score=score,
             closest=prediction.closest.picture.path,
-            review=prediction.review or (CLOSE_CALL if low <= prediction.score < high else ""),
+            review=picture.warning or prediction.review or (CLOSE_CALL if low <= prediction.score < high else ""),
             kind="" if prediction.review else prediction.closest.kind,
             box=regions[0].box if regions else None,
             criterion=f"{criterion} (doubt about the model: {prediction.doubt})" if prediction.doubt else criterion,

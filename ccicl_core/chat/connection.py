@@ -61,11 +61,11 @@ async def list_models(sdk: AsyncOpenAI) -> Any:
 
 
 def _proxy(url: str) -> str | None:
-    """The environment's proxy, except for loopback."""
+    """The environment's proxy, except for this machine."""
     parts = urlsplit(url)
     host = parts.hostname or ""
     proxy = urllib.request.getproxies().get(parts.scheme)
-    if not proxy or is_loopback(host) or urllib.request.proxy_bypass(host):
+    if not proxy or is_loopback(host) or host in ("0.0.0.0", "::") or urllib.request.proxy_bypass(host):
         return None
     if "://" in proxy and not proxy.startswith(("http://", "https://")):  # The rest of it may hold a password.
         raise EvalError(f"{parts.scheme}_proxy: only an http:// or https:// proxy can be used")

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 
 from ccicl_core import images, video
@@ -76,32 +77,34 @@ def media_in(folder: Path, warn: Warn) -> list[Path]:
     return without_masks(kept, [folder], warn)
 
 
-def without_masks(files: Sequence[Path], tops: Sequence[Path], warn: Warn) -> list[Path]:
-    """Only folders below one of `tops` count. A name such as `no_mask` alone does not make a mask."""
-    namesakes = grouped(files, lambda path: (path.parent, path.stem))
+def without_masks(files: Sequence[Path], tops: Sequence[Path], warn: Warn, among: Sequence[Path] = ()) -> list[Path]:
+    """A mask is named as one, has a picture that it belongs to, and looks like one. That picture may be `among` others.
+
+    Only folders below one of `tops` count for its name.
+    """
 
     def is_named_so(path: Path) -> bool:
-        marked = MASK_MARK.sub("", path.stem)
         below = min((path.parent.relative_to(top).parts for top in tops if top in path.parents), key=len, default=())
-        return (marked != path.stem and (path.parent, marked) in namesakes) or any(
-            match_key(part) in (*MASK_FOLDERS, "labels") for part in below
+        return bool(MASK_MARK.search(path.stem)) or any(match_key(part) in (*MASK_FOLDERS, "labels") for part in below)
+
+    def is_mask(path: Path) -> bool:
+        flatness = _flatness(path)
+        return flatness >= LEAST_FLAT and any(
+            2 * (1 - flatness) < 1 - _flatness(picture) for picture in pictures_of[path]
         )
 
-    masks = {*filter(is_named_so, files), *_flat_namesakes([paths for paths in namesakes.values() if len(paths) > 1])}
-    for path in filter(masks.__contains__, files):
+    by_stem = grouped((path for path in among or files if not video.is_video(path)), lambda path: path.stem)
+    beside, pictures_of = grouped(chain(*by_stem.values()), lambda path: (path.parent, path.stem)), {}
+    for path in (path for path in files if not video.is_video(path)):
+        # It may differ from its picture in nothing but the extension.
+        others = by_stem.get(MASK_MARK.sub("", path.stem), []) if is_named_so(path) else []
+        others = others or (beside.get((path.parent, path.stem), []))
+        pictures_of[path] = [other for other in others if other != path]
+    suspects = [path for path, pictures in pictures_of.items() if pictures]
+    masks = {path: None for path, outcome in for_each(suspects, is_mask, "Files checked for masks") if outcome is True}
+    for path in masks:
         warn(f"{path}: left out as a mask")
     return [path for path in files if path not in masks]
-
-
-def _flat_namesakes(sets: Sequence[Sequence[Path]]) -> Iterator[Path]:
-    """A mask may differ from its image in nothing but the extension, and then only its flatness gives it away."""
-    outcomes = for_each(
-        [path for group in sets for path in group if not video.is_video(path)], _flatness, "Files checked for masks"
-    )
-    flatness = {path: share for path, share in outcomes if not isinstance(share, DataError)}
-    for paths in sets:
-        shares = {path: flatness[path] for path in paths if path in flatness}
-        yield from (path for path, share in shares.items() if share >= LEAST_FLAT and share > min(shares.values()))
 
 
 def _flatness(path: Path) -> float:

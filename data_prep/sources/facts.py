@@ -14,7 +14,7 @@ from ccicl_core.parallel import for_each
 from data_prep.media.rendering import Rendering, refuse_changed
 from data_prep.sources.items import Item
 
-STORE = "facts-2.sqlite"  # Rename it when `Facts`, or how they are learnt, changes.
+STORE = "facts-3.sqlite"  # Rename it when `Facts`, or how they are learnt, changes.
 SAVE_EVERY, BAND = 500, 2048
 
 

@@ -52,6 +52,8 @@ def read_completion(
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
         reasoning = message.get("reasoning") or message.get("reasoning_content")
+        if not (content.strip() or cut_off) and isinstance(reasoning, str):  # A parser took all of it for thinking.
+            content, reasoning = reasoning, None
         input_tokens, output_tokens = _usage(response)
         reply = Reply(
             kept(content.strip()),
@@ -100,8 +102,14 @@ def _answer_logprobs(
         return bare if choices else bare.capitalize()
 
     with suppress(LookupError, TypeError, ValueError, OverflowError):
-        places = [token for token in choice["logprobs"]["content"] if word(token) == answer]
-        opening = text.lstrip(_AROUND_A_WORD).lower()
+        # A server may list the tokens of the thinking too. Those of the reply are the last.
+        listed, length = list[Any](), len(re.sub(r"\s", "", text.rpartition("</think>")[2]))
+        for token in reversed(choice["logprobs"]["content"]):
+            listed.insert(0, token)
+            if (length := length - len(re.sub(r"[\sĠ▁Ċ]|<\|.*\|>|<end_of_\w+>|</s>", "", str(token["token"])))) <= 0:
+                break
+        places = [token for token in listed if word(token) == answer]
+        opening = text.rpartition("</think>")[2].lstrip(_AROUND_A_WORD).lower()
         opens = opening.startswith(said.get(answer, answer).lower()) and "final answer" not in opening
         place = places[0 if opens else -1]
         tokens = {token["token"]: token for token in (place, *(place.get("top_logprobs") or ()))}

@@ -65,6 +65,8 @@ def error_for(endpoint: Endpoint, status: int, body: str, headers: Mapping[str, 
     # swift and Gemini both answer a bad key with 400.
     if status in (401, 403) or (status == 400 and "API key" in said):
         return EvalError(f"{endpoint.url} did not accept the key; check {endpoint.key_variable}. {line}")
+    if re.search(r"not (support|a) (chat|image|vision|multimodal)", said, re.IGNORECASE):
+        return EvalError(f"{endpoint.url} has a model that cannot be asked; choose the others with --model. {line}")
     if status < 400 or status == 405:
         return EvalError(f"{endpoint.url}: {line}")
     if _TOO_LONG.search(said):

@@ -73,6 +73,13 @@ def test_without_the_sources_the_small_copies_are_cropped_with_a_warning(capsys)
     assert main(["zoom", "zoomed", "--out", "again"]) == main(["zoom", "whole", "--out", "whole"]) == 1
 
 
+def test_rows_that_were_cut_get_no_fresh_hashes(capsys):
+    rows = Path(shutil.copytree("whole", "cut"), "test.jsonl")
+    rows.write_text("".join(rows.read_text().splitlines(True)[:2]))
+    assert main(["zoom", "cut", "--out", "again"]) == 1
+    assert "test.jsonl: is not as it was built" in capsys.readouterr().err
+
+
 def test_a_criterion_like_zoomed_data_sends_a_close_up(server):
     examples = {"ok": ["parts/good/0.png"], "reject": ["parts/blue/1.png", "parts/red/2.png"]}
     judge("parts/red/5.png", **examples, endpoint=server.url, like="zoomed", self_check=False)

@@ -1,8 +1,10 @@
-"""`--sort`: copies each judged picture into ok/, reject/ or review/. It replaces and deletes nothing."""
+"""`--sort`: copies each judged picture into ok/, reject/ or review/. Only its own copies are ever moved."""
 
 import filecmp
+import os
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from ccicl.inspection.verdicts import Verdict
@@ -10,7 +12,6 @@ from ccicl_core.cache import file_hash
 from ccicl_core.errors import DataError
 from ccicl_core.files import check_writable, replacing
 from ccicl_core.terminal import progress
-from data_prep.building.summary import print_warnings
 from eval_client.api import AnyPath
 
 NAMES = ("ok", "reject", "review")
@@ -26,24 +27,27 @@ class SortFolders:
                 raise DataError(f"{parent}: the copies would become examples; choose another --sort")
 
     def holds(self, path: Path) -> bool:
-        return any(path.resolve().is_relative_to(folder.resolve()) for folder in self._folders.values())
+        return any(Path(os.path.realpath(path)).is_relative_to(folder.resolve()) for folder in self._folders.values())
 
     def fill(self, verdicts: Sequence[Verdict]) -> None:
         if not (self._folders and verdicts):
             return
         for folder in self._folders.values():
             folder.mkdir(parents=True, exist_ok=True)
-        stale = []
         with progress("Pictures sorted", len(verdicts)) as advance:
             for verdict in verdicts:
-                wanted = "review" if verdict.review else verdict.verdict
-                places = {name: _place(verdict.path, folder) for name, folder in self._folders.items()}
-                if not (copy := places.pop(wanted)).exists():
-                    with verdict.path.open("rb") as source, replacing(copy) as target:
-                        shutil.copyfileobj(source, target)
-                stale += [f"{other}: now belongs in {wanted}/" for other in places.values() if other.exists()]
+                with suppress(FileNotFoundError):  # The camera has taken it away.
+                    self._sort(verdict.path, "review" if verdict.review else verdict.verdict)
                 advance(1)
-        print_warnings(stale, "Warning: these copies from an earlier sorting were left where they are:")
+
+    def _sort(self, picture: Path, wanted: str) -> None:
+        places = {name: _place(picture, folder) for name, folder in self._folders.items()}
+        if not (copy := places.pop(wanted)).exists():
+            with picture.open("rb") as source, replacing(copy) as target:
+                shutil.copyfileobj(source, target)
+        for earlier in places.values():
+            if earlier.exists() and filecmp.cmp(copy, earlier, shallow=False):
+                earlier.unlink()
 
 
 def _place(picture: Path, folder: Path) -> Path:

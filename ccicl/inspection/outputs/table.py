@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ccicl.inspection.verdicts import COLUMNS, Verdict
+from ccicl.inspection.verdicts import COLUMNS
 from ccicl_core.errors import DataError
 from ccicl_core.files import as_csv, as_jsonl, check_writable
 
@@ -43,9 +43,9 @@ def answers_beside(out: Path) -> Path:
 
 
 def as_table(
-    verdicts: Iterable[Verdict], out: Path, columns: Sequence[str] = COLUMNS, *, has_head: bool = True
+    verdicts: Iterable[Mapping[str, Any]], out: Path, columns: Sequence[str] = COLUMNS, *, has_head: bool = True
 ) -> bytes:
-    lines = [{name: line[name] for name in columns} for line in map(Verdict.as_json, verdicts)]
+    lines = [{name: line[name] for name in columns} for line in verdicts]
     return as_jsonl(lines) if is_jsonl(out) else as_csv_lines(lines, columns if has_head else ())
 
 

@@ -18,16 +18,12 @@ def locked_table(table: Path) -> AbstractContextManager[None]:
     return locked(table.with_name(f".{table.stem}.lock"), what=table)
 
 
-def mark_watched(table: Path) -> None:
-    _mark_of(table).touch()
-
-
 @contextmanager
 def replaceable(table: Path) -> Iterator[None]:
     """Refuses now what `replace_table` would refuse after all the work, and holds the lock."""
     check_out(table)
     check_sheet(table)
-    if table.exists() and _mark_of(table).exists():
+    if table.exists() and watch_record(table).exists():
         raise DataError(f"{table}: is the record of a --watch, so it stays; choose another --out")
     with locked_table(table):
         _refuse_edited(table)
@@ -59,5 +55,6 @@ def _record_of(table: Path) -> Path:
     return table.with_name(f".{table.name}.written")
 
 
-def _mark_of(table: Path) -> Path:
+def watch_record(table: Path) -> Path:
+    """It tells `--watch` which state of a file each verdict is about."""
     return table.with_name(f".{table.name}.watched")

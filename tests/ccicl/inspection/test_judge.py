@@ -179,7 +179,8 @@ def test_sorting_copies_each_picture_once_and_loses_none(run):
         assert len(list(Path("new/sorted/ok").iterdir())) == 2
         assert len(list(Path("new/sorted/reject").iterdir())) == 7
     shutil.move("reject/stain", "ok")
-    assert "new/sorted/reject/stain3.png: now belongs in ok/" in run("--sort", "new/sorted")[1]
+    assert run("--sort", "new/sorted")[0] == 0
+    assert list(Path("new/sorted").glob("*/stain3.png")) == [Path("new/sorted/ok/stain3.png")]
 
 
 @slow
@@ -369,9 +370,14 @@ def test_bad_input_is_refused_before_any_work(run, server, monkeypatch, flags, m
 
 
 @slow
-def test_a_decoders_warning_travels_with_its_picture(run):
-    Image.fromarray(np.asarray(Image.open("new/good/good3.png"))).save(
-        "two.gif", append_images=[Image.open("new/crack/crack3.png")]
-    )
-    assert "first is used" in judge("two.gif", ok="ok").verdicts[0].warning
-    assert "Warning: two.gif: has several pages" in run(files=["two.gif"])[1]
+def test_a_picture_that_was_not_really_seen_does_not_pass(run):
+    good = Image.open("new/good/good3.png")
+    good.save("pages.tif", append_images=[Image.open("new/crack/crack3.png")])
+    good.resize((100, 100)).save("small.png")
+    Image.fromarray(np.asarray(good.convert("L"), np.uint16) * 257).save("deep.png")
+    judgement = judge(["pages.tif", "small.png", "deep.png"], ok="ok")
+    assert "several pages" in judgement.unjudged[Path("pages.tif")]
+    assert [verdict.review for verdict in judgement.verdicts] == [
+        "has a size of 100 x 100 px, and the examples of 256 x 256",
+        "has more than 8 bits, unlike the examples",
+    ]

@@ -26,7 +26,8 @@ EXPORTS = {
         "imagePath": "a.png",
     },
     "a.xml": f"<annotation><object><name>crack</name><bndbox>{_VOC}</bndbox></object></annotation>",
-    "cvat.xml": '<annotations><image name="a.png"><polygon label="crack" points="20,10;60,10;60,30"/></image></annotations>',
+    "cvat.xml": '<annotations><image name="a.png"><polygon label="crack" points="20,10;60,10;60,30"/>'
+    "</image></annotations>",
     "a.txt": "0 0.4 0.4 0.4 0.4",
     "_annotations.csv": "filename,class,xmin,ymin,xmax,ymax\na.png,crack,20,10,60,30",
 }

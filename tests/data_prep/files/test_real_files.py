@@ -27,16 +27,16 @@ pytestmark = pytest.mark.usefixtures("cwd")
 def test_builds_and_judge_leave_out_the_same_masks_and_odd_files_by_name(capsys):
     mask = Image.new("L", (64, 64))
     ImageDraw.Draw(mask).ellipse((20, 20, 40, 35), 255)
-    for name in ("a.jpg", "b.jpg", "b.png", "c.bmp"):
+    for name in ("a.jpg", "b.jpg", "b.png", "b_label.png", "c.bmp", "labels/c.png"):
         write_image(Path("part/bad", name))
     Path("part/bad/masks").mkdir()
-    for name in ("a.png", "c_mask.png", "masks/d.png"):
+    for name in ("a.png", "c_mask.png", "masks/b.png"):
         mask.filter(ImageFilter.GaussianBlur(2)).save(Path("part/bad", name))
     os.mkfifo("part/bad/pipe.png")
     Path("part/bad/loop.png").symlink_to("loop.png")
     Path("part/bad/up").symlink_to("..")
     kept = media_in(Path("part/bad"), (said := []).append)
-    assert [path.name for path in kept] == ["a.jpg", "b.jpg", "b.png", "c.bmp"]
+    assert [path.name for path in kept] == ["a.jpg", "b.jpg", "b.png", "b_label.png", "c.bmp", "c.png"]
     assert find_files([Path("part/bad")], 99, "files") == kept
     printed = capsys.readouterr().err
     assert len(said) == 6

@@ -111,3 +111,17 @@ def test_a_crop_keeps_a_small_defect_visible(tmp_path, box):
 def test_a_bad_crop_is_refused(box, cause):
     with pytest.raises(DataError, match=cause):
         Crop.parse(box)
+
+
+@pytest.mark.parametrize("values", [29_500 + 4 * np.arange(200), np.r_[16 * np.arange(199), 65_535]])
+def test_a_narrow_band_or_a_hot_pixel_leaves_the_contrast(tmp_path, values):
+    pixels = np.tile(np.minimum(values, values[-2]), (200, 1)).astype(np.uint16)
+    pixels[0] = values
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    row = np.asarray(images.decode_file(tmp_path / "a.png").image)[1, :, 0]
+    assert row.max() - row.min() > 100
+
+
+def test_a_picture_whose_alpha_is_unused_is_not_blank(tmp_path):
+    Image.new("RGBA", (4, 4), (200, 0, 0, 0)).save(tmp_path / "a.png")
+    assert images.decode_file(tmp_path / "a.png").image.getpixel((0, 0)) == (200, 0, 0)

@@ -160,3 +160,20 @@ def test_roboflows_copies_of_a_photo_stay_on_one_side():
     build("spec.yaml", root="tree", out="out", image_size=32)
     sides = {(line["path"].partition(".rf.")[0], line["split"]) for line in origins("out").values()}
     assert len(sides) == len(dict(sides)) > 6
+
+
+@pytest.mark.parametrize("tool", ["voc", "cvat", "labelme"])
+def test_voc_cvat_and_labelme_give_the_worst_class(pictures, tool):
+    for name, boxes in BOXES.items():
+        if tool == "voc":
+            objects = "".join(f"<object><name>{box}</name></object>" for box in boxes)
+            saved(f"Annotations/{name[:-4]}.xml", f"<annotation><filename>old.jpg</filename>{objects}</annotation>")
+        elif tool == "labelme":
+            saved(f"images/{name[:-4]}.json", {"shapes": [{"label": box} for box in boxes], "imagePath": name})
+    if tool == "cvat":
+        tags = {name: "".join(f'<tag label="{box}"/>' for box in boxes) for name, boxes in BOXES.items()}
+        saved(
+            "annotations.xml",
+            "<annotations>" + "".join(f'<image name="{n}">{t}</image>' for n, t in tags.items()) + "</annotations>",
+        )
+    assert labels("set") == WORST

@@ -133,3 +133,40 @@ def test_an_adapter_that_answers_as_its_base_is_named_in_the_terminal_and_the_re
     assert (words in " ".join(evaluate()[2].split())) == (effect == 0)
     studies = read_runs([Path("results")])
     assert (words in " ".join(findings(studies, distinct(studies)))) == (effect == 0)
+
+
+def test_the_score_is_read_at_the_answer_and_not_in_the_thinking(server, evaluate):
+    def token(text, yes):
+        chances = {"No": 1 - yes, "Yes": yes}
+        return {
+            "token": text,
+            "logprob": math.log(1 - yes),
+            "top_logprobs": [{"token": word, "logprob": math.log(chance)} for word, chance in chances.items()],
+        }
+
+    reply = completion("No")[1]
+    reply["choices"][0]["message"]["reasoning_content"] = "No"
+    reply["choices"][0]["logprobs"] = {
+        "content": [token("No", 0.001), {"token": "</think>", "logprob": 0}, token("No", 0.45)]
+    }
+    server.respond = lambda body: (200, reply)
+    evaluate("--limit", 1)
+    assert math.exp(logged()[0]["logprobs"]["Yes"]) == pytest.approx(0.45)
+
+
+def test_an_answer_that_the_server_took_for_thinking_counts(server, evaluate):
+    reply = completion("")[1]
+    reply["choices"][0]["message"]["reasoning_content"] = "No"
+    server.respond = lambda body: (200, reply)
+    assert evaluate()[1][0]["overall"] == 25
+
+
+@pytest.mark.parametrize(("tokens", "is_doubted"), [(70, True), (140, False)])
+def test_a_server_that_drops_the_pictures_is_doubted(server, evaluate, tokens, is_doubted):
+    server.respond = lambda body: (200, completion("No")[1] | {"usage": {"prompt_tokens": tokens}})
+    assert ("seems to drop them" in evaluate()[2]) == is_doubted
+
+
+def test_a_listed_model_that_cannot_chat_gets_the_advice_to_choose(server, evaluate):
+    server.respond_to_all(lambda body: (400, {"error": {"message": '"base" does not support chat'}}))
+    assert "choose the others with --model" in evaluate()[2]

@@ -39,7 +39,6 @@ class AnomalyMap:
 class AnomalyMapper:
     def __init__(self, embeddings: Mapping[Example, Embeddings]) -> None:
         self._embeddings, self.clean = embeddings, _find_clean(embeddings)
-        self.has_few_clean = len({example.group for example in self.clean}) < ENOUGH_CLEAN
         self._bank = self._bank_of_examples()
         self._telling = dict(zip(embeddings, map_all(list(embeddings), self._telling_patch, COUNTED), strict=True))
         patches = np.concatenate(
@@ -61,7 +60,7 @@ class AnomalyMapper:
     def _bank_of_examples(self) -> MemoryBank:
         """A lone clean example is compared with the defective ones, as nothing else shows how pictures vary."""
         tiles = [tile for example in self.clean for tile in split(self._embeddings[example], example.group)]
-        if self.has_few_clean:
+        if len({example.group for example in self.clean}) < ENOUGH_CLEAN:
             bank = MemoryBank(tiles.copy())
             for example in [example for example in self._embeddings if example not in self.clean][:NEAREST]:
                 distances = np.exp(bank.compare(self._embeddings[example], None).fine)
@@ -85,10 +84,10 @@ class AnomalyMapper:
             if example.group != without:
                 sides[example in clean].append(patch)
         if not sides[0]:
-            return np.zeros_like(self.centre)
+            return np.zeros(len(self.centre), np.float32)
         difference = np.mean(sides[0], axis=0) - np.mean(sides[1] or [self.centre], axis=0)
         direction = self._precision @ difference
-        return np.asarray(direction / (np.sqrt(direction @ difference) + 1e-9), np.float32)
+        return np.array(direction / (float(direction @ difference) ** 0.5 + 1e-9), np.float32)
 
 
 def broad_level(distances: Floats) -> float:

@@ -18,7 +18,7 @@ Numbers = NDArray[np.float64]
 # Each variant multiplies the weights of the level, the constant, the whole picture and the region.
 _SPREADS = np.random.default_rng(0).normal(size=(32, 4)) * (0.4, 0.4, 0.5, 0.5)
 VARIANTS = np.exp(np.vstack([_SPREADS, -_SPREADS]))
-# The highest of the cues' levels counts, less these. They are not fitted, as nothing is missing from the fit's products.
+# The highest of the cues' levels counts, less these. The fit's products lack no part, so it cannot set them.
 OFFSETS = np.array([0, 0.35, 0.45])
 MISLABELLED = 0.02  # No one example may rule a variant out.
 
@@ -51,7 +51,7 @@ class Weights(Frozen):
 
 
 class Fit(Frozen):
-    """With only a few clean examples, the cues are worth other weights, and the examples are too few to weigh them."""
+    """With only a few examples, the cues are worth other weights, and the examples cannot weigh the variants."""
 
     format: Literal[2] = 2
     fitted_on: tuple[str, ...]

@@ -25,9 +25,10 @@ from ccicl_core.vision.methods.defect_match.regions import MOST_REGIONS
 from ccicl_core.vision.pictures import SIDES, Example, Picture
 
 GOOD = "good"
-ROUNDS, QUERIES, SHRINKAGE = 8, 8, 5e-5
+ROUNDS, QUERIES, SHRINKAGE = 8, 8, 2e-5
+OK_IMPORTANCE = 1.8  # against a reject. A line has more good parts than bad ones, and close calls are reviewed.
 START = Weights(
-    presence={"level": 3, "constant": -1} | dict.fromkeys(("whole", "region", "broad", "rise", "no_rejects"), 0.0),
+    presence={"level": 3, "constant": -1} | dict.fromkeys(("whole", "region", "rise", "no_rejects"), 0.0),
     kind={"descriptor": 3, "residual_ratio": 0, "reverse_ratio": 0, "size": 1},
     familiarity={"constant": -3, "cosine": 5, "residual_ratio": 0, "odder": 0, "has_rejects": 0},
 )
@@ -39,7 +40,7 @@ class Trial(NamedTuple):
     evidence: list[Evidence]  # on the examples, each left out in turn, and then on the queries
     is_reject: list[bool]
     importance: list[float]  # 0 for an example
-    has_few_clean: bool
+    has_few: bool
 
 
 def read_product(folder: Path) -> Product:
@@ -58,11 +59,14 @@ def trials_of(product: Product, name: str) -> list[Trial]:
         """How many examples of each kind, the tolerated kinds, and how much the trial counts."""
         for _ in range(ROUNDS):
             kinds = rng.sample(sorted(set(product) - {GOOD}), len(product) - 1)
-            tolerated, every = kinds[: rng.randrange(1, len(kinds))], {GOOD: 10} | dict.fromkeys(kinds, 3)
+            tolerated, every = (
+                kinds[: rng.randrange(1, len(kinds))],
+                {GOOD: rng.choice([4, 10, 10])} | dict.fromkeys(kinds, 3),
+            )
             yield from ((every, criterion, 1.0) for criterion in ((), tolerated))
             yield every | {kinds[-1]: 0}, tolerated, 0.7
             yield {GOOD: rng.choice([1, 3, 10, 10]), **dict.fromkeys(kinds, 0)}, (), 0.3
-            for shots in (1, 1, 1, 1, 1, 2):
+            for shots in (1, 1, 1, 2):
                 few = dict.fromkeys([GOOD, *rng.sample(kinds, 2)], shots)
                 yield from ((few, criterion, 0.12) for criterion in ((), [*few][1:2]))
 
@@ -89,7 +93,7 @@ def _trial(
         [*inspector.left_out.values()],
         [e.is_reject for e in inspector.left_out],
         [0.0] * len(inspector.left_out),
-        inspector.has_few_clean,
+        inspector.has_few,
     )
     for is_reject, side_queries in grouped(queries, lambda query: query[1]).items():
         for picture, _ in (
@@ -102,13 +106,14 @@ def _trial(
 
 
 def fit_weights(trials: Mapping[str, Sequence[Trial]]) -> Fit:
-    regimes = grouped((trial for product in trials.values() for trial in product), lambda trial: trial.has_few_clean)
+    regimes = grouped((trial for product in trials.values() for trial in product), lambda trial: trial.has_few)
     return Fit(fitted_on=tuple(trials), many=_best_weights(regimes[False]), few=_best_weights(regimes[True]))
 
 
 def _best_weights(every: Sequence[Trial]) -> Weights:
     evidence = Evidence(*map(np.array, zip(*(_padded(e) for trial in every for e in trial.evidence), strict=True)))
     is_reject, importance = (np.concatenate([getattr(t, name) for t in every]) for name in ("is_reject", "importance"))
+    importance = importance * np.where(is_reject, 1, 1 if every[0].has_few else OK_IMPORTANCE)
     trial_of = np.repeat(range(len(every)), [len(trial.evidence) for trial in every])
     examples_of = (trial_of == np.arange(len(every))[:, None]) & (importance == 0)
     start = np.array([value for part in _PARTS for value in getattr(START, part).values()])

@@ -9,7 +9,7 @@ from ccicl_core.grouping import seeded
 from ccicl_core.parallel import map_all
 from ccicl_core.vision.methods.defect_match.anomaly_map import COUNTED, AnomalyMap, AnomalyMapper, broad_level
 from ccicl_core.vision.methods.defect_match.calibration import OFFSETS, VARIANTS, Fit, log_likelihood
-from ccicl_core.vision.methods.defect_match.kinds import Inspected, Kinds
+from ccicl_core.vision.methods.defect_match.kinds import ENOUGH_EXAMPLES, Inspected, Kinds
 from ccicl_core.vision.methods.defect_match.memory_bank import top_mean
 from ccicl_core.vision.methods.defect_match.regions import PEAK, Suspect, find_suspects, marked_cells
 from ccicl_core.vision.methods.protocol import UNFAMILIAR_DEFECT, UNLIKE_EXAMPLES, Prediction, Region
@@ -28,8 +28,8 @@ class Inspector:
             return self._inspect(self._mapper.of(embeddings[example], example.group), example)
 
         self._mapper = AnomalyMapper(embeddings)
-        self.has_few_clean = self._mapper.has_few_clean
-        self._weights = fit.few if self.has_few_clean else fit.many
+        self.has_few = len(embeddings) < ENOUGH_EXAMPLES
+        self._weights = fit.few if self.has_few else fit.many
         self.clean, others = (
             self._mapper.clean,
             [example for example in embeddings if example not in self._mapper.clean],
@@ -40,9 +40,9 @@ class Inspector:
         self._usual = np.mean([picture.suspects[0].levels for picture in self.inspected.values()], axis=0)
         self.inspected |= zip(others, map_all(others, inspect, COUNTED), strict=True)
         self.kinds = Kinds(self.inspected, self.clean)
-        self._usual = self.kinds.usual()[0]
+        self._usual = self.kinds.usual()
         chosen = seeded(0, "calibration").sample(list(embeddings), min(len(embeddings), MOST_CALIBRATING))
-        chosen = [] if self.has_few_clean else chosen
+        chosen = [] if self.has_few else chosen
         evidence = map_all(chosen, lambda own: self.kinds.evidence(self.inspected[own], own.group), COUNTED)
         self.left_out = dict(zip(chosen, evidence, strict=True))
         self._support = {
@@ -58,8 +58,8 @@ class Inspector:
         leading = 0 if self._usual is None else int((peaks - self._usual - OFFSETS).argmax())
         marked = marked_cells(example, cues.shape[1:])
         suspects = find_suspects(embeddings, compared, cues, leading, self._mapper.centre, marked)
-        broad, mean = broad_level(compared.fine), embeddings.mean(axis=(0, 1)).astype(np.float32)
-        return Inspected(embeddings, suspects, mean, broad, max(broad, broad_level(compared.missing)))
+        mean = embeddings.mean(axis=(0, 1)).astype(np.float32)
+        return Inspected(embeddings, suspects, mean, max(broad_level(compared.fine), broad_level(compared.missing)))
 
     def predict(self, embeddings: Embeddings, size: tuple[int, int], without: str | None) -> Prediction:
         """Every region is judged, and the worst decides."""
@@ -82,7 +82,7 @@ class Inspector:
         limits = (one.image_distance + LEEWAY[own.side] for own, one in self.inspected.items() if own.group != without)
         if picture.image_distance > max([FAMILIAR, *limits]):
             score, review = 1.0, UNLIKE_EXAMPLES
-        relative = np.moveaxis(anomaly_map.cues, 0, -1) - self.kinds.usual()[0]
+        relative = np.moveaxis(anomaly_map.cues, 0, -1) - self.kinds.usual()
         return Prediction(
             score,
             closest,

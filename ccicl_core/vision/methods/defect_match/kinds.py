@@ -15,9 +15,10 @@ from ccicl_core.vision.pictures import Embeddings, Example, Floats
 SHORTLIST = 8  # examples of each side are compared patch by patch, so that more of them cost no more time
 CENTRING = 0.7  # So much of what the examples' defects share is taken from each descriptor.
 RIDGE = 0.4
+ENOUGH_EXAMPLES = 8  # Fewer cannot teach what a reject looks like beside an OK part.
 MOST_RISE = 1.0  # Defects that stand out further than this above the clean level move the threshold no more.
 SIZE_GAP = 1.3  # The examples teach a size if every rejected defect is so many times as large as every tolerated one.
-LONE_LEVELS, LONE_BROAD = (9.8, 8.2, 9.7), 9.2  # One example shows no variation, so those of typical parts stand in.
+LONE_LEVELS = (9.8, 8.2, 9.7)  # One example shows no variation, so those of typical parts stand in.
 Chosen = NDArray[np.bool_]  # some of the examples
 
 
@@ -28,8 +29,7 @@ class Inspected:
     embeddings: Embeddings
     suspects: Sequence[Suspect]
     mean: Floats  # of its embeddings
-    broad: float  # its broad level
-    image_distance: float  # that, or the broad level of what it lacks if that is higher
+    image_distance: float  # the broad level of what it has, or of what it lacks
 
 
 class Ridge:
@@ -61,18 +61,17 @@ class Kinds:
         self._wholes = Ridge(unit(self._means - self._means.mean(axis=0)))
         self._regions, self._defects = Ridge(self._vectors), Ridge(self._vectors[~self._is_clean])
 
-    def usual(self, without: str | None = None) -> tuple[Floats, float]:
-        """The clean examples' levels, and their broad level."""
+    def usual(self, without: str | None = None) -> Floats:
+        """The clean examples' levels."""
         if len(set(self._groups)) == 1:
-            return np.array(LONE_LEVELS), LONE_BROAD
-        clean = np.flatnonzero(self._is_clean & (self._groups != without))
-        clean = clean if len(clean) else np.flatnonzero(self._is_clean)
-        return self._levels[clean].mean(axis=0), float(np.mean([self._inspected[place].broad for place in clean]))
+            return np.array(LONE_LEVELS, np.float32)
+        clean = self._is_clean & (self._groups != without)
+        return np.asarray(self._levels[clean if clean.any() else self._is_clean].mean(axis=0))
 
     def evidence(self, picture: Inspected, without: str | None) -> Evidence:
         kept = self._groups != without
         rejects, tolerated = kept & self._is_reject, kept & ~self._is_reject & ~self._is_clean
-        sides, (usual, usual_broad) = np.where(self._is_reject, 1, -1).astype(np.float32), self.usual(without)
+        sides, usual = np.where(self._is_reject, 1, -1).astype(np.float32), self.usual(without)
         balanced = sides - (sides[kept].mean() if kept.any() else sides)
         as_a_whole = unit(picture.mean - self._means.mean(axis=0)) @ self._wholes.direction(balanced, kept)
         towards_reject = self._regions.direction(balanced, kept)
@@ -84,8 +83,9 @@ class Kinds:
             worst = self._centred(picture.suspects[0].descriptor)
             shown_by = [self._least_ratio(worst, side, picture.embeddings) for side in (tolerated, rejects)]
         for place, suspect in enumerate(picture.suspects):
-            vector, broad = self._centred(suspect.descriptor), (picture.broad - usual_broad) * (not place)
-            presence.append([1, as_a_whole, vector @ towards_reject, broad, rise, not rejects.any()])
+            vector = self._centred(suspect.descriptor)
+            learnt = np.array([as_a_whole, vector @ towards_reject]) * (len(self.examples) >= ENOUGH_EXAMPLES)
+            presence.append([1, *learnt, rise, not rejects.any()])
             if not tolerated.any():
                 tolerance.append([0.0] * 9)
                 continue

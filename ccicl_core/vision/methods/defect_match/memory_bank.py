@@ -75,7 +75,7 @@ class MemoryBank:
             np.log(fine_map),
             _blurred(np.log(_resized(layout.reshape(tile.layout.shape[:2]), shape)), FINE_BLUR),
             np.log(_resized(min(missing, key=lambda distances: top_mean(distances, 10)), shape)),
-            np.mean(nearest, axis=0, dtype=np.float32).astype(np.int8).reshape(tile.embeddings.shape),
+            np.asarray(np.mean(nearest, axis=0, dtype=np.float32), np.int8).reshape(tile.embeddings.shape),
         )
 
 

@@ -1,0 +1,1 @@
+"""`ccicl judge --watch`: follows a camera's folder."""
