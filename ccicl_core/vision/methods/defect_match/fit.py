@@ -130,7 +130,8 @@ def _best_weights(every: Sequence[Trial]) -> Weights:
         surprise = -np.log(np.where(is_reject, scores, 1 - scores) + 1e-4)
         return float(np.average(surprise, weights=importance) + SHRINKAGE * np.square(numbers - start).sum())
 
-    return weights_of(minimize(loss, start, method="L-BFGS-B", options={"maxiter": 40}).x.round(2))
+    bounds = [(0 if part == "kind" else None, None) for part in _PARTS for _ in getattr(START, part)]
+    return weights_of(minimize(loss, start, method="L-BFGS-B", bounds=bounds, options={"maxiter": 40}).x.round(2))
 
 
 def _padded(evidence: Evidence) -> Evidence:

@@ -67,6 +67,8 @@ class Inspector:
         evidence = self.kinds.evidence(picture, without)
         support = sum((one for own, one in self._support.items() if own.group != without), np.zeros(len(VARIANTS)))
         scores = self._weights.chances(evidence) @ softmax(support)
+        is_unknown = (scores < 0.5) & [self.kinds.is_unlike_tolerated(suspect, without) for suspect in picture.suspects]
+        scores[is_unknown] = 0.5
         is_defect = (scores >= 0.5) | ((evidence.levels - OFFSETS).max(axis=1) > VISIBLE)
         # In a picture that passes, a tolerated defect says more than a clean place that scored a little higher.
         order = [int(place) for place in np.argsort(-scores) if is_defect[place] or place == scores.argmax()]
@@ -78,7 +80,7 @@ class Inspector:
         }
         regions = {place: _region(picture.suspects[place], size, scores[place], matches[place][0]) for place in order}
         score, (closest, cosine) = float(scores.max()), matches[next(filter(is_defect.__getitem__, order), order[0])]
-        review = UNFAMILIAR_DEFECT if score >= 0.5 and cosine < KNOWN else ""
+        review = UNFAMILIAR_DEFECT if is_unknown[order[0]] or (score >= 0.5 and cosine < KNOWN) else ""
         limits = (one.image_distance + LEEWAY[own.side] for own, one in self.inspected.items() if own.group != without)
         if picture.image_distance > max([FAMILIAR, *limits]):
             score, review = 1.0, UNLIKE_EXAMPLES

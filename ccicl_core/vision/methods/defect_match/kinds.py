@@ -17,6 +17,7 @@ CENTRING = 0.7  # So much of what the examples' defects share is taken from each
 RIDGE = 0.4
 ENOUGH_EXAMPLES = 8  # Fewer cannot teach what a reject looks like beside an OK part.
 MOST_RISE = 1.0  # Defects that stand out further than this above the clean level move the threshold no more.
+UNLIKE, MOST_SAMPLED = 0.7, 30  # in residual ratio, against that of so many tolerated examples
 SIZE_GAP = 1.3  # The examples teach a size if every rejected defect is so many times as large as every tolerated one.
 LONE_LEVELS = (9.8, 8.2, 9.7)  # One example shows no variation, so those of typical parts stand in.
 Chosen = NDArray[np.bool_]  # some of the examples
@@ -60,6 +61,13 @@ class Kinds:
         self._vectors, self._means = self._centred(self._descriptors), np.array([p.mean for p in self._inspected])
         self._wholes = Ridge(unit(self._means - self._means.mean(axis=0)))
         self._regions, self._defects = Ridge(self._vectors), Ridge(self._vectors[~self._is_clean])
+        self._is_tolerated = ~self._is_reject & ~self._is_clean
+        self._ratios_among_tolerated = {
+            place: self._least_ratio(
+                self._vectors[place], self._is_tolerated & (self._groups != self._groups[place]), worst[place]
+            )
+            for place in np.flatnonzero(self._is_tolerated)[:MOST_SAMPLED]
+        }
 
     def usual(self, without: str | None = None) -> Floats:
         """The clean examples' levels."""
@@ -70,7 +78,7 @@ class Kinds:
 
     def evidence(self, picture: Inspected, without: str | None) -> Evidence:
         kept = self._groups != without
-        rejects, tolerated = kept & self._is_reject, kept & ~self._is_reject & ~self._is_clean
+        rejects, tolerated = kept & self._is_reject, kept & self._is_tolerated
         sides, usual = np.where(self._is_reject, 1, -1).astype(np.float32), self.usual(without)
         balanced = sides - (sides[kept].mean() if kept.any() else sides)
         as_a_whole = unit(picture.mean - self._means.mean(axis=0)) @ self._wholes.direction(balanced, kept)
@@ -103,6 +111,16 @@ class Kinds:
         shown = np.array([tolerated.any(), rejects.any()], float)
         table = np.array(tolerance, float)
         return Evidence(levels, np.array(presence, float), table[:, :4], table[:, 4:], shown)
+
+    def is_unlike_tolerated(self, suspect: Suspect, without: str | None) -> bool:
+        """Whether the tolerated examples explain each other's defects far better than they explain this clear one."""
+        tolerated = self._is_tolerated & (self._groups != without)
+        among = [ratio for place, ratio in self._ratios_among_tolerated.items() if tolerated[place]]
+        if len(among) < 2 or 2 * suspect.levels[0] < self._levels[tolerated, 0].mean() + self.usual(without)[0]:
+            return False
+        return bool(
+            min(0, self._least_ratio(self._centred(suspect.descriptor), tolerated, suspect)) > np.median(among) + UNLIKE
+        )
 
     def closest(
         self, picture: Inspected, suspect: Suspect | None, is_reject: bool, without: str | None
