@@ -28,9 +28,7 @@ ADAPTERS: dict[str, dict[str, Any]] = {
     "tuned": {"recipe": "tuned", "seed": 42},
     "tuned-43": {"recipe": "tuned", "seed": 43},
     "tuned-only-a": {"recipe": "tuned", "seed": 42, "train_criterion": "A"},
-    "tuned-start": {"recipe": "tuned", "seed": 42},
 }
-SWIFT_CHANGES = {"tuned-start": {"max_steps": 1, "learning_rate": 1e-12}}  # It is `tuned` before any gradient step.
 
 
 @dataclass(frozen=True)
@@ -55,7 +53,7 @@ class Trial:
             options["seed"] = DEFAULT_SEED
         rows = TrainingRows.load(self._data(name, self.task.training_spec, table, **options))
         model = load_model(self.model, recipe=rows.recipe.config).for_image_size(self.image_size)
-        model = changed(model, {"seed": seed, "data_seed": seed, **SWIFT_CHANGES.get(name, {})})
+        model = changed(model, {"seed": seed, "data_seed": seed})
         training = Training(model, rows, TrainingFolder(self.out / name))
         if not training.is_finished():
             training.run()

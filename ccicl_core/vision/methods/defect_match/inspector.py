@@ -16,7 +16,7 @@ from ccicl_core.vision.methods.protocol import UNFAMILIAR_DEFECT, UNLIKE_EXAMPLE
 from ccicl_core.vision.pictures import Embeddings, Example, Floats
 
 MOST_CALIBRATING = 200  # examples
-VISIBLE = 0.35  # A region whose level is this far above the clean examples' is called a defect, even if it passes.
+VISIBLE = 0.35  # A region whose level is this far above the clean examples' may be a defect, even if it passes.
 FAMILIAR = 10.3  # No picture is unlike the examples below this image distance. Blank ones reach 10.4 or more.
 LEEWAY = {"ok": 0.4, "reject": 0.1}  # Nor is one that is only so much further out than an example.
 KNOWN = 0.25  # A defect whose descriptor has a lower cosine with every example's is of a new kind.
@@ -69,7 +69,9 @@ class Inspector:
         scores = self._weights.chances(evidence) @ softmax(support)
         is_unknown = (scores < 0.5) & [self.kinds.is_unlike_tolerated(suspect, without) for suspect in picture.suspects]
         scores[is_unknown] = 0.5
-        is_defect = (scores >= 0.5) | ((evidence.levels - OFFSETS).max(axis=1) > VISIBLE)
+        is_defect = (scores >= 0.5) | (
+            (evidence.levels - OFFSETS).max(axis=1) > max(VISIBLE, self.kinds.tolerated_rise / 3)
+        )
         # In a picture that passes, a tolerated defect says more than a clean place that scored a little higher.
         order = [int(place) for place in np.argsort(-scores) if is_defect[place] or place == scores.argmax()]
         matches = {

@@ -62,6 +62,8 @@ class Kinds:
         self._wholes = Ridge(unit(self._means - self._means.mean(axis=0)))
         self._regions, self._defects = Ridge(self._vectors), Ridge(self._vectors[~self._is_clean])
         self._is_tolerated = ~self._is_reject & ~self._is_clean
+        rises = self._levels[self._is_tolerated, 0] - self.usual()[0]
+        self.tolerated_rise = float(np.median(rises)) if len(rises) else 0.0
         self._ratios_among_tolerated = {
             place: self._least_ratio(
                 self._vectors[place], self._is_tolerated & (self._groups != self._groups[place]), worst[place]
