@@ -113,9 +113,14 @@ def normalised(image: Image.Image, name: str, levels: Levels | None = None) -> D
         return Decoded(shades.convert("RGB"), own, caveat, several)
     if wide and not upright.convert("RGB").point(lambda value: value // 16).getbbox():
         caveat = "has 16 bits a colour but uses 12 at most, so it comes out nearly black; convert it to 8 bits"
-    if upright.has_transparency_data and upright.convert("RGBA").getchannel("A").getbbox():  # Some save 0 for unused.
+    if upright.has_transparency_data and not _has_unused_alpha(upright.convert("RGBA")):
         upright = Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright.convert("RGBA"))
     return Decoded(upright if upright.mode == "RGB" else upright.convert("RGB"), None, caveat, bool(caveat))
+
+
+def _has_unused_alpha(image: Image.Image) -> bool:
+    """Some cameras save 0 for all of it, which would blank the picture."""
+    return not image.getchannel("A").getbbox() and bool(image.convert("RGB").getbbox())
 
 
 def _upright(image: Image.Image) -> Image.Image:

@@ -71,7 +71,7 @@ class ModelSettings(RequestSettings):
 
 class ServedModel(Method):
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings, self._nearest = settings, NearestShot()
+        self._settings, self._nearest = settings, NearestShot(settings.image_size)
         self._shot_frames = lru_cache(256)(self._rendered)
 
     @property

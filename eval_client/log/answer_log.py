@@ -134,6 +134,7 @@ class AnswerLog:
         self._replies: dict[str, Reply] = {}
         self.strays: dict[Subject, dict[str, str]] = defaultdict(dict)  # by key, the other model that a reply names
         self.counts: Counter[Subject] = Counter()
+        self.sources: dict[tuple[Subject, str], None] = {}  # each subject with a data file, in the log's order
         for line in self._answers.read():
             self._remember(line)
         self.evaluations = list(self._evaluations.read())
@@ -203,6 +204,7 @@ class AnswerLog:
     def _remember(self, line: _AnswerLine) -> None:
         subject = Subject(line.model, line.identity)
         self.counts[subject] += 1
+        self.sources[subject, line.data] = None
         if line.reply_model and _is_stray(subject, line.reply_model):
             self.strays[subject][line.key] = sys.intern(line.reply_model)
         elif line.key in self._replies:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ccicl_core.errors import FAILURES, EvalError
+from ccicl_core.errors import FAILURES, DataError, EvalError
 from ccicl_core.terminal import say
 from data_prep.flag_values import DEFAULT_SEED
 from eval_client.log.answer_log import AnswerLog, Subject
@@ -52,7 +52,7 @@ def stored_results(
     if not models and (earlier := [label for label in labels if label not in latest]):
         say(f"{out} also holds answers from earlier weights, settings or rows, under the names {', '.join(earlier)}.")
     results = []
-    for label, run in ((name, run) for name in dict.fromkeys(models or latest) for at, run in labelled if at == name):
+    for label, run in ((name, one) for name in dict.fromkeys(models or latest) for at, one in labelled if at == name):
         rows = sample(run.whole, limit, seed) if limit else run.rows
         results.append(replace(logged_result(log, run.subject, rows), model=label))
     return results
@@ -79,32 +79,41 @@ def _runs(log: AnswerLog, data: Sequence[Path]) -> dict[tuple[str, Path], list[L
     """For each model and file, the oldest first. A sample gives way to a larger one that holds it."""
     copy = functools.cache(functools.partial(logged_rows, log))
     recorded = [
-        LoggedRun(
-            Subject(record.model, record.identity), whole, whole.only(record.episodes) if record.episodes else whole
-        )
-        for record in log.evaluations
-        if not data or Path(record.data).resolve() in {path.resolve() for path in data}
-        if (whole := copy(record.rows, record.data))
+        LoggedRun(Subject(one.model, one.identity), whole, whole.only(one.episodes) if one.episodes else whole)
+        for one in log.evaluations
+        if not data or Path(one.data).resolve() in {path.resolve() for path in data}
+        if (whole := copy(one.rows, one.data))
     ]
     history: dict[tuple[str, Path], list[LoggedRun]] = defaultdict(list)
-    for run in (*_elsewhere(log, data), *recorded):
+    for run in (*_unrecorded(log, data), *recorded):
         if any(log.get(run.subject, question) for question in run.rows.questions):
             earlier = history[run.subject.name, run.rows.path.resolve()]
-            kept = next(
-                (logged_run for logged_run in earlier if run.is_part_of(logged_run) and not logged_run.is_part_of(run)),
-                run,
-            )
-            earlier[:] = [*(run for run in earlier if not run.is_part_of(kept)), kept]
+            kept = next((one for one in earlier if run.is_part_of(one) and not one.is_part_of(run)), run)
+            earlier[:] = [*(one for one in earlier if not one.is_part_of(kept)), kept]
     return history
 
 
-def _elsewhere(log: AnswerLog, data: Sequence[Path]) -> list[LoggedRun]:
-    """The user may name a copy or a part of the rows that were asked."""
-    known = {(Subject(asked.model, asked.identity), Path(asked.data).resolve()) for asked in log.evaluations}
-    read = functools.cache(load_rows)
+def _unrecorded(log: AnswerLog, data: Sequence[Path]) -> list[LoggedRun]:
+    """An answers.jsonl by itself has no copy of the rows, so they are read from the files that it or the user names."""
+    known = {(Subject(one.model, one.identity), Path(one.data).resolve()) for one in log.evaluations}
+    wanted = [(subject, path) for subject in log.counts for path in data] or [(s, Path(p)) for s, p in log.sources]
+
+    @functools.cache
+    def read(path: Path) -> RowFile | None:
+        beside = log.out / "data" / path.name  # `ccicl run` keeps its data there.
+        try:
+            return replace(load_rows(beside if beside.exists() and not path.exists() else path), path=path)
+        except DataError as error:
+            if data:
+                raise
+            say(f"Warning: the answers to one file are left out, as its rows cannot be read: {error}")
+            return None
+
+    is_kept = {path for _, path in known}
     return [
-        LoggedRun(subject, read(path), read(path))
-        for subject in log.counts
-        for path in data
-        if (subject, path.resolve()) not in known and (path.exists() or all(path.resolve() != at for _, at in known))
+        LoggedRun(subject, rows, rows)
+        for subject, path in wanted
+        if (subject, path.resolve()) not in known
+        and (path.exists() or path.resolve() not in is_kept)
+        and (rows := read(path))
     ]

@@ -1,4 +1,7 @@
+import json
+import os
 import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -8,6 +11,13 @@ from uv import find_uv_bin
 from ccicl_core.commands import PACKAGES
 from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.models import load_model
+from tests.support.trees import write_source
+
+RECIPE = """
+import dataclasses, data_prep
+def first(episodes, samples, rng):
+    yield dataclasses.replace(episodes[0], meta={"package": data_prep.__file__})
+"""
 
 
 @pytest.mark.parametrize("name", MODEL_NAMES)
@@ -44,7 +54,7 @@ def test_requirement_files_name_no_host():
 
 
 @pytest.mark.slow
-def test_the_wheel_carries_the_configs_templates_specs_and_requirements(tmp_path):
+def test_the_wheel_carries_its_files_and_takes_a_users_recipe(tmp_path):
     subprocess.run([find_uv_bin(), "build", "--quiet", "--wheel", "--out-dir", tmp_path, PACKAGES], check=True)
     (wheel,) = tmp_path.glob("*.whl")
     patterns = [
@@ -55,9 +65,19 @@ def test_the_wheel_carries_the_configs_templates_specs_and_requirements(tmp_path
         "data_prep/sources/*.csv",
         "ccicl_core/engines/*/*.txt",
         "ccicl_core/engines/cards/*.yaml",
-        "ccicl_core/vision/defects/*.*[nz]",
+        "ccicl_core/vision/methods/defect_match/*.*[nz]",
         *(f"ccicl/**/*.{kind}" for kind in ("html", "css", "js", "yaml")),
     ]
     needed = {str(path.relative_to(PACKAGES)) for pattern in patterns for path in PACKAGES.glob(pattern)}
     assert len(needed) >= 12
     assert needed <= set(zipfile.ZipFile(wheel).namelist())
+
+    # A user's recipe, with the wheel in the place of the checkout
+    zipfile.ZipFile(wheel).extractall(site := tmp_path / "site")
+    write_source(tmp_path)
+    (tmp_path / "mine.py").write_text(RECIPE)
+    build = "-m data_prep build parts.yaml --root images --recipe py:mine.py:first --out data --image-size 32"
+    variables = {**os.environ, "PYTHONPATH": str(site), "CCICL_CACHE": "cache"}
+    subprocess.run([sys.executable, *build.split()], cwd=tmp_path, env=variables, check=True)
+    row, _ = map(json.loads, (tmp_path / "data/train.jsonl").read_text().splitlines())
+    assert row["meta"]["package"].startswith(str(site))

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from PIL import Image
 
 from ccicl_core.cache import short_hash
 from ccicl_core.grouping import grouped, seeded
@@ -33,13 +32,17 @@ Neighbours = Mapping[Side, Sequence[tuple[float, Example]]]  # with their distan
 class NearestShot(Method):
     close_call = (0.49, 0.51)  # Its scores are ratios of distances, which crowd around a half.
 
+    def __init__(self, shown_at: int = 2 * SIDE) -> None:
+        """It compares pictures as a row of that size shows them."""
+        self._shown_at = shown_at
+
     @cached_property
     def encoder(self) -> Encoder:
         return dinov2(LAYERS, "f32")
 
     @cached_property
     def fingerprint(self) -> str:
-        return short_hash(VERSION, self.encoder.fingerprint)
+        return short_hash(VERSION, self.encoder.fingerprint, self._shown_at)
 
     def fit(self, examples: Sequence[Example]) -> Self:
         means = map_all(examples, lambda example: _mean_direction(self._embed(example.picture)), "Examples encoded")
@@ -81,7 +84,7 @@ class NearestShot(Method):
         """By layer, frame, patch and feature."""
 
         def encode() -> Embeddings:
-            squares = [padded(frame, SIDE, Image.Resampling.BICUBIC) for frame in picture.frames()]
+            squares = [padded(frame, self._shown_at).resize((SIDE, SIDE)) for frame in picture.frames()]
             features = np.stack(list(map(self.encoder.embed, squares)), axis=1)
             layers, frames, rows, columns, width = features.shape
             if frames > 1:  # Each four patches become one, which keeps a clip small.

@@ -17,7 +17,7 @@ from ccicl_core.vision.pictures import Embeddings, Example, Floats
 
 MOST_CALIBRATING = 200  # examples
 VISIBLE = 0.35  # A region whose level is this far above the clean examples' may be a defect, even if it passes.
-FAMILIAR = 10.3  # No picture is unlike the examples below this image distance. Blank ones reach 10.4 or more.
+FAMILIAR = 10.2  # No picture is unlike the examples below this image distance. Blank ones reach 10.25 or more.
 LEEWAY = {"ok": 0.4, "reject": 0.1}  # Nor is one that is only so much further out than an example.
 KNOWN = 0.25  # A defect whose descriptor has a lower cosine with every example's is of a new kind.
 

@@ -120,9 +120,8 @@ class Kinds:
         among = [ratio for place, ratio in self._ratios_among_tolerated.items() if tolerated[place]]
         if len(among) < 2 or 2 * suspect.levels[0] < self._levels[tolerated, 0].mean() + self.usual(without)[0]:
             return False
-        return bool(
-            min(0, self._least_ratio(self._centred(suspect.descriptor), tolerated, suspect)) > np.median(among) + UNLIKE
-        )
+        ours, theirs = self._least_ratio(self._centred(suspect.descriptor), tolerated, suspect), float(np.median(among))
+        return min(0, ours) > max(theirs + UNLIKE, theirs / 2)
 
     def closest(
         self, picture: Inspected, suspect: Suspect | None, is_reject: bool, without: str | None
