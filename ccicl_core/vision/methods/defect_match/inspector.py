@@ -17,6 +17,7 @@ from ccicl_core.vision.pictures import Embeddings, Example, Floats
 
 MOST_CALIBRATING = 200  # examples
 VISIBLE = 0.35  # A region whose level is this far above the clean examples' may be a defect, even if it passes.
+OUTSTANDING, DOUBTFUL = 0.5, 0.1  # a level, above every OK example's; and a score
 FAMILIAR = 10.2  # No picture is unlike the examples below this image distance. Blank ones reach 10.25 or more.
 LEEWAY = {"ok": 0.4, "reject": 0.1}  # Nor is one that is only so much further out than an example.
 KNOWN = 0.25  # A defect whose descriptor has a lower cosine with every example's is of a new kind.
@@ -68,6 +69,11 @@ class Inspector:
         support = sum((one for own, one in self._support.items() if own.group != without), np.zeros(len(VARIANTS)))
         scores = self._weights.chances(evidence) @ softmax(support)
         is_unknown = (scores < 0.5) & [self.kinds.is_unlike_tolerated(suspect, without) for suspect in picture.suspects]
+        if not self.has_few:  # Being unlike the rejects must not pass what stands out far more than any OK example.
+            is_outstanding = (evidence.levels - OFFSETS).max(axis=1) > self.kinds.highest_ok_level(
+                without
+            ) + OUTSTANDING
+            is_unknown |= is_outstanding & (scores >= DOUBTFUL) & (scores < 0.5)
         scores[is_unknown] = 0.5
         is_defect = (scores >= 0.5) | (
             (evidence.levels - OFFSETS).max(axis=1) > max(VISIBLE, self.kinds.tolerated_rise / 3)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ccicl_core.vision.methods.defect_match.calibration import Evidence
+from ccicl_core.vision.methods.defect_match.calibration import OFFSETS, Evidence
 from ccicl_core.vision.methods.defect_match.features import unit
 from ccicl_core.vision.methods.defect_match.regions import Suspect
 from ccicl_core.vision.pictures import Embeddings, Example, Floats
@@ -113,6 +113,10 @@ class Kinds:
         shown = np.array([tolerated.any(), rejects.any()], float)
         table = np.array(tolerance, float)
         return Evidence(levels, np.array(presence, float), table[:, :4], table[:, 4:], shown)
+
+    def highest_ok_level(self, without: str | None) -> float:
+        levels = self._levels[~self._is_reject & (self._groups != without)] - self.usual(without) - OFFSETS
+        return float(levels.max(initial=0))
 
     def is_unlike_tolerated(self, suspect: Suspect, without: str | None) -> bool:
         """Whether the tolerated examples explain each other's defects far better than they explain this clear one."""
