@@ -70,9 +70,7 @@ class Inspector:
         scores = self._weights.chances(evidence) @ softmax(support)
         is_unknown = (scores < 0.5) & [self.kinds.is_unlike_tolerated(suspect, without) for suspect in picture.suspects]
         if not self.has_few:  # Being unlike the rejects must not pass what stands out far more than any OK example.
-            is_outstanding = (evidence.levels - OFFSETS).max(axis=1) > self.kinds.highest_ok_level(
-                without
-            ) + OUTSTANDING
+            is_outstanding = evidence.levels[:, 0] > self.kinds.highest_ok_level(without) + OUTSTANDING
             is_unknown |= is_outstanding & (scores >= DOUBTFUL) & (scores < 0.5)
         scores[is_unknown] = 0.5
         is_defect = (scores >= 0.5) | (

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ccicl_core.vision.methods.defect_match.calibration import OFFSETS, Evidence
+from ccicl_core.vision.methods.defect_match.calibration import Evidence
 from ccicl_core.vision.methods.defect_match.features import unit
 from ccicl_core.vision.methods.defect_match.regions import Suspect
 from ccicl_core.vision.pictures import Embeddings, Example, Floats
@@ -115,7 +115,7 @@ class Kinds:
         return Evidence(levels, np.array(presence, float), table[:, :4], table[:, 4:], shown)
 
     def highest_ok_level(self, without: str | None) -> float:
-        levels = self._levels[~self._is_reject & (self._groups != without)] - self.usual(without) - OFFSETS
+        levels = self._levels[~self._is_reject & (self._groups != without), 0] - self.usual(without)[0]
         return float(levels.max(initial=0))
 
     def is_unlike_tolerated(self, suspect: Suspect, without: str | None) -> bool:
