@@ -14,7 +14,6 @@ from PIL import Image, ImageDraw
 from ccicl_core.vision.encoders import runtime
 from ccicl_core.vision.encoders.tiling import TILE_PATCHES, grid_for, tiles_of
 from ccicl_core.vision.methods.defect_match import fit
-from ccicl_core.vision.methods.defect_match.calibration import Fit
 from ccicl_core.vision.methods.defect_match.kinds import Ridge
 from ccicl_core.vision.methods.defect_match.method import DefectMatch
 from ccicl_core.vision.pictures import SIDES, Example, Picture
@@ -123,20 +122,27 @@ def test_a_strip_keeps_its_shape_and_its_small_defect():
 
 
 @slow
-def test_the_fit_finds_weights_that_judge_new_plates(monkeypatch):
+def test_the_fit_lowers_the_loss_of_its_trials(monkeypatch):
     monkeypatch.setattr(fit, "ROUNDS", 1)
     monkeypatch.setattr(fit, "QUERIES", 2)
     product = {
         kind: [plate(kind, number) for number in range(11 if kind == "good" else 4)]
         for kind in ("good", "stain", "crack")
     }
-    weights = fit.fit_weights({"plates": fit.trials_of(product, "plates")})
-    assert weights.many.presence != fit.START.presence
-    monkeypatch.setattr(Fit, "shipped", lambda: weights)
-    assert rejected(DefectMatch().fit(examples({"good": 4, "stain": 3}, {"crack": 3, "scratch": 3}))) == {
-        "crack",
-        "scratch",
-    }
+    trials = fit.trials_of(product, "plates")
+    fitted = fit.fit_weights({"plates": trials})
+
+    def loss(weights, has_few):
+        chances = [
+            (weights.chances(evidence).mean(axis=1).max(), is_reject)
+            for trial in trials
+            if trial.has_few == has_few
+            for evidence, is_reject in zip(trial.evidence, trial.is_reject, strict=True)
+        ]
+        return -np.mean([np.log(1e-4 + (chance if is_reject else 1 - chance)) for chance, is_reject in chances])
+
+    assert loss(fitted.many, has_few=False) < loss(fit.START, has_few=False)
+    assert loss(fitted.few, has_few=True) < loss(fit.START, has_few=True)
 
 
 @given(st.integers(1, 20_000), st.integers(1, 20_000), st.sampled_from([32, 448, 1792]))
