@@ -10,10 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
+from scipy.special import softmax
 
 from ccicl_core.vision.encoders import runtime
 from ccicl_core.vision.encoders.tiling import TILE_PATCHES, grid_for, tiles_of
 from ccicl_core.vision.methods.defect_match import fit
+from ccicl_core.vision.methods.defect_match.calibration import VARIANTS, log_likelihood
 from ccicl_core.vision.methods.defect_match.kinds import Ridge
 from ccicl_core.vision.methods.defect_match.method import DefectMatch
 from ccicl_core.vision.pictures import SIDES, Example, Picture
@@ -133,13 +135,15 @@ def test_the_fit_lowers_the_loss_of_its_trials(monkeypatch):
     fitted = fit.fit_weights({"plates": trials})
 
     def loss(weights, has_few):
-        chances = [
-            (weights.chances(evidence).mean(axis=1).max(), is_reject)
-            for trial in trials
-            if trial.has_few == has_few
-            for evidence, is_reject in zip(trial.evidence, trial.is_reject, strict=True)
-        ]
-        return -np.mean([np.log(1e-4 + (chance if is_reject else 1 - chance)) for chance, is_reject in chances])
+        """On the queries, after each trial's examples have weighed the variants."""
+        total = 0
+        for trial in (trial for trial in trials if trial.has_few == has_few):
+            cases = list(zip(map(weights.chances, trial.evidence), trial.is_reject, trial.importance, strict=True))
+            examples = (log_likelihood(chances, is_reject) for chances, is_reject, counts in cases if not counts)
+            support = softmax(sum(examples, np.zeros(len(VARIANTS))))
+            for chances, is_reject, counts in cases:
+                total -= counts * np.log(1e-4 + abs((not is_reject) - (chances @ support).max()))
+        return total
 
     assert loss(fitted.many, has_few=False) < loss(fit.START, has_few=False)
     assert loss(fitted.few, has_few=True) < loss(fit.START, has_few=True)
