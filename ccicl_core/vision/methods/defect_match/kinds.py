@@ -143,7 +143,8 @@ class Kinds:
         return self.examples[distances.argmin()], 0.0
 
     def _centred(self, descriptors: Floats) -> Floats:
-        return np.asarray(unit(descriptors - self._shared).reshape(*descriptors.shape[:-2], -1) / np.float32(3**0.5))
+        centred = unit(np.asarray(descriptors - self._shared, np.float32))
+        return np.asarray(centred.reshape(*descriptors.shape[:-2], -1) / np.float32(3**0.5))
 
     def _least_ratio(self, vector: Floats, chosen: Chosen, ours: Suspect | Embeddings) -> float:
         """How well the best of these examples explains our region; or how well our picture explains one's defect."""
