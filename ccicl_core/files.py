@@ -1,25 +1,32 @@
 """Writes files so that none is left half written, and keeps two runs out of one folder."""
 
 import csv
+import functools
 import io
 import json
 import os
+import platform
 import re
 import shutil
 import stat
 import threading
+import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, cast
 
 import jsonlines
+import psutil
 from filelock import FileLock, Timeout
 from pydantic import BaseModel
 
 from ccicl_core.errors import CciclError, DataError
 from ccicl_core.formats import M
 
+_MACHINE = f"{zlib.crc32(platform.node().encode()):x}"  # Another machine's run may be writing to a shared folder.
+_PARTIAL = re.compile(rf"\.{_MACHINE}-(\d{{1,9}})-\d+\.partial(-journal)?$")
+LOCK_MODE = 0o666  # A lock file stays, and another account must be able to take it too.
 _INNER_FORMULA = re.compile(r'([;\t\r\n])([ "]*[=+@-])')
 
 
@@ -27,18 +34,32 @@ _INNER_FORMULA = re.compile(r'([;\t\r\n])([ "]*[=+@-])')
 def replacing(path: Path, *, sync: bool = False) -> Iterator[IO[bytes]]:
     """The file gets its name only once it is whole. With `sync` that holds after a power cut too, at some cost."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{threading.get_native_id()}.partial")
+    partial = path.with_name(f".{path.name}.{_MACHINE}-{os.getpid()}-{threading.get_native_id()}.partial")
     try:
         with partial.open("wb") as file:
+            with suppress(OSError):  # A new file has no permissions to keep.
+                shutil.copymode(path, partial)
             yield file
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
-        with suppress(OSError):  # A new file has no permissions to keep.
-            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+    if sync:
+        with suppress(OSError), ExitStack() as stack:  # Windows and some network drives cannot sync a folder.
+            stack.callback(os.close, folder := os.open(path.parent, os.O_RDONLY))
+            os.fsync(folder)
+    _sweep(path.parent.absolute())
+
+
+@functools.cache
+def _sweep(folder: Path) -> None:
+    """Removes what killed runs left half written there. A journal of SQLite's may lie beside such a file."""
+    for path in folder.glob(".*.partial*"):
+        if (found := _PARTIAL.search(path.name)) and not psutil.pid_exists(int(found[1])):
+            with suppress(OSError):
+                path.unlink()
 
 
 def write_whole(path: Path, content: bytes) -> None:
@@ -50,6 +71,13 @@ def write_if_other(path: Path, content: bytes) -> None:
     """For a file that is named after its content, and may be there already, whole or damaged."""
     if not (path.is_file() and path.read_bytes() == content):
         write_whole(path, content)
+
+
+def discreet(path: Path, top: Path) -> Path:
+    """For a file that may be shared: the path from the working folder, or else from the name of the folder `top` on."""
+    whole = Path(os.path.abspath(path))  # noqa: PTH100 - Links stay as they are.
+    starts = [Path.cwd(), Path(os.path.abspath(top)).parent, whole.parent.parent]  # noqa: PTH100
+    return whole.relative_to(next(filter(whole.is_relative_to, starts)))
 
 
 def check_plain_file(path: Path, max_bytes: int) -> None:
@@ -79,7 +107,7 @@ def locked(file: Path, raises: type[CciclError] = DataError, what: Path | None =
     """Refuses at once if another run holds the lock on `what`, by default this file's folder."""
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with FileLock(file, blocking=False):
+        with FileLock(file, mode=LOCK_MODE, blocking=False):
             yield
     except Timeout as error:
         raise raises(f"{what or file.parent}: another run is using it; wait, or choose another --out") from error
