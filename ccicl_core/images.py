@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
+from pi_heif import register_heif_opener
 from PIL import ExifTags, Image, ImageOps, TiffImagePlugin, UnidentifiedImageError
-from pillow_heif import register_heif_opener
 
 from ccicl_core.errors import DataError
 from ccicl_core.files import check_plain_file

@@ -8,6 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 import openpyxl
+import pillow_heif
 import pytest
 from PIL import Image, ImageDraw, ImageFilter
 
@@ -122,7 +123,8 @@ def test_a_phones_photo_is_turned_upright_in_spite_of_an_odd_tag(name):
     tags = struct.pack("<HHHIIHHIII", 2, 0x112, 3, 1, 6, 0x11A, 2, 6, 38, 0)  # The resolution is text.
     photo = Image.new("RGB", (128, 64))
     photo.paste("white", (0, 0, 64, 64))
-    photo.save(name, exif=b"Exif\0\0II*\0\x08\0\0\0" + tags + b"72.00\0")
+    saver = pillow_heif.from_pillow(photo) if name.endswith("HEIC") else photo  # The product has no HEIC encoder.
+    saver.save(name, exif=b"Exif\0\0II*\0\x08\0\0\0" + tags + b"72.00\0")
     upright = images.decode_file(Path(name)).image.convert("L")
     assert upright.size == (64, 128)
     assert upright.getpixel((32, 20)) > 200 > 50 > upright.getpixel((32, 100))
@@ -138,7 +140,9 @@ def test_what_is_not_read_is_named():
     entries = [(256, 1), (257, 1), (258, 32), (262, 2), (273, 8), (277, 3), (279, 12), (339, 3)]
     tags = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in entries)
     Path("a.tif").write_bytes(b"II*\0\x08\0\0\0\x08\0" + tags + bytes(16))
-    Image.new("RGB", (64, 64)).save("a.heic", transfer_characteristics=16, save_nclx_profile=True)
+    pillow_heif.from_pillow(Image.new("RGB", (64, 64))).save(
+        "a.heic", transfer_characteristics=16, save_nclx_profile=True
+    )
     for name, said in (("a.tif", "floating-point TIFF"), ("a.heic", "HDR colour")):
         with pytest.raises(DataError, match=said):
             images.decode_file(Path(name))
