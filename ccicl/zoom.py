@@ -104,9 +104,11 @@ def _study(
 ) -> dict[str, tuple[_Source, Embeddings]]:
     crop = Crop.parse(manifest.options.crop) if manifest.options.crop else None
 
+    full_paths = folder.recall_sources(origins)
+
     def sharpest(media: Path) -> tuple[_Source, Image.Image]:
         with suppress(*FAILURES, KeyError):
-            picture = _Source(media, Path(origins[media.name]["path"]), crop)
+            picture = _Source(media, Path(full_paths.get(media.name) or origins[media.name]["path"]), crop)
             if Rendering(manifest.image_size).square(image := picture.sharpest()) == media.read_bytes():
                 return picture, image
         return _Source(media), _Source(media).sharpest()

@@ -47,6 +47,7 @@ class BuildPlan:
     episodes: dict[Split, list[Episode]]
     folders: set[Path]  # all of whose files are taken for source images
     report: InputReport
+    root: Path
 
     @cached_property
     def counts(self) -> dict[Split, SplitCount]:
@@ -91,7 +92,7 @@ def make_plan(
     of_clips = any(episode.query.span for group in episodes.values() for episode in group)
     rendering = replace(rendering, size=options.long_side(of_clips=of_clips))
     folders = {item.path.parent for item in items if not item.line}
-    plan = BuildPlan(spec, options, rendering, samples, episodes, folders, report)
+    plan = BuildPlan(spec, options, rendering, samples, episodes, folders, report, Path(root))
     if not any(episodes.values()) and not report.problems:
         print_counts(plan.counts, limited=options.episodes is not None)
         report.fail(f"{root}: no episode can be built for the spec '{spec.name}'. {spec.source}".strip())

@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-from ccicl_core.cache import file_hash
+from ccicl_core.cache import cache_folder, file_hash, keep, recall, short_hash
 from ccicl_core.errors import DataError
 from ccicl_core.files import locked, write_jsonl, write_whole
 from ccicl_core.parallel import for_each
@@ -34,6 +34,16 @@ SOURCES = "sources.jsonl"
 def media_path(out: str | Path, name: str) -> str:
     """It starts with --out as that was typed, so that stock swift finds it."""
     return posixpath.join(os.fspath(out), MEDIA, name)
+
+
+def remember_sources(sources: Mapping[str, Path]) -> None:
+    """The folder may be shared, so the full path of each media file's source is in this user's cache alone."""
+    full = {Path(media).name: str(path.absolute()) for media, path in sources.items()}
+    keep(cache_folder("sources") / short_hash(sorted(full)), json.dumps(full).encode())
+
+
+def recall_sources(media_names: Iterable[str]) -> dict[str, str]:
+    return dict(json.loads(recall(cache_folder("sources") / short_hash(sorted(media_names))) or "{}"))
 
 
 def refuse_foreign_files(out: Path, inputs: Iterable[str | Path | None]) -> None:

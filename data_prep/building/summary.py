@@ -15,13 +15,16 @@ from data_prep.specs.criteria import Kind
 
 
 def print_summary(manifest: Manifest, out: Path) -> None:
-    counts = manifest.counts
-    print_counts(counts, limited=manifest.options.episodes is not None)
+    print_counts(manifest.counts, limited=manifest.options.episodes is not None)
     print_notes(manifest, out)
+    say(f"Built {episodes_in_words(manifest.counts, f' in {out}')}")
+
+
+def episodes_in_words(counts: Mapping[Split, SplitCount], where: str = "") -> str:
     train, test = counts["train"].episodes, counts["test"].episodes
     wanted = [sum(line.wanted or 0 for line in split.subcategories) for split in counts.values()]
     short = f", of {wanted[0]:,} and {wanted[1]:,} wanted" if train < wanted[0] or test < wanted[1] else ""
-    say(f"Built {train:,} training and {test:,} test episodes in {out}{short}")
+    return f"{train:,} training and {test:,} test episodes{where}{short}"
 
 
 def print_notes(manifest: Manifest, out: Path) -> None:

@@ -1,10 +1,11 @@
 """Turns planned episodes into the files of a data folder."""
 
+import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ccicl_core.cache import file_hash
-from ccicl_core.files import write_whole
+from ccicl_core.files import discreet, write_whole
 from data_prep.building import folder
 from data_prep.building.build_plan import BuildPlan
 from data_prep.episodes.controls import relabelled
@@ -27,14 +28,18 @@ def write_plan(plan: BuildPlan, out: str | Path) -> Manifest:
     blank_name, grey = plan.rendering.blank()
     blank = folder.media_path(out, blank_name)
     files: dict[str, Iterable[object]] = {f"{split}.jsonl": _rows(plan, split, paths, blank) for split in SPLITS}
-    files[folder.SOURCES] = (_origin(sample, split, paths[sample][0]) for sample, split in pictured.items())
+    top = plan.root if plan.root.is_dir() else plan.root.parent
+    files[folder.SOURCES] = (_origin(sample, top, split, paths[sample][0]) for sample, split in pictured.items())
     options = plan.options.model_copy(update={"image_size": plan.rendering.size})
-    manifest = Manifest(spec=plan.spec.as_stored(), options=options, counts=plan.counts, warnings=plan.report.warnings)
+    warnings = [line.replace(f"{top}{os.sep}", f"{discreet(top, top)}{os.sep}") for line in plan.report.warnings]
+    manifest = Manifest(spec=plan.spec.as_stored(), options=options, counts=plan.counts, warnings=warnings)
     with folder.locked_data(Path(out)):
         folder.write_media(Path(out), names, plan.rendering.render, plan.report)
         if includes(plan.options.control, "blank-shots") or includes(plan.options.control, "blank-query"):
             write_whole(Path(blank), grey)
-        return folder.write_rows(Path(out), files, manifest)
+        manifest = folder.write_rows(Path(out), files, manifest)
+    folder.remember_sources({paths[sample][0]: sample.path for sample in pictured})
+    return manifest
 
 
 def _rows(plan: BuildPlan, split: Split, paths: Mapping[Sample, Sequence[str]], blank: str) -> Iterator[Row]:
@@ -55,7 +60,7 @@ def _rows(plan: BuildPlan, split: Split, paths: Mapping[Sample, Sequence[str]], 
             yield row.model_copy(update={"meta": row.meta.model_copy(update=marks)}) if control else row
 
 
-def _origin(sample: Sample, split: Split, media: str) -> dict[str, object]:
+def _origin(sample: Sample, top: Path, split: Split, media: str) -> dict[str, object]:
     """A line of sources.jsonl, which is itself a table that a build can read."""
     labels = {
         "category": sample.category,
@@ -64,4 +69,4 @@ def _origin(sample: Sample, split: Split, media: str) -> dict[str, object]:
         "view": sample.view,
     }
     times = dict(zip(("start", "end"), sample.span or (), strict=False))
-    return {"path": str(sample.path), **labels, **times, "split": split, "media": media}
+    return {"path": str(discreet(sample.path, top)), **labels, **times, "split": split, "media": media}

@@ -1,7 +1,8 @@
 """Turns the items that a source lists into samples, and reports each one that cannot be used."""
 
+import base64
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from ccicl_core import video
@@ -9,6 +10,7 @@ from ccicl_core.cache import short_hash
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped, joined
 from ccicl_core.images import Levels, shared_levels
+from ccicl_core.near_copies import near_copies
 from data_prep.episodes.samples import Sample, without_copies
 from data_prep.files.text import folded
 from data_prep.media.rendering import Rendering
@@ -37,9 +39,10 @@ def checked_samples(
         )
 
     tiers = {(name, sub.name): tier for name, tier, sub in spec.subcategories()}
-    groups = joined(
-        [(item.group or group_of(item.path, spec.group, report.warn) or facts.tie, facts.tie) for item, facts in read]
-    )
+    ties = [
+        (item.group or group_of(item.path, spec.group, report.warn) or facts.tie, facts.tie) for item, facts in read
+    ]
+    groups = joined([*ties, *_near_copies(read, report.warn)])[: len(read)]
     levels = _levels_by_category(read, report.warn)
     samples = [
         Sample(
@@ -83,6 +86,15 @@ def _readable(
     if failed:
         report.fail("Mend or move the files that cannot be used, or build without them: --skip-unreadable")
     return read
+
+
+def _near_copies(read: Sequence[_Read], warn: Warn) -> Iterator[tuple[str, str]]:
+    unique = list({facts.tie: (item, facts) for item, facts in read if facts.thumbnail}.values())
+    thumbnails = [base64.b64decode(facts.thumbnail) for _, facts in unique]
+    for first, second in near_copies(thumbnails, [item.label for item, _ in unique]):
+        (original, its_facts), (copy, facts) = unique[first], unique[second]
+        warn(f"{copy.path}: seems a resized or recompressed copy of {original.path}, so they are one group")
+        yield its_facts.tie, facts.tie
 
 
 def _levels_by_category(read: Sequence[_Read], warn: Warn) -> dict[str, Levels | None]:

@@ -1,5 +1,6 @@
 """What is learnt by decoding an image or probing a clip. It is kept in the cache until the file changes."""
 
+import base64
 import hashlib
 import json
 import sqlite3
@@ -10,11 +11,12 @@ from typing import NamedTuple
 from ccicl_core import images, video
 from ccicl_core.cache import cache_folder, file_hash, short_hash, state_of
 from ccicl_core.errors import DataError
+from ccicl_core.near_copies import thumbnail
 from ccicl_core.parallel import for_each
 from data_prep.media.rendering import Rendering, refuse_changed
 from data_prep.sources.items import Item
 
-STORE = "facts-3.sqlite"  # Rename it when `Facts`, or how they are learnt, changes.
+STORE = "facts-4.sqlite"  # Rename it when `Facts`, or how they are learnt, changes.
 SAVE_EVERY, BAND = 500, 2048
 
 
@@ -30,6 +32,7 @@ class Facts(NamedTuple):
     end: float = 0
     levels: images.Levels | None = None
     state: str = ""
+    thumbnail: str = ""  # in base64, of an image that is not blank
 
 
 def learn_all(items: Sequence[Item], rendering: Rendering) -> list[Facts | DataError]:
@@ -74,9 +77,8 @@ def _of_image(item: Item, rendering: Rendering) -> Facts:
     if not decoded.levels:  # Otherwise its scale is not known until its whole set is read.
         rendering.render_ahead(digest, image)
     colours = len(image.getcolors(2) or range(3))
-    return Facts(
-        digest, content, content if colours > 1 else digest, *image.size, colours, decoded.caveat, levels=decoded.levels
-    )
+    tie, small = (content, base64.b64encode(thumbnail(image)).decode()) if colours > 1 else (digest, "")
+    return Facts(digest, content, tie, *image.size, colours, decoded.caveat, levels=decoded.levels, thumbnail=small)
 
 
 def _of_clip(item: Item, rendering: Rendering) -> Facts:

@@ -13,6 +13,10 @@ from data_prep.specs.spec import Spec
 ItemClass = tuple[str, str]  # category and sub-category
 NAMES_SHOWN = 30
 NO_DEFECT = "no defect"  # the label of a picture in which nothing was marked
+UNMARKED = (
+    "The export cannot tell a picture with no defect from one that nobody has labelled yet. Say which these are in the "
+    "spec: `unmarked: normal`, or `unmarked: unlabelled` to leave them out."
+)
 NORMAL_NAMES = frozenset(
     {"good", "ok", "normal", "healthy", "pass", "fine", "functional", "intact", "clean", "none", "no", "0", "gut", "io"}
     | {"nodefect", "defectfree", "nondefective", "noanomaly", "nofinding", "notumor", "undamaged", "accept", "accepted"}
@@ -32,6 +36,7 @@ class Item:
     line: str = ""  # the table and line that list it
     missing: str = ""  # why there is no file, if there is none
     spare: bool = False  # It is used only if its sub-category is short without it.
+    unmarked: bool = False  # Its export cannot tell whether it has no defect, or was never labelled.
     packed: bool = False  # It comes out of a file that the user cannot mend.
 
     @property

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
@@ -13,6 +13,7 @@ from data_prep.specs.criteria import Kind, Tier
 from data_prep.specs.wording import USUAL, QuestionText, Wording
 
 SPEC_FORMAT = 1
+Unmarked = Literal["normal", "unlabelled"]
 TWO_TIERS = (
     "With two tiers no criterion can change a label, so there is nothing to train or measure. "
     "To sort new images by OK and reject examples, use `ccicl judge --ok DIR --reject DIR FILES...`."
@@ -120,6 +121,7 @@ class Spec(_Trimmed):
     group: re.Pattern[str] | None = None
     pool: int | None = Field(default=None, ge=1)  # at most this many of each sub-category are read
     drop_blank: bool = False
+    unmarked: Unmarked | None = None  # what a picture is, in which a labelling tool's export marks nothing
     draft: bool = False  # Its tiers are still the guesses of `init` or `ccicl draft`.
     categories: dict[Name, Category] = Field(min_length=1)
 

@@ -17,9 +17,9 @@ from ccicl_core.terminal import say
 from data_prep.building.summary import print_warnings
 from data_prep.episodes.prompt import CLIP_QUESTION, IMAGE_QUESTION
 from data_prep.files.text import check_encoding, match_key
-from data_prep.problems import InputReport
+from data_prep.problems import InputReport, likewise
 from data_prep.sources import discover
-from data_prep.sources.items import Item
+from data_prep.sources.items import UNMARKED, Item
 from data_prep.specs.criteria import Tier
 from data_prep.specs.spec import SPEC_FORMAT, TWO_TIERS
 from data_prep.starting.hints import hinted_tiers
@@ -29,6 +29,9 @@ _SPLITS = {
     "training": "train",
     **dict.fromkeys(("test", "testing", "val", "valid", "validation"), "test"),
 }
+_UNMARKED = (
+    "# unmarked: normal  # Keep this, without the first #, only if every picture was labelled; else say unlabelled."
+)
 _HEADER = """\
 # Move each sub-category to the tier that is right for you, and then remove the `draft` line.
 #   normal           never flagged
@@ -59,6 +62,8 @@ class SourceSummary:
     def as_spec(self, placings: Mapping[str, Mapping[str, Placing]], credit: str = "") -> str:
         question = CLIP_QUESTION if video.mostly_videos([item.path for item in self.files]) else IMAGE_QUESTION
         text = _HEADER.format(format=SPEC_FORMAT, question=question, credit=credit and f"credit: {_quoted(credit)}\n")
+        if any(item.unmarked for item in self.files):
+            text = text.replace("\ncategories:", f"\n{_UNMARKED}\ncategories:")
         count = len(self.categories)
         for number, (category, items) in enumerate(self.categories.items()):
             split = "0.7" if count == 1 else "train" if number < count - max(1, count // 3) else "test"
@@ -102,6 +107,8 @@ def summarise_source(root: Path, report: InputReport) -> SourceSummary:
         hints = set(hinted_tiers(classes).values())
         if any("\ud800" <= letter <= "\udfff" for letter in items[0].category + "".join(classes)):
             report.warn(f"{items[0].category or root}: left out, since a name in it is not UTF-8; rename that")
+        elif splits := [name for name in classes if match_key(name) in _SPLITS]:
+            report.warn(f"{items[0].category or root}: left out, as {' and '.join(splits)} are splits, not classes")
         elif len(classes) >= 3 and not hints & {Tier.NORMAL, None}:
             report.warn(f"{items[0].category or root}: left out, with no normal class among {', '.join(classes)}")
         elif len(classes) >= 3:
@@ -110,6 +117,8 @@ def summarise_source(root: Path, report: InputReport) -> SourceSummary:
                 report.warn(f"{items[0].category or root}: no name shows which class is the normal one; see to that")
         else:
             report.warn(f"{items[0].category or root}: left out, with only {' and '.join(classes)}")
+    if unmarked := [item.path for item in found if item.unmarked]:
+        report.warn(f"{unmarked[0]}: has nothing marked{likewise(len(unmarked))}. {UNMARKED}")
     if not categories:
         hint = _with_two(classes) if len(classes := _by_subcategory(found)) == 2 else ""
         report.fail(f"{root}: no category has a normal, an in-between and a severe sub-category.{hint}")

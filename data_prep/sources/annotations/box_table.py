@@ -8,7 +8,7 @@ from ccicl_core.errors import DataError
 from data_prep.files import tables
 from data_prep.files.listing import MEDIA_SUFFIXES, without_masks
 from data_prep.files.text import folded, match_key
-from data_prep.problems import InputReport, likewise
+from data_prep.problems import InputReport
 from data_prep.sources.annotations.marked import Marked, Outline, Places
 from data_prep.sources.items import NORMAL_NAMES
 from data_prep.sources.table import COLUMNS, PATH_NAMES
@@ -38,7 +38,7 @@ def has_boxes(file: Path) -> bool:
 def read(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
     marked = list(_rows(file, places, report))
     yield from marked
-    # A table that has no way to say `normal` says it by leaving a picture out. Another may list it, though.
+    # A table that has no way to say `normal` may say it by leaving a picture out. Another may list it, though.
     folders, listed = {picture.path.parent for picture in marked}, {picture.path for picture in marked}
     others = [path for path in places.pictures if path.parent in folders and path not in listed]
     if not others or any(not picture.classes or match_key(picture.classes[0]) in NORMAL_NAMES for picture in marked):
@@ -47,9 +47,7 @@ def read(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
         if sibling != file and has_boxes(sibling):
             listed |= {marked.path for marked in _rows(sibling, places, InputReport(encoding=report.encoding))}
     kept = without_masks([path for path in places.pictures if path.parent in folders], [], report.warn)
-    if bare := [path for path in kept if path not in listed]:
-        report.warn(f"{bare[0]}: has no row in {file.name}, and so counts as normal{likewise(len(bare))}")
-        yield from (Marked(path, "", [], str(file), file.parent) for path in bare)
+    yield from (Marked(path, "", [], str(file), file.parent) for path in kept if path not in listed)
 
 
 def _rows(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
@@ -65,5 +63,12 @@ def _rows(file: Path, places: Places, report: InputReport) -> Iterator[Marked]:
         edges = [float(cell) for edge in _EDGES if re.fullmatch(r"-?\d+(\.\d*)?", cell := row.cells[edge])]
         boxes = [Outline.box(*edges, is_in_shares=max(edges) <= 1)] if len(edges) == 4 else []
         yield Marked(
-            *places.find(file.parent, text), classes, row.where, file.parent, group, row.cells["category"], boxes
+            *places.find(file.parent, text),
+            classes,
+            row.where,
+            file.parent,
+            group,
+            row.cells["category"],
+            boxes,
+            is_checked=True,
         )

@@ -46,6 +46,12 @@ class _Coco(BaseModel):
     categories: Annotated[list[_Category], FailFast()]
 
 
+def has_instances(content: dict[str, Any]) -> bool:
+    """Beside these, a folder may have captions, panoptic segments, or a bare list of images."""
+    first: Any = next(iter(annotations), {}) if isinstance(annotations := content.get("annotations"), list) else None
+    return isinstance(first, dict) and not first.keys() & {"caption", "segments_info"}
+
+
 def read(file: Path, content: Any, places: Places) -> Iterator[Marked]:
     coco = shaped(content, TypeAdapter(_Coco), file, "COCO with annotations")
     if repeated := [name for name, count in Counter(image.id for image in coco.images).items() if count > 1]:

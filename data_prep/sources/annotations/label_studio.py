@@ -78,7 +78,12 @@ def read(file: Path, content: list[Any], places: Places, report: InputReport) ->
         classes = [name for _, name in found]
         outlines = list(_outlines(content[number - 1]))
         yield Marked(
-            *places.find(file.parent, *spellings), classes, f"{file}, task {number}", file.parent, outlines=outlines
+            *places.find(file.parent, *spellings),
+            classes,
+            f"{file}, task {number}",
+            file.parent,
+            outlines=outlines,
+            is_checked=True,
         )
     if undone:
         report.warn(f"{file}, task {undone[0]}: left out, as it is unlabelled or was skipped{likewise(len(undone))}")

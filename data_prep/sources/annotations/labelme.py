@@ -36,4 +36,6 @@ def read(file: Path, content: Any, places: Places) -> Iterator[Marked]:
         name for name, is_set in (parsed.flags or {}).items() if is_set
     ]
     found = places.find(file.parent, parsed.path, PureWindowsPath(parsed.path).name, file.stem)
-    yield Marked(*found, classes, str(file), file.parent, outlines=[shape.outline for shape in parsed.shapes])
+    yield Marked(
+        *found, classes, str(file), file.parent, outlines=[shape.outline for shape in parsed.shapes], is_checked=True
+    )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -46,6 +46,7 @@ class Marked:
     group: str = ""
     category: str = ""
     outlines: Sequence[Outline] = ()  # A build leaves them out, to save memory.
+    is_checked: bool = False  # The export says that someone has labelled it, so with no class it is normal.
 
 
 class Places:
@@ -76,9 +77,7 @@ def as_items(marked: Iterable[Marked], top: Path, spec: Spec | None) -> list[Ite
     for same in pictures:
         picture, (first, *others) = same[0], sorted({name for each in same for name in each.classes}) or [NO_DEFECT]
         category = picture.category or ("" if is_one else "/".join(names[picture.home]))
-        items.append(
-            Item(
-                picture.path, category, first, tuple(others), picture.group, line=picture.line, missing=picture.missing
-            )
-        )
+        is_unmarked = not any(each.classes or each.is_checked for each in same)
+        item = Item(picture.path, category, first, tuple(others), picture.group, line=picture.line)
+        items.append(replace(item, missing=picture.missing, unmarked=is_unmarked))
     return items

@@ -44,8 +44,6 @@ def read(root: Root, report: InputReport) -> Iterator[Marked]:
         if picture.parent in labelled:
             classes = list(_classes(file, names_near(file.parent), report)) if file else []
             yield Marked(picture, "", classes, str(file or picture), picture.parent)
-    if bare := [picture for picture, file in files.items() if not file and picture.parent in labelled]:
-        report.warn(f"{bare[0]}: has no file of labels, and so counts as normal{likewise(len(bare))}")
     if others := [picture for picture in files if picture.parent not in labelled]:
         report.warn(f"{others[0]}: left out, as no picture in its folder has labels{likewise(len(others))}")
 

@@ -1,5 +1,6 @@
 """Which frames a clip gives, and clips from folders and tables."""
 
+import struct
 from pathlib import Path
 
 import av
@@ -153,3 +154,17 @@ def test_bad_ranges_are_all_named_with_their_lines(table):
         "cut short",
     ):
         assert words in str(caught.value)
+
+
+def test_a_cctv_recorders_dav_file_is_read(cwd):
+    """Each frame of H.264 lies between a header, with its number and time, and a trailer."""
+    with av.open(str(write_video("a.h264", frames=32, key_every=1))) as source, Path("a.dav").open("wb") as out:
+        for number, packet in enumerate(bytes(packet) for packet in source.demux() if packet.size):
+            about, size = bytes([0x80, 0, 8, 4, 0x81, 0, 8, 25]), len(packet) + 40
+            fields = 0xFD, number, size, 1 << 22 | 1 << 17 | number // 25, 40 * number, len(about)
+            out.write(
+                struct.pack("<4sB3xIIIHBx", b"DHAV", *fields) + about + packet + struct.pack("<4sI", b"dhav", size)
+            )
+    found = numbers(Path("a.dav"))
+    assert found == sorted(found)
+    assert found[0] < 3 < 28 < found[-1]

@@ -24,7 +24,7 @@ WORST = dict(zip(BOXES, ["good", "stain", "crack", "crack"] * 2, strict=True))
 
 @pytest.fixture
 def pictures(cwd):
-    Path("spec.yaml").write_text(SPEC)
+    Path("spec.yaml").write_text(f"{SPEC}unmarked: normal")
     for name in BOXES:
         write_image(Path("set/images", name))
 
@@ -99,6 +99,15 @@ def bare_box_table():
     return saved("boxes.csv", "\n".join(rows))
 
 
+def class_table():
+    rows = [
+        f"{name}, {', '.join(str(int(one in boxes)) for one in NAMES)}, {int(not boxes)}"
+        for name, boxes in BOXES.items()
+    ]
+    Path("set/images/_classes.csv").write_text("\n".join(["filename, stain, crack, Unlabeled", *rows]))
+    return Path("set/images/_classes.csv")
+
+
 def parquet():
     names = ["good", *NAMES]
     images = [{"bytes": Path("set/images", name).read_bytes(), "path": name} for name in BOXES]
@@ -109,7 +118,7 @@ def parquet():
     return Path("set/train.parquet")
 
 
-@pytest.mark.parametrize("export", [coco, yolo, label_studio, label_studio_min, box_table, parquet])
+@pytest.mark.parametrize("export", [coco, yolo, label_studio, label_studio_min, box_table, class_table, parquet])
 def test_a_picture_takes_its_worst_defect_and_one_with_none_is_normal(export):
     assert labels(export()) == WORST
     assert labels("set") == WORST
@@ -121,6 +130,39 @@ def test_a_picture_takes_its_worst_defect_and_one_with_none_is_normal(export):
 @pytest.mark.parametrize("export", [label_studio_csv, bare_box_table])
 def test_a_table_of_any_name_is_read_when_it_is_the_root(export):
     assert labels(export()) == WORST
+
+
+@pytest.mark.parametrize("export", [coco, yolo, box_table, class_table])
+def test_the_user_must_say_whether_a_picture_with_no_mark_is_normal_or_unlabelled(export, capsys):
+    export()
+    assert main(["init", "set"]) == 0
+    assert "`unmarked: normal`" in capsys.readouterr().err
+    with pytest.raises(DataError, match=r"a 0.png: has nothing marked \(likewise 1 more\).*unmarked: normal"):
+        build("set.yaml", root="set", out="out")
+    Path("spec.yaml").write_text(f"{SPEC}unmarked: unlabelled")
+    with pytest.raises(DataError, match=r"(?s)has no good in part.*left out as unlabelled"):
+        labels("set")
+
+
+@pytest.mark.parametrize("export", [label_studio, bare_box_table])
+def test_nothing_is_asked_where_the_export_says_that_a_picture_was_labelled(export):
+    Path("spec.yaml").write_text(SPEC)
+    assert labels(export()) == WORST
+
+
+def test_captions_and_panoptic_segments_beside_cocos_boxes_stop_nothing():
+    images = json.loads(coco().read_text("utf-8-sig"))["images"]
+    saved("annotations/captions.json", {"images": images, "annotations": [{"image_id": 0, "caption": "A part"}]})
+    saved("annotations/panoptic.json", {"images": images, "annotations": [{"image_id": 0, "segments_info": []}]})
+    saved("annotations/image_info.json", {"images": images, "categories": []})
+    assert labels("set") == WORST
+
+
+def test_splits_are_never_classes(capsys):
+    for split in ("train", "valid", "test"):
+        write_image(Path("bare", split, "a.png"))
+    assert main(["init", "bare"]) == 1
+    assert "are splits, not classes" in capsys.readouterr().err
 
 
 def test_a_picture_that_another_table_lists_is_not_taken_for_normal():
