@@ -1,5 +1,7 @@
 """What a command sets up before its work. This module loads no library, so that --help is quick."""
 
+import argparse
+import os
 import signal
 import sys
 from collections.abc import Callable, Mapping
@@ -8,6 +10,18 @@ from pathlib import Path
 
 PACKAGES = Path(__file__).resolve().parent.parent  # a checkout's root, or site-packages
 FUNCTION = "py:"  # starts the name of a user's function, as a recipe or in the place of a model
+TRUST_FLAG, TRUST_VARIABLE = "--trust-remote-code", "CCICL_TRUST_REMOTE_CODE"
+
+
+def add_trust_flag(parser: argparse.ArgumentParser) -> None:
+    """It sets a variable, as a plan or a model may be loaded anywhere in a run."""
+
+    class Trust(argparse.Action):
+        def __call__(self, *_: object, **__: object) -> None:
+            os.environ[TRUST_VARIABLE] = "1"
+
+    purpose = "run the Python code that a plan, a model file or weights bring, without asking"
+    parser.add_argument(TRUST_FLAG, action=Trust, nargs=0, default=argparse.SUPPRESS, help=purpose)
 
 
 def lazy_exports(package: str, modules: Mapping[str, str]) -> Callable[[str], object]:

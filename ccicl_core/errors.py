@@ -18,3 +18,9 @@ class EngineError(CciclError):
 
 
 FAILURES = (CciclError, OSError)
+
+
+def first_cause(message: str) -> str:
+    """Its first line, with the next if that only opens a list."""
+    first, second, *_ = *message.splitlines(), "", ""
+    return f"{first} {second.strip(' -')}".strip() if first.endswith(":") else first

@@ -3,9 +3,9 @@
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing, contextmanager
 from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
@@ -17,10 +17,27 @@ T = TypeVar("T")
 R = TypeVar("R")
 AHEAD = 16  # jobs per core that may wait or be done, while an earlier one is slow
 _worker = threading.local()
+_limiting, _limits, _limited = threading.Lock(), ExitStack(), list[None]()
 
 
 def count_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Before 2.5, numpy may give wrong products if several threads each use several. Its limit is for the process."""
+    with _limiting:
+        if not _limited:
+            _limits.enter_context(threadpool_limits(1))
+        _limited.append(None)
+    try:
+        yield
+    finally:
+        with _limiting:
+            _limited.pop()
+            if not _limited:
+                _limits.close()
 
 
 def stop_if_cancelled() -> None:
@@ -46,7 +63,7 @@ def for_each(things: Sequence[T], work: Callable[[T], R], description: str) -> G
     pool = ThreadPoolExecutor(cores, initializer=setattr, initargs=(_worker, "cancelled", cancelled))
     jobs: deque[Future[tuple[T, R | DataError]]] = deque()
     try:
-        with threadpool_limits(1), progress(description, len(things)) as advance:
+        with one_blas_thread(), progress(description, len(things)) as advance:
             for number, thing in enumerate(things, 1):
                 jobs.append(pool.submit(attempt, thing))
                 while jobs and (len(jobs) > AHEAD * cores or number == len(things)):

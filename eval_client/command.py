@@ -6,6 +6,7 @@ import json
 import sys
 from collections.abc import Sequence
 
+from ccicl_core.consent import confirm
 from ccicl_core.errors import FAILURES, EvalError
 from ccicl_core.terminal import printable, say
 from eval_client.cost.budget import OverBudget
@@ -20,13 +21,10 @@ def _ask_consent(job: Job) -> None:
     forecasts = asyncio.run(job.forecast())
     if not any(forecast.requests for forecast in forecasts):
         return
-    say(
+    what = (
         f"This uploads the images of every built set to {job.backend.address}, gated or private ones too, at your cost."
     )
-    say(job.backend.describe(forecasts))
-    say("Go on? [y/N]" if sys.stdin.isatty() else "There is no terminal to confirm that on.")
-    if not sys.stdin.isatty() or sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        raise EvalError("nothing was sent. Name the files with --data.")
+    confirm(f"{what}\n{job.backend.describe(forecasts)}", "Nothing was sent. Name the files with --data.")
 
 
 def _dry_run(job: Job, options: argparse.Namespace) -> int:

@@ -9,7 +9,6 @@ from typing import Any, Self
 from ccicl_core.errors import EvalError
 from ccicl_core.terminal import say
 from data_prep.flag_values import DEFAULT_SEED
-from data_prep.manifest import changed_since_build
 from eval_client.backends.opening import open_backend
 from eval_client.backends.protocol import Backend, BackendOptions, check_range
 from eval_client.cost.forecasts import Forecast
@@ -47,8 +46,8 @@ class Job:
             raise EvalError("there is no data/*/test.jsonl here; run `make data`, or name a file with --data")
         files = list({rows.path.resolve(): rows for rows in map(load_rows, paths)}.values())
         for rows in files:
-            if changed_since_build(rows.path):
-                say(f"Warning: {rows.path} is not as it was built, so it may be cut off. It is scored as it is.")
+            if rows.doubt:
+                say(f"Warning: {rows.path}: {rows.doubt}")
         return [(sample(rows, self.limit, self.seed), rows) for rows in self._answerable(files)]
 
     def _answerable(self, files: Sequence[RowFile]) -> list[RowFile]:

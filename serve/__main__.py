@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from ccicl_core.commands import interrupt_on_termination, prefer_our_packages
+from ccicl_core.commands import add_trust_flag, interrupt_on_termination, prefer_our_packages
 from ccicl_core.engines.flag_values import ANY_MODEL, LOOPBACK, VLLM_RANKS, Engine
 
 
@@ -47,6 +47,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     prefer_our_packages()
     parser = _parser()
+    add_trust_flag(parser)
     given = parser.parse_args(argv)
     interrupt_on_termination()
     from serve.command import run  # --help starts without it.

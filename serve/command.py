@@ -2,12 +2,13 @@
 
 import argparse
 from collections.abc import Sequence
-from contextlib import redirect_stderr, suppress
+from contextlib import nullcontext, redirect_stderr, suppress
 from dataclasses import fields, replace
 from io import StringIO
 from pathlib import Path
 
 from ccicl_core.chat.addresses import is_loopback
+from ccicl_core.engines.environments import no_installs
 from ccicl_core.engines.models import Model, load_model
 from ccicl_core.engines.process import warn_of_image_variables
 from ccicl_core.engines.weights import find_folder
@@ -38,7 +39,8 @@ def run(given: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
     warn_of_image_variables()
     try:
         adapters = [Adapter.parse(text) for text in given.adapter]
-        model = load_model(given.model, given.weights)
+        with no_installs() if given.dry_run else nullcontext():
+            model = load_model(given.model, given.weights)
         if adapters and not given.dry_run:
             find_folder(model.weights, download=True)  # so that the adapters are checked against its sizes
         command = serving_command(model, adapters, options)

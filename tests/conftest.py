@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import settings
 
+from ccicl_core.commands import TRUST_VARIABLE
 from eval_client.__main__ import main as eval_client
 from eval_client.chat.endpoints import HOSTED
 from serve.__main__ import main as serve
@@ -43,6 +44,7 @@ def cwd(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.setenv("CCICL_CACHE", str(tmp_path_factory.mktemp("cache")))
     for name in ("OPENAI_API_KEY", "GEMINI_API_KEY", "CCICL_API_KEY", "HF_TOKEN", "VLLM_API_KEY"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(TRUST_VARIABLE, "0")  # The flag sets it for the whole process.
     return tmp_path
 
 
@@ -77,7 +79,8 @@ def server(monkeypatch):
 
 @pytest.fixture
 def hosted(cwd, server, monkeypatch):
-    """`openai` and `gemini` lead to the fake server, each with its own key."""
+    """`openai` and `gemini` lead to the fake server, each with its own key. The fake counts tokens as gpt-4o does."""
+    monkeypatch.setitem(HOSTED, "openai", replace(HOSTED["openai"], default_model="gpt-4o"))
     for name, endpoint in HOSTED.items():
         monkeypatch.setitem(HOSTED, name, replace(endpoint, url=f"{server.url}/{name}"))
         monkeypatch.setenv(endpoint.key_variable, f"secret-of-{name}")

@@ -11,11 +11,12 @@ from rich.table import Column, Table
 
 from ccicl.inspection.criterion import Criterion, small_copies_note
 from ccicl.inspection.evaluation.error_rates import Trial
-from ccicl.inspection.flags import Flags
+from ccicl.inspection.flags import FOR_THIS_RUN, Flags
 from ccicl.inspection.intake import MAX_FILES, find_labelled
 from ccicl.inspection.outputs.error_page import check_error_page, write_error_page
 from ccicl.inspection.outputs.table import answers_beside
 from ccicl.inspection.storage.criterion_file import editing, read_history, write_history
+from ccicl.inspection.storage.examples import known_as
 from ccicl.inspection.storage.history import Version
 from ccicl_core.errors import DataError
 from ccicl_core.files import check_writable
@@ -26,7 +27,12 @@ from data_prep.building.summary import print_warnings
 
 @muted(False)
 def run(options: argparse.Namespace) -> int | None:
-    return {"fit": _fit, "add": _add, "restore": _restore, "show": _show, "test": _test}[options.step](options)
+    steps = {"fit": _fit, "add": _add, "remove": _remove, "restore": _restore, "show": _show, "test": _test}
+    return steps[options.step](options)
+
+
+def _load(options: argparse.Namespace) -> Criterion:
+    return Criterion.load(options.file, **{name: getattr(options, name) for name in FOR_THIS_RUN})
 
 
 def _fit(options: argparse.Namespace) -> None:
@@ -41,12 +47,35 @@ def _add(options: argparse.Namespace) -> None:
     if not (options.ok or options.reject):
         raise DataError("give the new examples after --ok or --reject")
     with editing(options.file):
-        before = Criterion.load(options.file, endpoint=options.endpoint)
-        if (
-            after := before.with_examples(ok=options.ok, reject=options.reject, kind=options.kind, masks=options.masks)
-        ) is before:
+        before = _load(options)
+        after = before.with_examples(ok=options.ok, reject=options.reject, kind=options.kind, masks=options.masks)
+        if after is before:
             return say(f"These are examples already, with that label, so {before.title} stays as it is.")
         _save(after, options.file)
+
+
+def _remove(options: argparse.Namespace) -> None:
+    if not (options.pictures or options.unused):
+        raise DataError("name the pictures to erase, or give --unused")
+    with editing(options.file):
+        criterion = _load(options)
+        ever = {
+            key: entry for version in criterion.history.versions for key, entry in version.examples.items() if entry
+        }
+        digests = ever.keys() - criterion.examples.keys() if options.unused else set()
+        for name in options.pictures:
+            picture = criterion.settings.intake.read(Path(name)) if Path(name).is_file() else None
+            found = [known] if picture and (known := known_as(picture, ever, criterion.settings)) else []
+            found = found or [key for key, entry in ever.items() if f"/{entry.path}".endswith(f"/{name}")]
+            if len(found) != 1:
+                cause = f"could mean {ever[found[0]].path} or {ever[found[1]].path}" if found else "is no example of it"
+                raise DataError(f"{name}: {cause}, so {options.file} stays as it is")
+            digests.add(found[0])
+        criterion = criterion.erased(digests)
+        write_history(criterion.history, options.file, anew=True)
+    say(
+        f"Erased {len(digests):,} picture(s) from every version. Copies of the file still have them.\nSaved {criterion}"
+    )
 
 
 def _save(criterion: Criterion, file: Path) -> None:
@@ -89,7 +118,7 @@ def _test(options: argparse.Namespace) -> int:
     if not (options.ok or options.reject):
         raise DataError("give the labelled pictures after --ok and --reject")
     files = find_labelled(options.ok, options.reject, MAX_FILES)
-    criterion = Criterion.load(options.file, endpoint=options.endpoint)
+    criterion = _load(options)
     say(f"Testing {criterion}")
     judged = criterion.judge_all([*files["ok"], *files["reject"]], answers_beside(page))
     trial = Trial.of(files, criterion.examples, *judged)

@@ -14,6 +14,7 @@ from ccicl_core.terminal import printable
 from data_prep.files.text import check_encoding
 from eval_client.backends.opening import open_backend
 from eval_client.backends.protocol import BackendOptions
+from eval_client.cost.allowance import Allowance
 
 
 def run(options: argparse.Namespace) -> None:
@@ -26,7 +27,8 @@ def run(options: argparse.Namespace) -> None:
         raise DataError(str(error)) from error
     if not backend.reads_text:
         raise DataError(f"--endpoint {backend.address}: compares pictures, and cannot answer questions")
-    drafter = Drafter(backend, work, options.image_size, options.dry_run, options.encoding)
+    allowance = Allowance(options.max_cost, options.ask_first)
+    drafter = Drafter(backend, work, options.image_size, options.dry_run, options.encoding, allowance)
     with locked(work / ".draft.lock"), suppress(DryRun):
         if options.step == "tiers":
             out = draft_tiers(options.root, options.out, drafter, options.pictures)

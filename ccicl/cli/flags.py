@@ -8,6 +8,7 @@ from typing import get_args
 
 from ccicl.cli import judging_flags
 from ccicl.experiments.plans.shipped import SHIPPED
+from ccicl_core.commands import add_trust_flag
 from ccicl_core.engines.flag_values import ANY_MODEL, Engine, Zero
 from data_prep.flag_values import ANY_RECIPE, BUILT_IN, DEFAULT_SEED
 from eval_client.chat.endpoints import HOSTED
@@ -35,7 +36,9 @@ def make_parser() -> argparse.ArgumentParser:
         ("cache", "show and prune the cache", _cache),
         ("draft", "have a model propose tiers, clips or views", _draft),
     ):
-        add_flags(commands.add_parser(name, help=purpose, allow_abbrev=False))
+        add_flags(command := commands.add_parser(name, help=purpose, allow_abbrev=False))
+        if name in ("run", "train", "doctor", "reproduce"):
+            add_trust_flag(command)
     return parser
 
 
@@ -159,6 +162,7 @@ def _reproduce(parser: argparse.ArgumentParser) -> None:
     add("--engine", choices=get_args(Engine), default="auto", help="as for python -m serve")
     add("--no-controls", dest="controls", action="store_false", help="leave out the controls")
     add("--max-cost", type=float, metavar="USD", help="a limit on what all hosted models may cost together")
+    add("--yes", action="store_true", help="send pictures to the plans' hosted models without asking")
     add("--dry-run", action="store_true", help="list the steps, what is missing and the hosted cost; run nothing")
     add_request_flags(parser)
 
@@ -206,7 +210,7 @@ def _draft(parser: argparse.ArgumentParser) -> None:
         add("--provider", choices=HOSTED)
         add("--image-size", type=_positive, metavar="PX", help="default: 448, and 224 for frames")
         add("--concurrency", type=int, metavar="N")
-        add("--max-cost", type=float, metavar="USD")
+        judging_flags.add_consent_flags(step)
         add("--price", type=float, nargs=2, metavar=("IN", "OUT"))
         add("--dry-run", action="store_true", help="forecast the requests and their cost, and ask nothing")
         add_request_flags(step)

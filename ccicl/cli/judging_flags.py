@@ -37,11 +37,12 @@ def judge(parser: argparse.ArgumentParser) -> None:
 def criterion(parser: argparse.ArgumentParser) -> None:
     parser.description = "A criterion is one file with examples, a method, a threshold and their history."
     steps = parser.add_subparsers(dest="step", required=True)
-    fit, add, test, show, restore = (
+    fit, add, remove, test, show, restore = (
         steps.add_parser(name, help=purpose, description=purpose, allow_abbrev=False)
         for name, purpose in (
             ("fit", "make a criterion from folders of examples"),
             ("add", "add examples, or change their labels"),
+            ("remove", "erase examples, from the earlier versions too"),
             ("test", "count escapes, scrap and reviews on labelled pictures"),
             ("show", "print its method, examples and versions"),
             ("restore", "make an older version the newest"),
@@ -50,7 +51,7 @@ def criterion(parser: argparse.ArgumentParser) -> None:
     fit.add_argument("--out", required=True, type=Path, metavar="FILE", help="such as bottles.criterion")
     fit.add_argument("--max-escapes", type=_percent, metavar="PERCENT", help="of rejects that may pass")
     _examples_and_method(fit)
-    for step in (add, test, show, restore):
+    for step in (add, remove, test, show, restore):
         step.add_argument("file", type=Path, metavar="FILE", help="the criterion")
     for step in (add, test):
         for flag in ("--ok", "--reject"):
@@ -58,8 +59,13 @@ def criterion(parser: argparse.ArgumentParser) -> None:
                 flag, nargs="+", action="extend", default=[], type=Path, metavar="FILES", help="pictures or folders"
             )
         _other_endpoint(step)
+        add_consent_flags(step)
     add.add_argument("--kind", metavar="NAME", help="of their defect; default: the sub-folder's name")
     add.add_argument("--masks", type=Path, metavar="DIR", help=_MASKS)
+    remove.add_argument("pictures", nargs="*", metavar="PICTURE", help="its file, or its name in `closest`")
+    remove.add_argument("--unused", action="store_true", help="erase all that only earlier versions have")
+    _other_endpoint(remove)
+    add_consent_flags(remove)
     test.add_argument("--out", type=Path, metavar="FILE", help="the page; default: NAME-test.html beside the criterion")
     test.add_argument("--json", action="store_true", help="print JSON; the table goes to standard error")
     restore.add_argument("version", type=int, metavar="VERSION")
@@ -74,6 +80,12 @@ def station(parser: argparse.ArgumentParser) -> None:
     add("--store", type=Path, default=Path("station.db"), metavar="FILE", help="of verdicts; default: %(default)s")
     add("--store-gb", type=float, default=10, metavar="GB", help="past this, the oldest go; default: %(default)s")
     _other_endpoint(parser)
+
+
+def add_consent_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("with a hosted model, instead of being asked").add_argument
+    add("--max-cost", type=float, metavar="USD", help="send the pictures, and stop at this cost")
+    add("--yes", dest="ask_first", action="store_false", help="send the pictures, whatever it costs")
 
 
 def _percent(text: str) -> float:
@@ -115,4 +127,5 @@ def _examples_and_method(parser: argparse.ArgumentParser) -> None:
     add("--zoom", action="store_true", default=None, help="crop each picture to its most unusual region, as ccicl zoom")
     add("--shots", type=int, metavar="N", help="at most N examples in a prompt; default: 4, and 3 for video")
     add("--concurrency", type=int, metavar="N", help="as for eval_client")
+    add_consent_flags(parser)
     add_request_flags(parser)

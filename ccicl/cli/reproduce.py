@@ -5,12 +5,12 @@ from collections import Counter
 from pathlib import Path
 
 from ccicl.cli import report
-from ccicl.experiments.dry_run import describe
+from ccicl.experiments.dry_run import confirm_uploads, describe
 from ccicl.experiments.layout import Layout
 from ccicl.experiments.pipeline import Pipeline
 from ccicl.experiments.plans.plan import load_plans
 from ccicl.experiments.plans.swaps import CPU, read_swaps, request_of
-from ccicl_core.errors import DataError
+from ccicl_core.errors import DataError, first_cause
 from ccicl_core.terminal import printable, say
 
 
@@ -27,8 +27,8 @@ def run(options: argparse.Namespace) -> int:
         for line in describe(work):
             print(printable(line))
         return 0
-    cells = work.run()
-    errors = Counter(cell.error.partition("\n")[0] for cell in cells if cell.error)
+    cells = work.run() if options.yes else work.run(confirm_uploads)
+    errors = Counter(first_cause(cell.error) for cell in cells if cell.error)
     say(f"\n{len(cells) - errors.total():,} of {len(cells):,} cells are whole.")
     for error, count in errors.most_common():
         say(f"  {count:,} cell(s): {error}")

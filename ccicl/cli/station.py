@@ -4,7 +4,6 @@ import argparse
 from contextlib import closing, suppress
 
 import uvicorn
-from threadpoolctl import threadpool_limits
 
 from ccicl.inspection.station.app import Lines, make_app
 from ccicl.inspection.station.guard import KEY_VARIABLE
@@ -32,5 +31,5 @@ def run(options: argparse.Namespace) -> None:
         if not is_loopback(options.host):
             say("Warning: nothing is encrypted, not even the key. Use a network that you trust, or a proxy with TLS.")
         say(f"Open {address.url.removesuffix('v1')} in a browser. Verdicts are kept in {options.store}. Ctrl-C stops.")
-        with threadpool_limits(1), suppress(KeyboardInterrupt):  # Each picture has a core of its own.
+        with suppress(KeyboardInterrupt):
             uvicorn.run(make_app(lines, store, key), host=address.host, port=address.port, log_level="warning")

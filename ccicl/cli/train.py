@@ -5,11 +5,14 @@ import shlex
 from dataclasses import fields
 from pathlib import Path
 
+import yaml
+
 from ccicl.training.folder import TrainingFolder
 from ccicl.training.overrides import changed, parse_setting
 from ccicl.training.ranks import Ranks
 from ccicl.training.rows import TrainingRows
 from ccicl.training.training import Training
+from ccicl_core.engines.environments import NotInstalled
 from ccicl_core.engines.models import Model, load_model
 from ccicl_core.engines.nvidia import gpus
 from ccicl_core.errors import EngineError
@@ -30,7 +33,12 @@ def run(options: argparse.Namespace) -> None:
     check_path(folder.adapter)
     training = Training(model, rows, folder, ranks, options.max_length, options.vision_cache)
     if options.dry_run:
-        print(training.config, end="")
+        try:
+            print(training.config, end="")
+        except NotInstalled as error:
+            say(f"{error}\nThe images of all {len(rows.rows):,} rows are there, but their tokens were not counted.")
+            say("These are the settings before they are fitted to the rows:")
+            print(yaml.safe_dump(model.swift, sort_keys=False), end="")
         return
     folder.refuse_foreign_files()
     if training.is_finished():

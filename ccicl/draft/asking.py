@@ -19,12 +19,14 @@ from ccicl_core.errors import DataError, EvalError
 from ccicl_core.files import write_whole
 from ccicl_core.images import as_jpeg, scaled
 from ccicl_core.parallel import for_each
+from ccicl_core.terminal import say
 from data_prep.building.multiple_choice import SUFFIX
 from data_prep.files.text import inert
 from data_prep.problems import InputReport
 from data_prep.rows import IMAGE_TAG
 from eval_client.backends.one_model import OneModel
 from eval_client.backends.protocol import Backend
+from eval_client.cost.allowance import Allowance
 from eval_client.log.answer_log import LOG_NAME
 from eval_client.questions.question import Question, digest_of
 from eval_client.questions.reply import Reply
@@ -62,6 +64,7 @@ class Drafter:
     image_size: int | None
     dry_run: bool
     encoding: str | None  # of the source's tables and file names
+    allowance: Allowance
 
     @cached_property
     def model(self) -> OneModel:
@@ -87,9 +90,9 @@ class Drafter:
             return []
         questions = [_question(number, query) for number, query in enumerate(queries)]
         if self.dry_run:
-            asyncio.run(self.model.tell_forecast(questions))
+            say(asyncio.run(self.model.forecast(questions))[1])
             raise DryRun
-        replies = [reply for reply in asyncio.run(self.model.ask(questions)) if reply]
+        replies = [reply for reply in asyncio.run(self.model.ask(questions, self.allowance)) if reply]
         if failed := len(questions) - len(replies):
             raise EvalError(f"{failed:,} questions got no reply; the same command asks only those")
         choices = list(map(_choice, queries, replies))

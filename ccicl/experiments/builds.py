@@ -10,9 +10,11 @@ from ccicl.experiments.plans.parts import DataSet, is_path
 from ccicl_core.cache import short_hash
 from ccicl_core.errors import FAILURES
 from ccicl_core.terminal import say
-from data_prep.building.build_plan import BuildPlan, SourcePaths
+from data_prep.building.build_plan import BuildPlan, SourcePaths, make_plan
 from data_prep.building.folder import refuse_foreign_files
+from data_prep.building.summary import episodes_in_words
 from data_prep.building.writer import write_plan
+from data_prep.files.parquet import HUB
 from data_prep.flag_values import Control
 from data_prep.manifest import read_manifest
 from data_prep.options import BuildOptions
@@ -66,6 +68,12 @@ class Build:
                 report.fail(f"{path}: no such folder or file. {advice}".strip())
         report.warnings.clear()  # The build tells them.
         report.stop_on_problems()
+
+    def try_out(self) -> str:
+        """What it would give, in words. It reads the source, and raises what a build would."""
+        if self.data.is_general or not is_path(self.data.source or HUB):
+            return "Its source was not read."
+        return episodes_in_words(make_plan(self.data.spec, self.paths, self.options, needs_tests=True).counts)
 
     def write_controls(
         self, plan: BuildPlan, names: Sequence[Control], parent: Path, at_most: int | None

@@ -1,4 +1,4 @@
-"""`--dry-run`: the steps that are left, what is missing, and what hosted APIs would cost. It writes nothing."""
+"""What plans would do: the steps that are left, what is missing, and what would go to hosted APIs at what cost."""
 
 import asyncio
 from collections.abc import Iterator, Sequence
@@ -8,10 +8,11 @@ from pathlib import Path
 
 from ccicl.experiments.builds import Build
 from ccicl.experiments.layout import Layout
-from ccicl.experiments.pipeline import Pipeline
+from ccicl.experiments.pipeline import Pipeline, mark_failed
 from ccicl.experiments.plans.parts import Runner
 from ccicl.experiments.tasks import Task
 from ccicl_core import video
+from ccicl_core.consent import confirm
 from ccicl_core.errors import FAILURES
 from ccicl_core.grouping import grouped
 from data_prep.building.build_plan import make_plan
@@ -35,26 +36,17 @@ def describe(work: Pipeline) -> Iterator[str]:
         controls = ", with controls" if work.controls and build.takes_controls and work.is_tested(build) else ""
         done = " (built before; a changed source would change it)" if build.is_current(work.layout.data(build)) else ""
         yield f"  {build.name} from {build.data.source or 'its download'}{controls}{done}"
-    costs = []
+        if needing := [task for task in work.tasks_on(build) if not task.cell.error]:
+            try:
+                yield f"    {build.try_out()}"
+            except FAILURES as error:
+                mark_failed(needing, error)
+                problems += [str(error)] * (str(error) not in problems)
+    forecasts: list[Forecast] = []
     for tasks in grouped(work.tasks, lambda task: task.server).values():
-        runner, files = tasks[0].runner, list({task.test.name: task.test for task in tasks}.values())
-        yield f"\n{runner.title}:"
-        if runner.endpoint:
-            yield f"  ask {runner.endpoint} the rows of {len(files):,} build(s)"
-        else:
-            yield from _local_steps(tasks, work)
-        if runner.is_paid:
-            if retirement := retirement_of(runner.model):
-                yield f"  Warning: {retirement.in_words(runner.model)}"
-            forecasts = [_forecasts(runner, build, work) for build in files]
-            known = [forecast for group in forecasts for forecast in group]
-            costs += [forecast.cost for forecast in known if forecast.cost is not None]
-            yield f"  {sums(known)}" if known else "  its cost is unknown"
-            if any(forecast.cost is None for forecast in known):
-                yield "  No price is known for it, so it is not in the total. Its key `price` gives one."
-            if known and (unknown := [build.name for build, group in zip(files, forecasts, strict=True) if not group]):
-                yield f"  and those of {', '.join(unknown)}, which cannot be told without the data"
-    if costs:
+        yield f"\n{tasks[0].runner.title}:"
+        yield from _asking(tasks, work, forecasts) if tasks[0].runner.endpoint else _local_steps(tasks, work)
+    if costs := [forecast.cost for forecast in forecasts if forecast.cost is not None]:
         yield f"\nHosted APIs: about {dollars(sum(costs))} in all, by estimated tokens. --max-cost sets a limit."
         if (work.layout.out / LOG_NAME).exists() and not all(
             build.is_current(work.layout.data(build)) for build in work.builds
@@ -63,6 +55,36 @@ def describe(work: Pipeline) -> Iterator[str]:
     stopped = sum(bool(task.cell.error) for task in work.tasks)
     yield f"\nMissing, which stops {stopped:,} cells:" if problems else "\nNothing is missing."
     yield from ("  - " + problem.replace("\n", "\n    ") for problem in problems)
+
+
+def confirm_uploads(work: Pipeline) -> None:
+    """Once the data is built, and before any training, so that a long run need not wait for an answer."""
+    lines = []
+    for tasks in grouped((task for task in work.tasks if not task.cell.error), lambda task: task.server).values():
+        runner, forecasts = tasks[0].runner, list[Forecast]()
+        if runner.is_asked_by_chat and (backend := runner.backend) and backend.risk:
+            steps = list(_asking(tasks, work, forecasts))
+            if not forecasts or any(forecast.requests for forecast in forecasts):
+                names = ", ".join(dict.fromkeys(task.test.data.title for task in tasks))
+                lines += [f"For {runner.title}, this would {backend.risk}: those of {names}.", *steps[1:]]
+    if lines:
+        confirm("\n".join(lines), "Nothing was sent. To agree beforehand, add --yes. --without NAME leaves one out.")
+
+
+def _asking(tasks: Sequence[Task], work: Pipeline, forecasts: list[Forecast]) -> Iterator[str]:
+    """It adds to `forecasts`."""
+    runner, builds = tasks[0].runner, list({task.test.name: task.test for task in tasks}.values())
+    yield f"  ask {runner.endpoint} the rows of {len(builds):,} build(s)"
+    if runner.is_paid:
+        if retirement := retirement_of(runner.model):
+            yield f"  Warning: {retirement.in_words(runner.model)}"
+        by_build = {build.name: _forecasts(runner, build, work) for build in builds}
+        forecasts += (known := [forecast for group in by_build.values() for forecast in group])
+        yield f"  {sums(known)}" if known else "  its cost is unknown"
+        if any(forecast.cost is None for forecast in known):
+            yield "  No price is known for it, so it is not in the total. Its key `price` gives one."
+        if known and (unknown := [name for name, group in by_build.items() if not group]):
+            yield f"  and those of {', '.join(unknown)}, which cannot be told without the data"
 
 
 def _local_steps(tasks: Sequence[Task], work: Pipeline) -> Iterator[str]:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, Self
 
 from ccicl.experiments.builds import Build
 from ccicl.experiments.layout import Layout
@@ -26,6 +26,7 @@ from ccicl_core.grouping import grouped
 from ccicl_core.terminal import say
 from ccicl_core.vision.methods import BASELINE, METHODS
 from data_prep.building.builder import write_build
+from data_prep.building.summary import episodes_in_words
 from data_prep.flag_values import Control
 from data_prep.manifest import MANIFEST, Manifest
 from eval_client.cost.forecasts import sums
@@ -68,6 +69,9 @@ class Pipeline:
     def is_tested(self, build: Build) -> bool:
         return any(task.test.name == build.name for task in self.tasks)
 
+    def tasks_on(self, build: Build) -> list[Task]:
+        return [task for task in self.tasks if build.name in (task.test.name, task.train and task.train.name)]
+
     def training_of(self, task: Task, build: Build) -> Training:
         """Call this once the data is built. Each is kept, since counting its rows' tokens takes a while."""
         if (key := (task.server, build.name)) not in self._trainings:
@@ -91,17 +95,18 @@ class Pipeline:
             try:
                 check()
             except FAILURES as error:
-                _mark(tasks, error)
+                mark_failed(tasks, error)
                 found.append(str(error))
         return list(dict.fromkeys(found))
 
-    def run(self) -> list[Cell]:
+    def run(self, once_built: Callable[[Self], None] = lambda work: None) -> list[Cell]:
         """The cells, of which those with an error are not whole."""
         check_path(self.layout.out.absolute())
         self._check()
         with locked(self.layout.out / ".run.lock"):
             self._earlier = {plan.name: earlier_cells(self.layout.out, plan.name) for plan in self.plans}
             self._build()
+            once_built(self)
             groups = sorted(grouped(self.tasks, lambda task: task.server).values(), key=_cheapest_first)
             try:
                 for number, tasks in enumerate(groups, 2):
@@ -125,7 +130,7 @@ class Pipeline:
     def _build(self) -> None:
         self._announce(1, [])
         for build in self.builds:
-            needing = [task for task in self.tasks if build.name in (task.test.name, task.train and task.train.name)]
+            needing = self.tasks_on(build)
             tested = [task for task in needing if task.test.name == build.name]
             if all(task.cell.error for task in needing) and not (self.layout.data(build) / MANIFEST).exists():
                 continue  # One that is there may have answers in the log, which count without a key.
@@ -151,9 +156,8 @@ class Pipeline:
         return [folder, *build.write_controls(plan, self.control_names, parent, at_most)]
 
     def _built(self, build: Build, manifest: Manifest) -> None:
-        train, test = (count.episodes for count in manifest.counts.values())
         warnings = f"; see the warnings in its {MANIFEST} ({len(manifest.warnings):,})" if manifest.warnings else ""
-        say(f"Built {train:,} training and {test:,} test episodes in {self.layout.data(build)}{warnings}")
+        say(f"Built {episodes_in_words(manifest.counts, f' in {self.layout.data(build)}')}{warnings}")
 
     def _answer(self, tasks: list[Task]) -> None:
         if not tasks:
@@ -239,7 +243,7 @@ class Pipeline:
     def _fail(self, tasks: Sequence[Task], error: Exception) -> None:
         """These cells get the error, and the others go on."""
         say(f"Failed: {error}")
-        _mark(tasks, error)
+        mark_failed(tasks, error)
 
     @contextmanager
     def _failing(self, tasks: Sequence[Task]) -> Iterator[None]:
@@ -249,7 +253,7 @@ class Pipeline:
             self._fail(tasks, error)
 
 
-def _mark(tasks: Sequence[Task], error: Exception) -> None:
+def mark_failed(tasks: Sequence[Task], error: Exception) -> None:
     for task in tasks:
         task.cell.error = task.cell.error or str(error)
 

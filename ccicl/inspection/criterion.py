@@ -1,7 +1,7 @@
 """`Criterion`: examples, a method and a threshold. It is the only way to a verdict."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from ccicl.inspection.evaluation import leave_one_out
 from ccicl.inspection.evaluation.promise import tightened
 from ccicl.inspection.flags import Flags
 from ccicl.inspection.intake import IN_MEMORY, MAX_EXAMPLES, AnyImage, find_labelled
+from ccicl.inspection.likeness import Glance, other_colours, other_size, with_copies_grouped
 from ccicl.inspection.settings import Settings
 from ccicl.inspection.storage.criterion_file import editing, read_history, write_history
 from ccicl.inspection.storage.examples import Changes, known_as, stored_example
@@ -18,11 +19,13 @@ from ccicl.inspection.storage.history import Calibration, Entry, History, Versio
 from ccicl.inspection.verdicts import Threshold, Verdict
 from ccicl_core.cache import short_hash
 from ccicl_core.errors import CciclError, DataError
+from ccicl_core.parallel import map_all, one_blas_thread
 from ccicl_core.terminal import muted, printable
 from ccicl_core.vision.methods.protocol import Method, Prediction, Query
 from ccicl_core.vision.pictures import SIDES, Example, Picture, Side
 from data_prep.problems import abridged
 from eval_client.api import AnyPath, Names, Paths, as_names
+from eval_client.cost.allowance import Allowance
 
 
 class Criterion:
@@ -30,8 +33,14 @@ class Criterion:
 
     def __init__(self, history: History, entries: Mapping[str, Entry], settings: Settings, name: str = "") -> None:
         self.history, self.settings, self.name, self._entries = history, settings, name, entries
-        self.examples = {digest: stored_example(digest, entry, history, settings) for digest, entry in entries.items()}
+        self._warnings: list[str] = []  # They name the user's files, so they are not saved.
         self.checked: leave_one_out.Checked = []  # its examples, if it has judged each by the others
+        examples = [stored_example(digest, entry, history, settings) for digest, entry in entries.items()]
+        with muted():
+            glances = map_all(examples, lambda example: Glance.at(example.picture), "Examples looked over")
+        examples, self._copies = with_copies_grouped(examples, glances)
+        self.examples = dict(zip(entries, examples, strict=True))
+        self._wholes, self._colours = {e.whole for e in entries.values()}, {g.has_colour for g in glances}
 
     @classmethod
     @muted()
@@ -45,10 +54,12 @@ class Criterion:
         return cls(History(), {}, settings)._changed(changes, "fitted", self_check=self_check, log=log)
 
     @classmethod
-    def load(cls, file: AnyPath, *, endpoint: Names = ()) -> Self:
+    def load(
+        cls, file: AnyPath, *, endpoint: Names = (), max_cost: float | None = None, ask_first: bool = False
+    ) -> Self:
         """`endpoint` takes the place of the one in the file. The method is fitted when it is first needed."""
         history = read_history(file := Path(file))
-        settings = history.versions[-1].settings.allowed(as_names(endpoint), file)
+        settings = history.versions[-1].settings.allowed(as_names(endpoint), Allowance(max_cost, ask_first), file)
         return cls(history, history.entries(), settings, printable(file.stem))._with_enough_examples(str(file))
 
     def save(self, file: AnyPath) -> None:
@@ -65,7 +76,18 @@ class Criterion:
         """The next version. A picture that is an example already takes the new label."""
         files, changes = find_labelled(ok, reject), Changes(self.settings, self._entries)
         changes.add_files({side: dict.fromkeys(paths, kind) if kind else paths for side, paths in files.items()}, masks)
+        if changes.unreadable:
+            raise DataError(
+                "\n  - ".join(["nothing was added, as some files cannot be used:", *abridged(changes.unreadable)])
+            )
         return self._changed(changes, "added examples")
+
+    @muted()
+    def erased(self, digests: Collection[str]) -> Self:
+        """The next version, in whose history these pictures never were. Only `write_history` can make it so on disk."""
+        changes = Changes(self.settings, self._entries, dict.fromkeys(digests))
+        new = self._changed(changes, "erased examples")
+        return type(self)(new.history.without(digests), new._entries, self.settings, self.name)
 
     @muted()
     def with_label(self, content: bytes, name: str, side: Side | None, why: str) -> Self:
@@ -77,7 +99,8 @@ class Criterion:
     def judge(self, image: AnyImage | Picture, name: AnyPath = IN_MEMORY) -> Verdict:
         """An array is grey, RGB or RGBA, by row and column. Raises DataError, or EvalError if an endpoint fails."""
         picture = image if isinstance(image, Picture) else self.settings.intake.read(image, name)
-        return self._verdict(picture, self.method.predict(picture), self.example_of(picture))
+        with one_blas_thread():
+            return self._verdict(*self._looked_over(picture), self.method.predict(picture))
 
     @muted()
     def judge_all(self, paths: Sequence[Path], log: Path | None = None) -> tuple[list[Verdict], dict[Path, str]]:
@@ -86,7 +109,7 @@ class Criterion:
 
         def read(path: Path) -> Picture:
             picture = self.settings.intake.read(path)
-            seen[path] = replace(picture, frames=tuple, embeddings={}), self.example_of(picture)
+            seen[path] = self._looked_over(picture)
             return picture
 
         predictions = self.method.predict_all([Query(partial(read, path)) for path in paths], "Pictures judged", log)
@@ -95,30 +118,29 @@ class Criterion:
             if isinstance(outcome, CciclError):
                 unjudged[path] = str(outcome)
             else:
-                verdicts.append(self._verdict(seen[path][0], outcome, seen[path][1]))
+                verdicts.append(self._verdict(*seen[path], outcome))
         return verdicts, unjudged
 
     def example_of(self, picture: Picture) -> Example | None:
         return self.examples.get(known_as(picture, self._entries, self.settings) or "")
 
-    def _verdict(self, picture: Picture, prediction: Prediction, same: Example | None) -> Verdict:
-        picture = replace(picture, warning=picture.warning or self._other_size(picture))
+    def _looked_over(self, picture: Picture) -> tuple[Picture, Example | None]:
+        """All that its verdict needs of it, which is not its pixels; and the example that it is."""
+        crop, glance = self.settings.intake.crop, Glance.at(picture)
+        warning = (
+            picture.warning
+            or other_size(picture, self._wholes, in_pixels=bool(self.settings.max_area or (crop and crop.in_pixels)))
+            or other_colours(glance, self._colours)
+        )
+        small = replace(picture, frames=tuple, warning=warning, embeddings={"glance": picture.embeddings["glance"]})
+        return small, self.example_of(picture)
+
+    def _verdict(self, picture: Picture, same: Example | None, prediction: Prediction) -> Verdict:
         prediction = prediction.with_max_area(self.settings.max_area)
         if same:  # An example gets its own label.
             picture = replace(picture, digest=same.picture.digest, warning="")
             prediction = replace(prediction, score=float(same.is_reject), closest=same, review="")
         return Verdict.of(picture, prediction, self.calibration.threshold, self.title)
-
-    def _other_size(self, picture: Picture) -> str:
-        """If the examples all have one size, another matters where settings are in pixels, or it shows much less."""
-        if len(sizes := {entry.whole for entry in self._entries.values()}) > 1 or not picture.whole:
-            return ""
-        (width, height), (usual_width, usual_height) = picture.whole, sizes.pop() or picture.whole
-        across, down, crop = width / usual_width, height / usual_height, self.settings.intake.crop
-        in_pixels = self.settings.max_area or (crop and crop.in_pixels)
-        if (across, down) == (1, 1) or not (in_pixels or abs(across / down - 1) > 0.05 or across <= 0.5):
-            return ""
-        return f"has a size of {width:,} x {height:,} px, and the examples of {usual_width:,} x {usual_height:,}"
 
     @cached_property
     @muted()
@@ -132,16 +154,13 @@ class Criterion:
         stored = self.history.versions[-1].calibration
         if stored.fingerprint == self.method.fingerprint:
             return stored
-        return self._calibrated(
-            [f"It was saved under another version of {self.settings.method}, so it was checked again."]
-        )
+        why = f"It was saved under another version of {self.settings.method}, so it was checked again."
+        return self._calibrated([why] if stored.fingerprint else [])
 
     def _calibrated(self, notes: Sequence[str], *, self_check: bool = True, log: Path | None = None) -> Calibration:
         examples, max_escapes = list(self.examples.values()), self.settings.max_escapes
-        threshold, notes = (
-            Threshold.usual(self.method.close_call, self.settings.threshold),
-            [*notes, *self.method.notes],
-        )
+        threshold = Threshold.usual(self.method.close_call, self.settings.threshold)
+        notes = [*notes, *self.method.notes]
         if self_check or max_escapes:
             outcomes = leave_one_out.predictions(self.method, examples, self.settings, log)
             if max_escapes:
@@ -165,10 +184,11 @@ class Criterion:
         embeddings = {
             digest: self.examples[digest].picture.embeddings if digest in self.examples else {} for digest in entries
         }
-        history = History(self.history.versions, {**changes.spool.files, **self.history.files}, embeddings)
+        files, sources = {**changes.spool.files, **self.history.files}, {**changes.sources, **self.history.sources}
+        history = History(self.history.versions, files, embeddings, sources)
         new = type(self)(history, entries, self.settings, self.name)._with_enough_examples("with that change it")
-        warnings = [f"Warning: {line}" for line in abridged(sorted(changes.warnings))]
-        new.calibration = new._calibrated(warnings, self_check=self_check, log=log)
+        new._warnings = [*changes.warnings, *(f"{cause}; left out of the examples" for cause in changes.unreadable)]
+        new.calibration = new._calibrated([], self_check=self_check, log=log)
         settings = history.versions[-1].settings if history.versions else self.settings  # with the file's own endpoint
         new.history = history.then(Version(change=why, settings=settings, calibration=new.calibration), entries)
         return new
@@ -187,7 +207,8 @@ class Criterion:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the command would have printed: examples that were left out, the self-check, and any promise."""
-        return *self.calibration.notes, *small_copies_note(self._entries)
+        warnings = (printable(f"Warning: {line}") for line in abridged([*sorted(self._warnings), *self._copies]))
+        return *warnings, *self.calibration.notes, *small_copies_note(self._entries)
 
     @property
     def title(self) -> str:

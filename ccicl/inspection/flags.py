@@ -25,7 +25,9 @@ from data_prep.specs.wording import QuestionText
 from eval_client.api import AnyPath, Names, as_names, wait_for
 from eval_client.backends.one_model import OneModel
 from eval_client.chat.request_settings import RequestSettings
+from eval_client.cost.allowance import Allowance
 
+FOR_THIS_RUN = ("endpoint", "max_cost", "ask_first")  # A saved criterion takes these too.
 FOR_A_MODEL = ("model", "question", "shots", "zoom", "concurrency", *RequestSettings.model_fields)
 
 
@@ -51,6 +53,8 @@ class Flags:
     reasoning_effort: str | None = None
     max_tokens: int | None = None
     extra_body: dict[str, Any] | None = None
+    max_cost: float | None = None
+    ask_first: bool = False  # The commands do, unless they are given --yes.
 
     @classmethod
     def among(cls, values: Mapping[str, Any]) -> Self:
@@ -77,6 +81,7 @@ class Flags:
             "image_size": options.long_side(of_clips=of_clips),
             "side": None if method == ENDPOINT else self.image_size,
             "ignored": self._ignored(),
+            "allowance": Allowance(self.max_cost, self.ask_first),
             "group": self._pattern(),
             "levels": shared_levels(map(levels_of_file, files)),
         }
@@ -96,8 +101,14 @@ class Flags:
             raise DataError(f"--reject needs a folder of examples, which {self.model or method} cannot do without")
         if not settings.endpoint:
             return settings
-        settings.backend().check_key()
-        return settings.model_copy(update={"model": wait_for(OneModel.reach(settings.backend(), Path())).name})
+        (backend := settings.backend()).check_key()
+        name = wait_for(OneModel.reach(backend, Path())).name
+        if name in wait_for(backend.adapters()) and not (self.like or (self.question and self.image_size)):
+            raise DataError(
+                f"{name} is an adapter, and must be asked as it was trained. Give --like with its folder, its run or "
+                "its data; or else --question and --image-size."
+            )
+        return settings.model_copy(update={"model": name})
 
     def _ignored(self) -> str | None:
         if not self.ignore:

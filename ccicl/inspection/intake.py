@@ -17,7 +17,7 @@ from PIL import Image
 from ccicl_core import images, video
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
-from ccicl_core.vision.pictures import Picture, Side
+from ccicl_core.vision.pictures import SIDES, Picture, Side
 from data_prep.files.listing import MEDIA_SUFFIXES, walk, without_masks
 from data_prep.manifest import MEDIA
 from data_prep.media.crop import Crop
@@ -139,11 +139,12 @@ def find_labelled(ok: Paths, reject: Paths, limit: int = MAX_EXAMPLES) -> Labell
 
 
 def _kind(file: Path, given: Sequence[Path]) -> str:
-    """Its sub-folder. Where several folders are given, each is a kind too."""
-    folder = next((path for path in given if path in file.parents), None)
-    if folder and file.parent != folder:
+    """Its sub-folder. Where several folders are given, each is a kind too, and so is a single file's."""
+    if not (folder := next((path for path in given if path in file.parents), None)):
+        return "" if file.parent.name.lower() in (*SIDES, "..") else file.parent.name
+    if file.parent != folder:
         return file.parent.relative_to(folder).as_posix()
-    return folder.name if folder and len(given) > 1 else ""
+    return folder.name if len(given) > 1 else ""
 
 
 def is_picture(path: Path) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ccicl.inspection.criterion import Criterion
 from ccicl.inspection.evaluation.leave_one_out import Accuracy, accuracy_of
-from ccicl.inspection.flags import Flags
+from ccicl.inspection.flags import FOR_THIS_RUN, Flags
 from ccicl.inspection.intake import find_files
 from ccicl.inspection.outputs.sheet import write_sheet
 from ccicl.inspection.outputs.sort_folders import SortFolders
@@ -75,9 +75,9 @@ def criterion_of(
     """From a file, or else from folders."""
     if not file:
         return Criterion.fit(ok=ok, reject=reject, self_check=self_check, log=log, **flags.given)
-    if unused := ["ok"] * bool(ok) + ["reject"] * bool(reject) + [name for name in flags.given if name != "endpoint"]:
+    if unused := ["ok"] * bool(ok) + ["reject"] * bool(reject) + sorted(flags.given.keys() - FOR_THIS_RUN):
         raise DataError(f"--{unused[0].replace('_', '-')} is set by the criterion, and would be ignored")
-    return Criterion.load(file, endpoint=flags.endpoint)
+    return Criterion.load(file, **flags.given)
 
 
 def _cautions(verdicts: Sequence[Verdict]) -> Iterator[str]:

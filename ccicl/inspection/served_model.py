@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from pydantic import Field, model_validator
 
@@ -30,6 +30,7 @@ from eval_client.backends.one_model import OneModel
 from eval_client.backends.opening import open_backend
 from eval_client.backends.protocol import Backend, BackendOptions
 from eval_client.chat.request_settings import RequestSettings
+from eval_client.cost.allowance import Allowance
 from eval_client.questions.question import Question, digest_of
 from eval_client.questions.reply import Reply
 
@@ -53,6 +54,7 @@ class ModelSettings(RequestSettings):
     wording: Wording = USUAL
     zoom: bool = False
     turns: bool = False
+    allowance: Allowance = Field(default_factory=Allowance, exclude=True)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -66,7 +68,8 @@ class ModelSettings(RequestSettings):
     def backend(self, *, probe: bool = False) -> Backend:
         """It loads and sends nothing yet, so it is safe for whatever a file names."""
         models = [self.model] if self.model else []
-        return open_backend(BackendOptions(self.endpoint, models, self.concurrency, request=self.request, probe=probe))
+        chosen: dict[str, Any] = {"request": self.request, "max_cost": self.allowance.left, "probe": probe}
+        return open_backend(BackendOptions(self.endpoint, models, self.concurrency, **chosen))
 
 
 class ServedModel(Method):
@@ -95,7 +98,8 @@ class ServedModel(Method):
         """All are asked at once, so that the cost is known first. Only replies that are kept need the probe."""
 
         async def ask(questions: Sequence[Question]) -> list[Reply | None]:
-            return await (await OneModel.reach(self._settings.backend(probe=bool(log)), folder)).ask(questions)
+            model = await OneModel.reach(self._settings.backend(probe=bool(log)), folder)
+            return await model.ask(questions, self._settings.allowance)
 
         with tempfile.TemporaryDirectory() as scratch:
             folder = log or Path(scratch)

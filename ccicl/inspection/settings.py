@@ -19,6 +19,7 @@ from ccicl_core.vision.methods import METHODS, method_named
 from ccicl_core.vision.methods.protocol import Method
 from data_prep.media.crop import Crop
 from data_prep.specs.wording import USUAL
+from eval_client.cost.allowance import Allowance
 
 ENDPOINT = "endpoint"  # the method's name, if a model is asked
 
@@ -56,16 +57,16 @@ class Settings(ModelSettings):
     def intake(self) -> Intake:
         return _intake(self.of_clips, self.crop, self.levels, self.ignored)
 
-    def allowed(self, endpoint: Sequence[str], file: Path) -> Self:
-        """A file may come from anyone, so it alone cannot run code, or send the user's key to another machine."""
+    def allowed(self, endpoint: Sequence[str], allowance: Allowance, file: Path) -> Self:
+        """A file may come from anyone, so it alone cannot run code, or send anything to another machine."""
         if not self.endpoint:
             if endpoint:
                 raise DataError(f"{file}: judges with {self.method}, so it takes no --endpoint")
             return self
-        settings = self.model_copy(update={"endpoint": tuple(endpoint) or self.endpoint})
-        (backend := settings.backend()).check_key()
-        if backend.risk and not endpoint:
-            raise DataError(f"{file}: would {backend.risk}. To allow that, name it with --endpoint.")
+        settings = self.model_copy(update={"endpoint": tuple(endpoint) or self.endpoint, "allowance": allowance})
+        if (backend := settings.backend()).risk and not endpoint:
+            raise DataError(f"{file}: would {backend.risk}. To allow that, add --endpoint {self.endpoint[0]}")
+        backend.check_key()
         return settings
 
     def __str__(self) -> str:

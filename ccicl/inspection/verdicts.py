@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from pydantic import Field
 
+from ccicl.inspection.likeness import Glance
 from ccicl_core.formats import Frozen
 from ccicl_core.vision.methods.protocol import CLOSE_CALL, Prediction, Region
 from ccicl_core.vision.pictures import Box, Floats, Picture, Side
@@ -48,6 +49,7 @@ class Verdict:
     regions: tuple[Region, ...]  # in pixels of the whole picture, the worst first
     warning: str  # how it differs from the examples, or what was lost in decoding
     digest: str = field(repr=False)  # Copies of a picture share it.
+    glance: Glance = field(compare=False, repr=False)
     prediction: Prediction = field(compare=False, repr=False)
 
     @classmethod
@@ -71,6 +73,7 @@ class Verdict:
             regions=regions,
             warning=picture.warning,
             digest=picture.digest,
+            glance=Glance.at(picture),
             prediction=prediction,
         )
 

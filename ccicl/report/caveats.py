@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from ccicl.report.published import paper_sizes
 from ccicl.report.reading.entries import Entry
+from ccicl_core.errors import first_cause
 from ccicl_core.grouping import grouped
 from data_prep.files.text import MODEL_LABELLED
 from data_prep.recipes import recipe_named
@@ -65,7 +66,7 @@ def _of_data(entry: Entry, *, is_trained_on: bool) -> Iterator[str]:
 def problem(entry: Entry) -> str:
     """What is wrong with one cell, if anything."""
     if not (entry.answers and (result := entry.result)):
-        return f"Not run: {entry.error.splitlines()[0]}" if entry.error else "Not run yet."
+        return f"Not run: {first_cause(entry.error)}" if entry.error else "Not run yet."
     sentences = []
     if result.failed:
         whole = f"{len(result.outcomes):,} of {len(entry.answers.rows.episodes):,}"

@@ -62,8 +62,7 @@ def write_report(runs: Sequence[Path], out: Path, *, pictures: bool = True) -> P
         "replies.csv": map(str.encode, csv_lines(reply_records(contents.scored))),
         PAGE: [render_page(contents, pictures=pictures).encode()],
     }
-    write_files(out, maker.files | files)
-    return out / PAGE
+    return write_files(out, maker.files | files)[PAGE]
 
 
 class _Maker:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -26,6 +28,7 @@ _FIXED = {
     *("strict", "truncation_strategy", "split_dataset_ratio", "dataloader_drop_last", "external_plugins"),
     *("add_version", "resume_from_checkpoint", "save_strategy", "save_total_limit", "save_only_model"),
 }
+KNOWN_SETTINGS = Path(__file__).with_name("swift_settings.txt").read_text().split()  # of the pinned release
 _COUNTS = ("per_device_train_batch_size", "gradient_accumulation_steps", "max_steps", "save_steps", "lora_rank")
 
 
@@ -40,6 +43,9 @@ def parse_setting(text: str) -> tuple[str, Any]:
         raise EngineError(f"--set {text}: the result could not be served as it was trained; for that, run plain swift")
     if key in _FIXED:
         raise EngineError(f"--set {text}: `ccicl train` relies on its own {key}; for another, run plain swift")
+    if key not in KNOWN_SETTINGS:
+        near = "".join(f"; did you mean {name}?" for name in get_close_matches(key, KNOWN_SETTINGS, 1))
+        raise EngineError(f"--set {text}: swift has no such setting{near}")
     value: Any = written if key.endswith("_regex") else _value(written)
     kinds = (int,) if key in _COUNTS else (int, float) if key == "num_train_epochs" else None
     if kinds and not (type(value) in kinds and 0 < value < 1e9):

@@ -80,7 +80,8 @@ class Ranks:
         if not self.uses_torchrun:
             return dict.fromkeys(TORCHRUN_VARIABLES)
         port = self.master_port or (TORCHRUN_PORT if self.nnodes > 1 else claim_port())
-        values = (self.nproc_per_node, self.nnodes, self.node_rank, self.master_addr or LOOPBACK, port)
+        address = self.master_addr if self.nnodes > 1 else LOOPBACK
+        values = (self.nproc_per_node, self.nnodes, self.node_rank, address, port)
         variables: dict[str, str | None] = dict(zip(TORCHRUN_VARIABLES, map(str, values), strict=True))
         if visible := gpus():
             # Given more GPUs than ranks, swift spreads each rank over several, or fails if they do not divide.

@@ -6,6 +6,9 @@ import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,10 +26,27 @@ _ONE_PROCESS = PACKAGES / "swift_configs" / "plugins" / "one_process.py"
 _LAUNCHER_MARK = "# Written by ccicl."
 DEFAULT_VARIABLES = {
     "VLLM_NO_USAGE_STATS": "1",
+    "VLLM_USE_FLASHINFER_SAMPLER": "0",  # It needs nvcc, and gains nothing at temperature 0.
     # By default torch's threads spin for milliseconds while they wait for each other. Beside one other busy process
     # they then spend most of their time on that.
     "GOMP_SPINCOUNT": "10000",
 }
+
+
+_is_dry_run = ContextVar("is_dry_run", default=False)
+
+
+class NotInstalled(EngineError):
+    """A dry run needs an engine that is not there."""
+
+
+@contextmanager
+def no_installs() -> Iterator[None]:
+    before = _is_dry_run.set(True)
+    try:
+        yield
+    finally:
+        _is_dry_run.reset(before)
 
 
 @dataclass(frozen=True)
@@ -76,6 +96,10 @@ class Environment:
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self.folder}.lock"):
             if not self.is_built:
+                if _is_dry_run.get():
+                    raise NotInstalled(
+                        f"{self.command} is not installed yet. A real run installs it: about {self.gigabytes} GB."
+                    )
                 with waiting(f"Installing {self.command} in {self.folder}: about {self.gigabytes} GB, once."):
                     self._uv("venv", "--clear", "--python", sys.executable, self.folder)
                     self._uv("pip", "sync", "--python", self.folder, *self._files)

@@ -13,10 +13,11 @@ import yaml
 from pydantic import PositiveInt, ValidationError
 
 from ccicl_core.commands import PACKAGES
+from ccicl_core.consent import code_in, confirm_code
 from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.other_families import describe, kept
 from ccicl_core.engines.scripts import PLUGINS as PLUGINS
-from ccicl_core.engines.weights import find_folder, gigabytes_of, hub_name, read_config
+from ccicl_core.engines.weights import code_of, find_folder, gigabytes_of, hub_name, read_config
 from ccicl_core.errors import EngineError
 from ccicl_core.formats import Strict, in_plain_words, known_format
 
@@ -133,6 +134,7 @@ def _own(file: ModelFile, recipe: str) -> Model:
     if (weights.startswith(("/", ".", "~")) or Path(weights).is_dir()) and not Path(weights, "config.json").is_file():
         raise EngineError(f"{weights}: not a model's folder, as it has no config.json")
     config = read_config(find_folder(weights, download=True))
+    confirm_code(weights, code_of(weights))
     family = _family_of(weights, config)
     if like := file.like or ("model_type" not in file.swift and family):
         model = _listed(like, recipe)
@@ -179,6 +181,7 @@ def _of_another_family(file: ModelFile, recipe: str) -> Model:
 
 def _model_file(path: Path) -> ModelFile:
     file = _validated(path, ModelFile)
+    confirm_code(path, list(code_in([file.swift, file.vllm])))
     if file.like and file.like not in MODEL_NAMES:
         raise EngineError(f"{path}: like: no model '{file.like}'; choose from {', '.join(MODEL_NAMES)}")
 

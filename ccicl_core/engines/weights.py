@@ -14,6 +14,9 @@ from ccicl_core.errors import EngineError
 LARGE_GIGABYTES = 3  # Larger weights take days to train on a CPU.
 MAX_HEADER_BYTES = 100_000_000  # the safetensors format's own limit
 _FIRST_QUERY = re.compile(r"(?!.*(visual|vision)).*layers\.0\.self_attn\.q_proj\.weight")
+_NAMING_CODE = [
+    f"{part}config.json" for part in ("", "tokenizer_", "processor_", "preprocessor_", "video_preprocessor_")
+]
 _CACHED = re.compile(r"models--([^/]+?)--([^/]+)/snapshots/")
 
 
@@ -108,20 +111,31 @@ def find_folder(weights: str, *, download: bool = False) -> Path | None:
     return _download_config(name) if download else None
 
 
+def code_of(weights: str) -> list[str]:
+    """The Python code that they bring or name, which swift runs without asking."""
+    if not (folder := find_folder(weights, download=True)):
+        return []
+    if not Path(weights).is_dir():
+        for file in _NAMING_CODE[1:]:
+            _download_config(weights, file)
+    naming = [file for file in _NAMING_CODE if (folder / file).is_file() and "auto_map" in read_config(folder, file)]
+    return sorted(path.name for path in folder.glob("*.py")) or [f"the auto_map of its {file}" for file in naming]
+
+
 @functools.cache
-def _download_config(name: str) -> Path | None:
+def _download_config(name: str, file: str = "config.json") -> Path | None:
     import huggingface_hub
 
     with suppress(Exception):  # Each Hub release has its own. The engine will say why it cannot have the model.
-        return Path(huggingface_hub.hf_hub_download(name, "config.json")).parent
+        return Path(huggingface_hub.hf_hub_download(name, file)).parent
     return None
 
 
-def read_config(folder: Path | None) -> dict[str, Any]:
+def read_config(folder: Path | None, file: str = "config.json") -> dict[str, Any]:
     try:
-        return dict(json.loads((folder / "config.json").read_bytes())) if folder else {}
+        return dict(json.loads((folder / file).read_bytes())) if folder else {}
     except (ValueError, TypeError) as error:
-        raise EngineError(f"{folder}: its config.json is damaged: {error}") from error
+        raise EngineError(f"{folder}: its {file} is damaged: {error}") from error
 
 
 def read_shape(folder: Path | None) -> Shape | None:

@@ -46,12 +46,10 @@ class ChatBackend:
 
     @property
     def risk(self) -> str | None:
-        endpoint = self.endpoint
-        elsewhere = [
-            replica.url for replica in endpoint.replicas if not is_loopback(urlsplit(replica.url).hostname or "")
-        ]
-        is_risky = endpoint.key and elsewhere and not endpoint.is_hosted
-        return f"send {endpoint.key_variable} to {elsewhere[0]}" if is_risky else None
+        urls = [replica.url for replica in self.endpoint.replicas]
+        elsewhere = [url for url in urls if self.is_hosted or not is_loopback(urlsplit(url).hostname or "")]
+        key = f" and {self.endpoint.key_variable}" if self.endpoint.key else ""
+        return f"send your pictures{key} to {elsewhere[0]}" if elsewhere else None
 
     def check_key(self) -> None:
         if not self.endpoint.key and self.endpoint.key_variable != OWN_KEY:
@@ -66,6 +64,9 @@ class ChatBackend:
 
     async def models(self) -> list[str]:
         return [model.name for model in (await self._reach()).models]
+
+    async def adapters(self) -> list[str]:
+        return [model.name for model in (await self._reach()).models if model.base]
 
     async def identify(self, log: AnswerLog) -> list[Subject]:
         for name in await self.models():
@@ -90,6 +91,9 @@ class ChatBackend:
         endpoint, options = (await self._reach()).endpoint, self.options
         refuse_to_pay_twice(log, endpoint.url, subjects, sets)
         asked = [subject for subject in subjects if any(unanswered(log, subject, rows) for rows in sets)]
+        for subject in asked:
+            if (gone := subject.retirement) and gone.successor and self.is_hosted:
+                raise EvalError(f"{gone.in_words(subject.name)} Ask for that model by its own name, with --model.")
         for subject in asked if options.probe else ():
             log.mark(subject, unchecked=True)
         await ask_all(endpoint, subjects, sets, log, options.concurrency, timeout=options.timeout, budget=budget)

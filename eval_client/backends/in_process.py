@@ -23,6 +23,9 @@ class InProcess(ABC):
     async def may_upload(self) -> bool:
         return False
 
+    async def adapters(self) -> list[str]:
+        return []
+
     async def forecast(self, samples: Sequence[tuple[QuestionSet, QuestionSet]], log: AnswerLog) -> list[Forecast]:
         (subject,), forecasts = await self.identify(log), []
         for sample, _ in samples:

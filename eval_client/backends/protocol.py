@@ -79,6 +79,9 @@ class Backend(Protocol):
     async def models(self) -> list[str]:
         """The names of the models that will answer. Raises if they cannot be reached."""
 
+    async def adapters(self) -> list[str]:
+        """Those of them that the server says are adapters."""
+
     async def identify(self, log: AnswerLog) -> list[Subject]:
         """Says who each model is, which decides the logged answers that count as its own."""
 

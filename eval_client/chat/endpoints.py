@@ -75,20 +75,21 @@ class Endpoint:
         return " ".join("[key]" if "****" in word else word for word in words[:200])[:400]
 
 
+# The paper's gpt-4o and gemini-2.5-pro are being retired, so the default models are current ones.
 # The hosted caps are large because thinking counts against them, and a model that reaches one returns nothing.
 HOSTED = {
     "openai": Endpoint(
         "https://api.openai.com/v1",
         "OPENAI_API_KEY",
         {"temperature": 0, "max_completion_tokens": 4096},
-        "gpt-4o",
+        "gpt-6.1-terra",
         provider="openai",
     ),
     "gemini": Endpoint(
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
         {"temperature": 0, "max_tokens": 8192},
-        "gemini-2.5-pro",
+        "gemini-3.8-flash",
         provider="google",
         has_logprobs=False,
         has_batches=False,

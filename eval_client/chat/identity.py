@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from ccicl_core.chat.probe import Probe, TopTokens, adapter_effects, distance
 from ccicl_core.errors import EvalError
@@ -150,9 +149,11 @@ async def _recognised(
 
 
 def _first_seen(model: ListedModel, probe: Probe, earlier: Sequence[WeightsRecord], log: AnswerLog) -> Subject:
-    if not earlier and log.counts[old := unprobed(model, log)]:
-        say(f"The logged answers of {model.name} have no probe. They are taken to be from the weights served now.")
-        return replace(old, probe=probe)
+    if not earlier and (answers := log.counts[unprobed(model, log)]):
+        say(
+            f"The {answers:,} logged answers of {model.name} have no probe, so nothing shows that they are from these "
+            "weights, and it is asked afresh. If they are, pass --no-probe to use them."
+        )
     if answers := sum(log.counts[Subject(model.name, record.identity)] for record in earlier):
         say(
             f"{model.name} answers the probe differently than before, so it has other weights and is asked afresh. "

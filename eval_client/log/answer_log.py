@@ -106,6 +106,7 @@ class EvaluationRecord(LogRecord):
     data: str
     rows: str = Field(pattern="^[0-9a-f]+$")
     episodes: list[str] | None = None  # those that were sampled, if not all
+    doubt: str | None = Field(default=None, exclude_if=lambda doubt: doubt is None)  # about the rows
 
 
 class WeightsRecord(LogRecord):
@@ -171,14 +172,11 @@ class AnswerLog:
             store_rows(rows, self.rows_path(rows.fingerprint))
             self._stored.add(rows.fingerprint)
         record = EvaluationRecord(
-            model=subject.name, identity=subject.identity, data=str(rows.path), rows=rows.fingerprint
+            model=subject.name, identity=subject.identity, data=str(rows.path), rows=rows.fingerprint, doubt=rows.doubt
         )
         record.episodes = sample.names if sample and len(sample.episodes) < len(rows.episodes) else None
-        if [
-            evaluation_record
-            for evaluation_record in self.evaluations
-            if (evaluation_record.model, evaluation_record.data) == (record.model, record.data)
-        ][-1:] != [record]:
+        earlier = [other for other in self.evaluations if (other.model, other.data) == (record.model, record.data)]
+        if earlier[-1:] != [record]:
             self._evaluations.append(record)
             self.evaluations.append(record)
 

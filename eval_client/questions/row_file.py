@@ -13,7 +13,7 @@ from pydantic import Field
 from ccicl_core.errors import DataError
 from ccicl_core.terminal import say
 from data_prep.flag_values import includes
-from data_prep.manifest import JPEG_END, media_hashes
+from data_prep.manifest import JPEG_END, changed_since_build, media_hashes
 from data_prep.problems import likewise
 from data_prep.rows import Row, locate_image, read_rows
 from eval_client.journal import Journal, LogRecord
@@ -53,6 +53,7 @@ class RowQuestion(Question):
 @dataclass(frozen=True)
 class RowFile(QuestionSet):
     episodes: tuple[tuple[RowQuestion, ...], ...]
+    doubt: str | None = None  # why their scores are not those of the data set
 
     @property
     def questions(self) -> Sequence[RowQuestion]:
@@ -130,6 +131,12 @@ def _criteria(episode: Iterable[Question]) -> set[str]:
     return {question.criterion for question in episode}
 
 
+def _shows_its_query(row: Row, hashes: Sequence[str]) -> bool:
+    frames = row.meta.frames or 1
+    pictures = [hashes[start : start + frames] for start in range(0, len(hashes), frames)]
+    return bool(row.meta.shots and pictures) and not row.meta.blanked_query and pictures[-1] in pictures[:-1]
+
+
 def load_rows(path: Path) -> RowFile:
     path = rows_path(path)
     as_built, changed = media_hashes(path.parent), dict[Path, None]()
@@ -150,7 +157,7 @@ def load_rows(path: Path) -> RowFile:
         return sys.intern(str(image)), digest
 
     episodes: dict[str, tuple[RowQuestion, ...]] = {}
-    kinds, controls, criteria = set(), set(), set()
+    kinds, controls, criteria, leaked = set(), set(), set(), 0
     for row in read_rows(path):
         found = [find(name) for name in row.images]
         digest = digest_of(row.prompt, (image_hash for _, image_hash in found), row.system, row.earlier_turns)
@@ -158,6 +165,7 @@ def load_rows(path: Path) -> RowFile:
         if row.meta.criterion in _criteria(episode):
             raise DataError(f"{path}: the episode {row.meta.episode} has two rows for criterion {row.meta.criterion}")
         query = row.meta.zoomed_query or row.meta.blanked_query or (found[-1][1][:16] if found else "")
+        leaked += _shows_its_query(row, [image_hash for _, image_hash in found])
         row.images[:] = map(sys.intern, row.images)  # An image is in many rows, and a row may have dozens.
         question = RowQuestion.of(row, tuple(image for image, _ in found), digest, query)
         episodes[row.meta.episode] = (*episode, question)
@@ -169,7 +177,13 @@ def load_rows(path: Path) -> RowFile:
     if changed:
         first, cure = next(iter(changed)), "If you did not change it, run the same build again."
         say(f"Warning: {first}: differs from what the build wrote{likewise(len(changed))}. {cure}")
-    rows = RowFile(path, tuple(episodes.values()))
+    doubts = [
+        *["The rows or their pictures were edited or cut after the build."]
+        * bool(changed or changed_since_build(path)),
+        *[f"In {leaked:,} rows the query is one of its own shots."] * bool(leaked),
+    ]
+    doubt = f"{' '.join(doubts)} So these scores are not those of the data set." if doubts else None
+    rows = RowFile(path, tuple(episodes.values()), doubt)
     if len(kinds) > 1:
         raise DataError(f"{path}: mixes multiple-choice rows with Yes or No rows, which are scored differently")
     if len(controls) > 1:

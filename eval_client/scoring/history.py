@@ -66,7 +66,8 @@ def latest_runs(log: AnswerLog) -> list[LoggedRun]:
 def logged_rows(log: AnswerLog, fingerprint: str, data: str) -> RowFile | None:
     """The log's copy, or else the file if it still holds those rows. The loss of one stops no other scores."""
     try:
-        return stored_rows(log.rows_path(fingerprint), Path(data))
+        doubt = next((record.doubt for record in log.evaluations if record.rows == fingerprint and record.doubt), None)
+        return replace(stored_rows(log.rows_path(fingerprint), Path(data)), doubt=doubt)
     except FAILURES as error:
         with suppress(*FAILURES):
             if (rows := load_rows(Path(data))).fingerprint == fingerprint:

@@ -166,7 +166,7 @@ def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
         cost=sum(costs.values()) if costs else None,
         control=rows.control,
         form=rows.form,
-        doubts=doubts_about(log, subject, rows.questions),
+        doubts=(*filter(None, [rows.doubt]), *doubts_about(log, subject, rows.questions)),
     )
 
 

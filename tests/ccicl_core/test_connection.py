@@ -47,3 +47,12 @@ def test_a_socks_proxy_is_refused_without_its_password(monkeypatch):
     monkeypatch.setenv("http_proxy", "socks5://me:secret@127.0.0.1:1")
     with pytest.raises(EvalError, match=r"^http_proxy: only an http:// or https:// proxy can be used$"):
         open_sdk("http://models.invalid/v1", None)
+
+
+def test_a_proxy_never_takes_a_request_for_this_machine(monkeypatch):
+    with FakeServer() as proxy, FakeServer() as server:
+        monkeypatch.setenv("http_proxy", proxy.url.removesuffix("/v1"))
+        monkeypatch.delenv("no_proxy", raising=False)
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        listed(server.url, "our-key")
+    assert (proxy.keys, server.keys) == (set(), {"Bearer our-key"})

@@ -8,6 +8,7 @@ import yaml
 
 from ccicl.cli.train import how_to_serve
 from ccicl.experiments.plans.plan import load_plans
+from ccicl_core.consent import Declined
 from ccicl_core.engines.models import load_model
 from ccicl_core.errors import EngineError
 from serve.engine_command import ServeOptions, serving_command
@@ -76,3 +77,17 @@ def test_the_length_for_vllm_is_kept_within_a_config_that_is_not_downloaded_yet(
     build_clips("clips", image_size=896)
     arguments = serving_command(load_model("internvl35"), [], ServeOptions("vllm", data=[Path("clips")])).arguments
     assert arguments[arguments.index("--max-model-len") + 1] == "20500"
+
+
+@pytest.mark.parametrize(
+    ("file", "content"), [("modeling.py", ""), ("tokenizer_config.json", '{"auto_map": {"AutoTokenizer": "a/b--c.D"}}')]
+)
+def test_weights_that_bring_code_need_the_users_word(cwd, monkeypatch, file, content):
+    Path("theirs").mkdir()
+    Path("theirs/config.json").write_text("{}")
+    assert load_model("qwen25", "theirs").weights == "theirs"
+    Path("theirs", file).write_text(content)
+    with pytest.raises(Declined, match=f"(?s)theirs: would run Python code.*{file}.*--trust-remote-code"):
+        load_model("qwen25", "theirs")
+    monkeypatch.setenv("CCICL_TRUST_REMOTE_CODE", "1")
+    assert load_model("qwen25", "theirs").weights == "theirs"

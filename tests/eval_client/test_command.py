@@ -1,6 +1,7 @@
 """`python -m eval_client` with its flags and files. tests/real_engines runs it against real servers."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -64,10 +65,19 @@ def test_replies_that_hit_the_token_cap_are_explained_and_asked_again_under_a_la
     assert evaluate("--max-tokens", "500")[1][0]["unparsed"] == 0
 
 
-def test_a_file_that_was_cut_off_between_episodes_gets_a_warning(evaluate):
-    assert "not as it was built" not in evaluate()[2]
+def test_a_file_that_was_cut_off_between_episodes_is_doubted_also_from_the_log(evaluate):
+    assert "doubts" not in evaluate("--out", "whole")[1][0]
     Path(ROWS).write_text("".join(Path(ROWS).read_text().splitlines(keepends=True)[:12]))
-    assert f"{ROWS} is not as it was built" in evaluate()[2]
+    assert "edited or cut after the build" in evaluate()[2]
+    shutil.rmtree("data")
+    assert "edited or cut after the build" in evaluate(endpoint=None)[1][0]["doubts"][0]
+
+
+def test_a_query_among_its_own_shots_is_doubted_even_without_a_manifest(evaluate):
+    rows = list(map(json.loads, Path(ROWS).read_text().splitlines()))
+    leaked = (row | {"images": [row["images"][-1], *row["images"][1:]]} for row in rows)
+    Path("leaked.jsonl").write_text("\n".join(map(json.dumps, leaked)))
+    assert "In 32 rows the query is one of its own shots" in evaluate("--data", "leaked.jsonl")[1][0]["doubts"][0]
 
 
 @pytest.mark.parametrize(("flags", "cap"), [([], 1024), (["--max-tokens", "200"], 200)])

@@ -120,14 +120,18 @@ def ccicl_train(arguments, folder):
 
 
 def kill_after_checkpoint(arguments, folder, checkpoint):
+    """Gives the addresses on which its processes were listening."""
     with subprocess.Popen([*CCICL_TRAIN, *arguments], cwd=folder, env=os.environ | CPU_ONLY) as process:
         while not (checkpoint / "trainer_state.json").exists():
             assert process.poll() is None
             time.sleep(0.02)
         engine = psutil.Process(process.pid).children(recursive=True)
+        pids = {child.pid for child in engine}
+        listening = {one.laddr.ip for one in psutil.net_connections() if one.pid in pids and one.status == "LISTEN"}
         for doomed in (process, *engine):
             with suppress(psutil.NoSuchProcess):
                 doomed.kill()
+    return listening
 
 
 def zeroed_copy(adapter, folder):

@@ -2,11 +2,13 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from ccicl_core.engines.environments import TRAIN
-from ccicl_core.vision.encoders.dinov2 import dinov2
+from ccicl_core.errors import EngineError
+from ccicl_core.vision.encoders.dinov2 import Dinov2, dinov2
 from ccicl_core.vision.encoders.runtime import precision
-from ccicl_core.vision.encoders.weights import HUB_NAME
+from ccicl_core.vision.encoders.weights import HUB_NAME, find_weights
 from tests.real_engines.harness import run
 from tests.support.plates import draw_plate
 
@@ -42,3 +44,10 @@ def test_every_patch_of_every_layer_agrees(tmp_path, monkeypatch):
     monkeypatch.setenv("CCICL_BFLOAT16", "1")
     if precision() == "bf16":
         assert 0.001 < errors(448, "bf16").mean() < 0.03
+
+
+def test_a_thread_that_gives_other_features_for_the_test_card_is_stopped():
+    encoder = Dinov2(find_weights(), (2,), "f32")
+    encoder._expected = encoder._expected[:, ::-1]
+    with pytest.raises(EngineError, match="two results for one picture"):
+        encoder.embed(Image.new("RGB", (28, 28)))

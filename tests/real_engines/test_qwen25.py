@@ -12,6 +12,7 @@ from urllib.parse import urlsplit
 import pytest
 from PIL import Image
 
+from ccicl.training.overrides import KNOWN_SETTINGS
 from ccicl_core.engines.environments import TRAIN
 from ccicl_core.engines.models import load_model
 from ccicl_core.errors import EngineError
@@ -213,3 +214,9 @@ def test_vllm_takes_the_rows_of_video_of_the_largest_variants_and_of_mmbench(vll
         limits = limits_of_data(load_model("qwen25"), Path(folder))
         assert limits.images == images
         assert limits.tokens > len(reply["prompt_token_ids"])
+
+
+def test_the_settings_that_set_accepts_are_the_pinned_swifts():
+    code = "import dataclasses as d, swift.arguments as a; print(*(f.name for f in d.fields(a.SftArguments) if f.init))"
+    printed = subprocess.check_output([TRAIN.build().with_name("python"), "-c", code], text=True)
+    assert set(printed.splitlines()[-1].split()) == set(KNOWN_SETTINGS)

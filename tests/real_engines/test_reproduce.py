@@ -18,7 +18,7 @@ from tests.support.clips import write_video
 from tests.support.mmbench import mmbench, write_tsv
 from tests.support.trees import SPEC, write_source
 
-REPRODUCE = [sys.executable, "-m", "ccicl", "reproduce"]
+REPRODUCE = [sys.executable, "-m", "ccicl", "reproduce", "--yes"]
 IN_FLOAT32 = {"torch_dtype": "float32", "fp16": False}
 
 

@@ -64,7 +64,10 @@ def test_a_damaged_image_and_a_misspelt_setting_are_named_before_anything_is_wri
     image.write_bytes(image.read_bytes()[:700])
     for flags, message in (
         ([], f"error: moved/train.jsonl, line 1: the image {image} is damaged"),
-        (["--set", "learning_rte=1"], "error: swift has no setting learning_rte; did you mean learning_rate?"),
+        (
+            ["--set", "learning_rte=1"],
+            "error: --set learning_rte=1: swift has no such setting; did you mean learning_rate?",
+        ),
     ):
         command = [*harness.CCICL_TRAIN, "qwen25", "--weights", tiny_qwen, "--data", "moved", *flags]
         status, said = harness.run(command, tmp_path)
@@ -98,7 +101,8 @@ def test_two_ranks_give_the_losses_of_one_across_a_kill(tiny_checkout, one_rank,
         "2",
         *(["--deepspeed", zero] if zero else []),
     ]
-    harness.kill_after_checkpoint(arguments, tiny_checkout, out / "checkpoints" / "checkpoint-5")
+    listening = harness.kill_after_checkpoint(arguments, tiny_checkout, out / "checkpoints" / "checkpoint-5")
+    assert listening == {"127.0.0.1"}
     adapter, said = harness.ccicl_train(arguments, tiny_checkout)
     assert "Resuming after step" in said
     assert (adapter / "latest").exists() == bool(zero)  # DeepSpeed's own checkpoint

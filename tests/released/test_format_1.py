@@ -100,7 +100,7 @@ def test_a_half_done_run_is_finished_without_training_again_or_losing_an_answer(
 
 
 def test_a_half_done_plan_asks_its_endpoint_only_what_is_missing(engines, server):
-    assert main(["reproduce", "plan.yaml", "--out", "runs/plan", "--engine", "swift", "--without", "nearest-shot"]) == 0
+    assert main("reproduce plan.yaml --out runs/plan --engine swift --without nearest-shot --yes".split()) == 0  # noqa: SIM905
     assert asked(server).count("reader") == 12
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from ccicl.experiments.plans.parts import AnyDataSet, AnyRunner, RecipeName, ShortName
 from ccicl.experiments.plans.shipped import SHIPPED
+from ccicl_core.consent import code_in, confirm_code
 from ccicl_core.errors import DataError
 from ccicl_core.formats import M, Strict, in_plain_words, known_format
 from data_prep.building.summary import print_warnings
@@ -129,6 +130,7 @@ def read_file(path: Path, kind: type[M], **defaults: Any) -> M:
     print_warnings(report.warnings, "Warnings:")
     if not isinstance(document, dict):
         raise DataError(f"{path}: expected keys and values, such as models and data")
+    confirm_code(path, list(code_in(document)))
     return checked(kind, {**defaults, **document}, str(path), path.parent)
 
 

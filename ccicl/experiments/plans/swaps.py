@@ -17,6 +17,7 @@ from ccicl_core.terminal import say
 from ccicl_core.vision.methods import BASELINE
 from data_prep.flag_values import BENCHMARKS, BUILT_IN
 from eval_client.chat.request_settings import RequestSettings
+from eval_client.log.retirements import retirement_of
 
 CPU = "cpu"
 P = TypeVar("P", Runner, DataSet)
@@ -59,7 +60,10 @@ class Swaps:
         for swap in (candidate for candidate in self._swaps[type(planned)] if candidate.role == planned.role):
             kept = {} if {"model", "spec"} & swap.fields.keys() else part.fields_from_anywhere()
             part = checked(type(planned), kept | swap.fields, f"{swap.where}: {swap.role}", swap.folder)
-        return part.model_copy(update=self.request) if isinstance(part, Runner) and part.is_asked_by_chat else part
+        if not (isinstance(part, Runner) and part.is_asked_by_chat):
+            return part
+        gone = retirement_of(part.model) if part.is_paid else None  # The one that would answer is asked by its name.
+        return part.model_copy(update=self.request | ({"model": gone.successor} if gone and gone.successor else {}))
 
 
 def read_swaps(texts: Sequence[str], plans: Sequence[Plan], **flags: Any) -> Swaps:

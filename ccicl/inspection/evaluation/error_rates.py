@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ccicl.inspection.intake import LabelledFiles
+from ccicl.inspection.likeness import Glance
 from ccicl.inspection.verdicts import Verdict
 from ccicl_core.grouping import grouped
+from ccicl_core.near_copies import near_copies
 from ccicl_core.vision.pictures import SIDES, Example, Side
 from eval_client.scoring.intervals import Share
 
@@ -62,14 +64,18 @@ class Trial:
         verdicts: Sequence[Verdict],
         unjudged: Mapping[Path, str],
     ) -> "Trial":
-        labels, parts, left_out = {path: (side, kind) for side in SIDES for path, kind in files[side].items()}, [], []
+        labels = {path: (side, kind) for side in SIDES for path, kind in files[side].items()}
+        judged, parts, left_out = [Labelled(*labels[verdict.path], verdict) for verdict in verdicts], [], []
         seen = {digest: f"the example {example.picture.path}" for digest, example in examples.items()}
-        for verdict in verdicts:
-            if same := seen.get(verdict.digest):
-                left_out.append(f"{verdict.path}: is the same picture as {same}")
+        originals = _originals(list(examples.values()), judged)
+        for place, labelled in enumerate(judged):
+            if same := seen.get(labelled.verdict.digest):
+                left_out.append(f"{labelled.verdict.path}: is the same picture as {same}")
+            elif place in originals:
+                left_out.append(f"{labelled.verdict.path}: seems a resized or recompressed copy of {originals[place]}")
             else:
-                seen[verdict.digest] = str(verdict.path)
-                parts.append(Labelled(*labels[verdict.path], verdict))
+                seen[labelled.verdict.digest] = str(labelled.verdict.path)
+                parts.append(labelled)
         return cls(parts, left_out, list(unjudged.values()))
 
     @property
@@ -100,10 +106,16 @@ class Trial:
 
     def as_json(self) -> dict[str, Any]:
         by_kind = grouped(self.parts, lambda labelled: (labelled.side, labelled.kind))
-        kinds = [
-            {"side": side, "kind": kind, **Rates.of(labelleds).as_json()} for (side, kind), labelleds in by_kind.items()
-        ]
+        kinds = [{"side": side, "kind": kind, **Rates.of(parts).as_json()} for (side, kind), parts in by_kind.items()]
         return {**Rates.of(self.parts).as_json(), "kinds": kinds, "left_out": self.left_out, "unjudged": self.unjudged}
+
+
+def _originals(examples: Sequence[Example], judged: Sequence[Labelled]) -> dict[int, Path]:
+    """By the place of each near copy. One on the other side counts, as it may differ by just a small defect."""
+    known = [(example.picture.path, example.side, Glance.at(example.picture)) for example in examples]
+    paths, sides, glances = zip(*known, *((j.verdict.path, j.side, j.verdict.glance) for j in judged), strict=True)
+    pairs = near_copies([glance.thumbnail for glance in glances], sides)
+    return {copy - len(examples): paths[first] for first, copy in pairs if sides[first] == sides[copy]}
 
 
 def _share(outcomes: Sequence[bool]) -> Share:

@@ -38,7 +38,7 @@ class Store:
         self._max_bytes, self._lock = max_bytes, threading.RLock()
         try:
             self._db = sqlite3.connect(file, timeout=30, check_same_thread=False)
-            if not self._value("SELECT count(*) FROM sqlite_schema"):
+            if not self._value("SELECT count(*) FROM sqlite_master"):
                 self._db.executescript(f"PRAGMA journal_mode = WAL; {_TABLES}")
         except sqlite3.Error as error:
             raise DataError(f"{file}: cannot be the station's store: {error}; choose another --store") from error

@@ -17,7 +17,7 @@ from filelock import FileLock
 from ccicl.inspection.storage import format_1
 from ccicl.inspection.storage.history import History, Version
 from ccicl_core.errors import DataError
-from ccicl_core.files import replacing
+from ccicl_core.files import LOCK_MODE, replacing
 from ccicl_core.formats import why_unreadable
 from ccicl_core.vision.encoders.cache import as_bytes, from_bytes
 from ccicl_core.vision.pictures import Embeddings
@@ -29,7 +29,7 @@ _DAMAGE = (sqlite3.DatabaseError, zipfile.BadZipFile, zlib.error, LookupError, V
 
 def editing(file: Path) -> FileLock:
     """Hold it from reading the file until after writing it. A thread may take it again."""
-    return FileLock(file.resolve().with_name(f".{file.resolve().name}.lock"), is_singleton=True)
+    return FileLock(file.resolve().with_name(f".{file.resolve().name}.lock"), mode=LOCK_MODE, is_singleton=True)
 
 
 def read_history(file: Path) -> History:
@@ -51,9 +51,9 @@ def read_history(file: Path) -> History:
     return history
 
 
-def write_history(history: History, file: Path) -> None:
-    """A kill or a power cut leaves the file as it was."""
-    if file.exists() and not format_1.is_one(file):
+def write_history(history: History, file: Path, *, anew: bool = False) -> None:
+    """A kill or a power cut leaves the file as it was. Written `anew`, it has no trace of what the history lacks."""
+    if file.exists() and not (anew or format_1.is_one(file)):
         with _opened(file) as database:
             return _add_missing(database, history, file)
     with replacing(file.resolve(), sync=True) as new, closing(sqlite3.connect(new.name)) as database:
@@ -88,7 +88,7 @@ def _opened(file: Path) -> Iterator[sqlite3.Connection]:
         if application == APPLICATION and found != FORMAT:
             raise DataError(f"{file}: this release reads formats 1 and {FORMAT}, not {found}; upgrade ccicl")
         # A stranger's file could hold views and triggers, which are code.
-        if database.execute("SELECT sql FROM sqlite_schema WHERE sql NOT NULL").fetchall() != [(_TABLE,)]:
+        if database.execute("SELECT sql FROM sqlite_master WHERE sql NOT NULL").fetchall() != [(_TABLE,)]:
             raise ValueError("it has other tables")
         yield database
 

@@ -14,7 +14,7 @@ from ccicl.inspection.storage import format_1
 from ccicl.inspection.storage.history import Entry, History
 from ccicl.inspection.storage.spool import Spool
 from ccicl_core.errors import DataError
-from ccicl_core.files import check_plain_file
+from ccicl_core.files import check_plain_file, discreet
 from ccicl_core.grouping import grouped, joined
 from ccicl_core.images import MAX_FILE_BYTES, decode
 from ccicl_core.parallel import for_each
@@ -36,7 +36,8 @@ def stored_example(digest: str, entry: Entry, history: History, settings: Settin
         image = decode(io.BytesIO(history.files[entry.mask or ""]()), f"the mask of {entry.path}").image.convert("L")
         return image.resize(entry.whole or image.size, Image.Resampling.BOX).crop(entry.crop)
 
-    picture = Picture(Path(entry.path), digest, entry.crop, frames, "", entry.whole, history.embeddings.get(digest, {}))
+    path, embeddings = history.sources.get(digest, Path(entry.path)), history.embeddings.get(digest, {})
+    picture = Picture(path, digest, entry.crop, frames, "", entry.whole, embeddings)
     return Example(picture, entry.side, entry.group, entry.kind, mask if entry.mask else None)
 
 
@@ -55,7 +56,9 @@ class Changes:
     settings: Settings
     before: Mapping[str, Entry]
     entries: dict[str, Entry | None] = field(default_factory=dict)  # by digest. None is a removal.
+    sources: dict[str, Path] = field(default_factory=dict)  # by digest
     warnings: list[str] = field(default_factory=list)
+    unreadable: list[str] = field(default_factory=list)
     spool: Spool = field(default_factory=Spool)
 
     def label(self, content: bytes, name: str, side: Side | None) -> None:
@@ -65,7 +68,7 @@ class Changes:
             self.entries = dict.fromkeys(self.entries)
 
     def add_files(self, files: LabelledFiles, masks: AnyPath | None = None) -> None:
-        """One of each set of copies. Those that cannot be read are left out, with a warning."""
+        """One of each set of copies. Those that cannot be read are left out."""
 
         def read(labelled: tuple[Side, Path]) -> tuple[str, Entry, str | None]:
             side, path = labelled
@@ -78,7 +81,7 @@ class Changes:
             [(side, path) for side in SIDES for path in files[side]], read, "Examples read"
         ):
             if isinstance(outcome, DataError):
-                self.warnings.append(f"{outcome}; left out of the examples")
+                self.unreadable.append(str(outcome))
                 continue
             digest, entry, known = outcome
             mask = marks.of(path, entry.whole) if marks and entry.whole else None
@@ -86,7 +89,7 @@ class Changes:
         for side in SIDES:
             if files[side] and not any(entry.side == side for _, entry, _ in found):
                 problem = f"{next(iter(files[side])).parent}: none of the --{side} examples can be used:"
-                raise DataError("\n  - ".join([problem, *abridged(self.warnings)]))
+                raise DataError("\n  - ".join([problem, *abridged(self.unreadable)]))
         ties = [(entry.group, digest) for digest, entry, _ in found]
         group = dict(zip((digest for _, digest in ties), joined(ties), strict=True))
         for (digest, first, known), *copies in grouped(found, lambda example: example[0]).values():
@@ -99,7 +102,9 @@ class Changes:
         if picture.warning:
             self.warnings.append(f"{picture.path}: {picture.warning}")
         group = group_of(picture.path, self.settings.group, self.warnings.append) or picture.digest
-        path, group, kind = map(printable, (str(picture.path), group, kind))
+        self.sources.setdefault(picture.digest, picture.path)
+        top = picture.path.absolute().parents[min(len(Path(kind).parts), len(picture.path.absolute().parents) - 1)]
+        path, group, kind = map(printable, (str(discreet(picture.path, top)), group, kind))
         entry = Entry(
             path=path,
             side=side,

@@ -1,6 +1,6 @@
 """A criterion's versions. Each records its settings, its threshold, and the examples that it changed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -18,7 +18,7 @@ from ccicl_core.vision.pictures import Box, Embeddings, Side
 class Entry(Frozen):
     """An example, without its pixels."""
 
-    path: str  # where it came from
+    path: str  # where it came from, with no more of the folders than `discreet` leaves
     side: Side
     group: str
     kind: str
@@ -53,6 +53,7 @@ class History:
     versions: tuple[Version, ...] = ()  # Their numbers count from 1.
     files: Mapping[str, Callable[[], bytes]] = field(default_factory=dict, repr=False)  # by hash. They stay on disk.
     embeddings: Mapping[str, dict[str, Embeddings]] = field(default_factory=dict, repr=False)  # by digest and name
+    sources: Mapping[str, Path] = field(default_factory=dict, repr=False)  # by digest: the paths as given, never saved
 
     def entries(self, number: int | None = None) -> dict[str, Entry]:
         """By default, those of the newest version."""
@@ -71,11 +72,21 @@ class History:
         version = Version(change=f"restored version {number}", settings=old.settings, calibration=old.calibration)
         return self.then(version, self.entries(number))
 
+    def without(self, digests: Collection[str]) -> Self:
+        """As if these had never been examples. The versions that had one lose their threshold, which is set again."""
+        versions = []
+        for number, version in enumerate(self.versions, 1):
+            changes: dict[str, object] = {"examples": {k: v for k, v in version.examples.items() if k not in digests}}
+            if self.entries(number).keys() & digests:
+                changes["calibration"] = Calibration(fingerprint="", threshold=version.calibration.threshold, notes=())
+            versions.append(version.model_copy(update=changes))
+        return replace(self, versions=tuple(versions))
+
     def onto(self, saved: Self, file: Path) -> Self:
         """What to save in the place of `saved`, so that no version is lost. Another fit becomes its next version."""
         if self.versions[: len(saved.versions)] == saved.versions:
             return self
-        if self.versions[0] == saved.versions[0]:
+        if self.versions[0].time == saved.versions[0].time:
             raise DataError(f"{file}: has changed since it was loaded, so it stays; load it again")
-        both = replace(saved, files={**self.files, **saved.files}, embeddings=self.embeddings)
+        both = replace(saved, files={**self.files, **saved.files}, embeddings=self.embeddings, sources=self.sources)
         return both.then(self.versions[-1], self.entries())

@@ -44,7 +44,7 @@ def _entries(log: AnswerLog, claimed: Container[tuple[Subject, str]]) -> Iterato
         if owners[answers] is answers:
             entry = Entry(
                 _named(answers.subject.name),
-                _named_data(manifest, answers.rows.control, _file_name(answers.rows.path)),
+                _named_data(manifest, answers.rows, _file_name(answers.rows.path)),
                 _variant(answers.rows),
                 answers=answers,
                 controls=[control for control, owner in owners.items() if owner is answers and control is not answers],
@@ -110,10 +110,11 @@ def _named(weights: str) -> Named:
     return Named(role=title, title=title, paper_name=short_names().get(title))
 
 
-def _named_data(manifest: Manifest | None, control: str | None = None, otherwise: str = "") -> Named:
+def _named_data(manifest: Manifest | None, rows: RowFile | None = None, otherwise: str = "") -> Named:
     name = manifest.spec.get("name", otherwise) if manifest else otherwise
-    title = f"{name}, {control}" if control else name
-    return Named(role=title, title=title, paper_name=None if control else paper_name_of(manifest))
+    marks = list(filter(None, [rows.control, rows.doubt and "edited"] if rows else []))
+    title = ", ".join([name, *marks])
+    return Named(role=title, title=title, paper_name=None if marks else paper_name_of(manifest))
 
 
 def _adapter(log: AnswerLog, subject: Subject) -> Adapter | None:

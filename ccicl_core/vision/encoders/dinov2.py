@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from ccicl_core.cache import file_hash, short_hash
-from ccicl_core.errors import DataError
+from ccicl_core.errors import DataError, EngineError
 from ccicl_core.vision.encoders.runtime import Node, compile_graph, ops
 from ccicl_core.vision.encoders.weights import HUB_NAME, find_weights
 from ccicl_core.vision.pictures import Floats
@@ -20,6 +20,7 @@ from ccicl_core.vision.pictures import Floats
 PATCH, TRAINED_GRID = 14, 37  # pixels; patches
 WIDTH, HEADS, DEPTH = 384, 6, 12
 _MEAN, _DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)
+_TEST_CARD = Image.radial_gradient("L").resize((3 * PATCH, 3 * PATCH)).convert("RGB")
 
 
 class Dinov2:
@@ -35,23 +36,24 @@ class Dinov2:
         except (safetensors.SafetensorError, KeyError, ValueError, TypeError, RuntimeError) as error:
             raise DataError(f"{file}: not the weights of {HUB_NAME}, or cut off; fetch it again") from error
         self._positions = lru_cache(8)(graph.positions)
-        self._thread, self._first, self._has_run = threading.local(), threading.Lock(), False
+        self._thread = threading.local()
+        self._expected = self._run(self._compiled.create_infer_request(), _TEST_CARD)
 
     def embed(self, image: Image.Image) -> Floats:
+        """OpenVINO once gave wrong features, so each thread must first give the right ones for a test card."""
+        if not hasattr(self._thread, "request"):
+            request = self._compiled.create_infer_request()
+            if not np.abs(self._run(request, _TEST_CARD) - self._expected).mean() <= 0.05 * self._expected.std():
+                raise EngineError("OpenVINO gave two results for one picture, so none is used; run this again")
+            self._thread.request = request
+        return self._run(self._thread.request, image)
+
+    def _run(self, request: Any, image: Image.Image) -> Floats:
         rows, columns = image.height // PATCH, image.width // PATCH
         pixels = (np.asarray(image, np.float32) / 255 - _MEAN) / _DEVIATION
         patches = pixels.reshape(rows, PATCH, columns, PATCH, 3).transpose(0, 2, 4, 1, 3)
-        inputs = [patches.reshape(1, rows * columns, -1), self._positions(rows, columns)]
-        # The first picture runs alone, as a precaution: one of two streams that start at once has given wrong features.
-        with self._first:
-            tokens, self._has_run = None if self._has_run else self._run(inputs), True
-        return (self._run(inputs) if tokens is None else tokens)[:, 1:].reshape(-1, rows, columns, WIDTH)
-
-    def _run(self, inputs: Sequence[Floats]) -> Floats:
-        if not hasattr(self._thread, "request"):
-            self._thread.request = self._compiled.create_infer_request()
-        tokens: Floats = self._thread.request.infer(inputs)[0]
-        return tokens
+        tokens: Floats = request.infer([patches.reshape(1, rows * columns, -1), self._positions(rows, columns)])[0]
+        return tokens[:, 1:].reshape(-1, rows, columns, WIDTH)
 
 
 _loaded, _loading = cache(Dinov2), threading.Lock()

@@ -114,7 +114,7 @@ def test_a_plan_finds_a_recipe_beside_itself_and_tests_it_in_its_shape_across_do
     plan = {"models": [{"model": "qwen25", "weights": "../weights"}], "data": data, "cross_domain": True}
     plan |= {"adapters": [{"recipe": "py:mine.py:explained"}], "image_size": 32, "episodes": 2}
     Path("plans/plan.yaml").write_text(json.dumps(plan))
-    flags = ["--engine", "vllm", "--no-controls", "--without", "nearest-shot"]
+    flags = ["--engine", "vllm", "--no-controls", "--without", "nearest-shot", "--trust-remote-code"]
     assert main(["reproduce", "plans/plan.yaml", *flags]) == 0
     assert sorted(map(sorted, shapes_asked(server).values())) == [[(1, False)], [(7, True)], [(7, True)]]
     Path("plans/mine.py").unlink()  # A report runs no recipe.

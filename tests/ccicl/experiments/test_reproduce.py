@@ -37,9 +37,9 @@ def reproduce(source, hosted, server, monkeypatch, capsys):
     simulated.serve(server)
     write_plan()
 
-    def run(*words):
+    def run(*words, agreed=("--yes",)):
         server.requests.clear()
-        status = main(["reproduce", *words, "--without", "nearest-shot"])
+        status = main(["reproduce", *words, *agreed, "--without", "nearest-shot"])
         return status, "".join(capsys.readouterr())
 
     return run
@@ -272,7 +272,7 @@ def test_a_plan_can_be_run_in_parts_and_keeps_its_cells_while_a_source_is_away(r
     reproduce("mine.yaml", "--without", "gemini")
     reproduce("mine.yaml", "--without", "gpt-4o")
     whole = cells()
-    assert [cell["subject"] for cell in whole] == ["gpt-4o", "gemini-2.5-pro"]
+    assert [cell["subject"] for cell in whole] == ["gpt-4o", "gemini-3.8-flash"]
     assert reproduce("mine.yaml", "--no-controls")[0] == 0
     assert cells() == whole
     assert reproduce("mine.yaml", "--swap", "parts=./typo")[0] == 1
@@ -326,3 +326,56 @@ def test_a_server_that_dies_or_refuses_an_adapter_is_started_again_for_the_other
     assert status == 1, said
     assert list(map(len, starts)) == [3, 2, 2], said
     assert ["error" in cell for cell in cells()] == [True, True, False, False, True, False]
+
+
+def test_nothing_is_uploaded_until_the_user_has_seen_what_and_agreed(reproduce, server):
+    status, said = reproduce("mine.yaml", "--max-cost", "10", agreed=())
+    assert (status, server.requests) == (1, [])
+    assert f"would send your pictures and OPENAI_API_KEY to {server.url}/openai: those of parts" in said
+    assert "about $0." in said
+    assert reproduce("mine.yaml")[0] == 0
+    assert reproduce("mine.yaml", agreed=())[0] == 0  # Nothing is left to send.
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"models": ["py:code.py:answer"]},
+        {"models": ["smolvlm"], "adapters": [{"recipe": "py:code.py:answer"}]},
+        {"models": [{"model": "smolvlm", "set": {"custom_register_path": "code.py"}}]},
+    ],
+)
+def test_a_plan_runs_no_code_without_the_users_word(reproduce, fields, flags):
+    Path("code.py").write_text("open('ran', 'w').close()\nanswer = lambda question: 'Yes'")
+    write_plan(**fields)
+    status, said = reproduce("mine.yaml", *flags)
+    assert (status, Path("ran").exists()) == (1, False)
+    assert "mine.yaml: would run Python code" in said
+
+
+def test_the_flag_lets_a_plan_run_its_code_and_so_does_naming_it_in_the_command(reproduce):
+    Path("code.py").write_text("answer = lambda question: 'Yes'")
+    write_plan(models=["gemini"])
+    assert reproduce("mine.yaml", "--swap", "gemini=py:code.py:answer", agreed=())[0] == 0
+    write_plan(models=["py:code.py:answer"])
+    assert reproduce("mine.yaml", agreed=["--trust-remote-code"])[0] == 0
+
+
+def test_a_dry_run_reads_the_source_and_a_failed_run_ends_with_the_cause(reproduce):
+    Path("parts.yaml").write_text(
+        "question: Is it bad?\ncategories:\n  nut: "
+        "{normal: [{name: good, test: 9}], minor: [{name: stain, test: 9}], severe: [{name: crack, test: 9}]}"
+    )
+    write_plan(episodes=None)
+    assert "0 training and 12 test episodes, of 0 and 27 wanted" in reproduce("mine.yaml", "--dry-run")[1]
+    Path("images/nut").rename("images/other")
+    said = reproduce("mine.yaml", "--dry-run")[1]
+    assert "Nothing is missing" not in said
+    assert "no episode can be built" in said
+    assert "because of: ./images: no episode can be built" in reproduce("mine.yaml")[1].rpartition("cells are whole")[2]
+
+
+def test_a_setting_that_swift_lacks_is_refused(reproduce):
+    write_plan(models=[{"model": "smolvlm", "set": {"lerning_rate": 1}}])
+    assert "did you mean learning_rate?" in reproduce("mine.yaml", "--dry-run")[1]

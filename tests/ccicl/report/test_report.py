@@ -284,7 +284,7 @@ def test_a_users_own_data_under_the_papers_name_gets_no_published_figure(ccicl, 
     monkeypatch.setattr("ccicl.cli.report.write_beside", lambda folder: None)
     Path("medical.yaml").write_text(source[0].read_text().replace("name: parts", "name: medical"))
     Path("own.yaml").write_text("{models: [gpt-4o], data: [{spec: medical.yaml, root: images}], image_size: 32}")
-    ccicl("reproduce", "own.yaml", "--without", "nearest-shot", "--no-controls")
+    ccicl("reproduce", "own.yaml", "--yes", "--without", "nearest-shot", "--no-controls")
     evaluate("openai", data=list(Path("runs/paper/data").iterdir()), out="runs/plain")
     tables = [as_markdown(score_table(study)) for study in read_runs([Path("runs")])]
     assert [("gpt-4o" in text, "paper" in text or "published" in text) for text in tables] == [(True, False)] * 2
@@ -319,3 +319,24 @@ def test_the_report_opens_with_an_episode_only_where_it_may_show_pictures(ccicl,
         shown.unlink()
     assert ccicl("report", "results")[0] == 0
     assert not picture.exists()
+
+
+def test_an_edited_file_stays_and_the_new_one_goes_beside_it(cwd):
+    write_files(cwd, {"tables/a.tex": [b"first"], "old.md": [b"first"]})
+    for name in ("tables/a.tex", "old.md"):
+        Path(name).write_text("mine")
+    for content in (b"second", b"third"):
+        assert write_files(cwd, {"tables/a.tex": [content]})["tables/a.tex"].read_bytes() == content
+    assert Path("tables/a.tex").read_text() == Path("old.md").read_text() == "mine"
+    assert sorted(path.name for path in Path("tables").iterdir()) == ["a-new.tex", "a.tex"]
+
+
+@pytest.mark.slow
+def test_edited_rows_are_not_reported_as_the_data_set_in_any_form(ccicl, built, server):
+    rows = built / "test.jsonl"
+    rows.write_text("".join(rows.read_text().splitlines(keepends=True)[:12]))
+    evaluate(server.url, data=rows)
+    assert ccicl("report", "results", "--no-pictures")[0] == 0
+    assert "On parts, edited, the best Overall" in Path("results/report/report.md").read_text()
+    for name in ("report.html", "tables/scores.tex", "tables/scores.csv"):
+        assert "parts, edited" in Path("results/report", name).read_text()

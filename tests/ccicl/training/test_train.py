@@ -220,3 +220,13 @@ def test_bad_input_is_refused_before_anything_is_installed_or_written(built, mon
     assert main(["train", "qwen25", "--data", "data/parts", *arguments]) == 1
     assert message in capsys.readouterr().err
     assert not Path("runs").exists()
+
+
+def test_a_dry_run_installs_nothing(built, monkeypatch, capsys):
+    monkeypatch.undo()
+    monkeypatch.setattr("ccicl_core.engines.environments.Environment.is_built", False)
+    monkeypatch.setattr("ccicl_core.engines.environments.Environment._uv", lambda *_: pytest.fail("it installs"))
+    assert main(["train", "smolvlm", "--data", str(built), "--dry-run"]) == 0
+    printed = capsys.readouterr()
+    assert "swift is not installed yet" in printed.err
+    assert "lora_rank: 4" in printed.out

@@ -49,10 +49,12 @@ def test_request_settings_are_sent_and_other_settings_do_not_reuse_the_answers(s
     assert len(server.requests) == 32
 
 
-def test_the_papers_hosted_models_are_named_as_retired_or_rerouted_also_from_the_log(evaluate):
-    assert "retired on 2027-01-14" in evaluate(*ROWS, endpoint="openai")[2]
-    assert "was rerouted" in evaluate(*ROWS, endpoint="gemini")[2]
-    assert "Its scores are not those of gemini-2.5-pro" in " ".join(evaluate(endpoint=None)[2].split())
+def test_a_retiring_model_is_named_also_from_the_log_and_a_rerouted_one_is_not_asked(server, evaluate):
+    assert "retired on 2027-01-14" in evaluate(*ROWS, "--model", "gpt-4o", endpoint="openai")[2]
+    assert "retired on 2027-01-14" in " ".join(evaluate(endpoint=None)[2].split())
+    status, _, messages = evaluate(*ROWS, "--model", "gemini-2.5-pro", endpoint="gemini")
+    assert (status, server.requests) == (1, [])
+    assert "gemini-3.8-flash reportedly answers under that name" in messages
 
 
 def test_the_days_of_retirement_are_those_in_openais_sdk():

@@ -31,7 +31,7 @@ def test_every_provider_gets_the_same_bytes_as_messages_with_its_own_fields_and_
         endpoint = name if name in HOSTED else server.url
         status, _, messages = evaluate("--data", ROWS, "--concurrency", 1, "--out", name, endpoint=endpoint)
         assert status == 0
-        assert ("Warning" in messages) == (name in HOSTED)  # The paper's two are retired.
+        assert ("Warning" in messages) == (name == "openai")  # gpt-4o is being retired.
         assert server.keys == {f"Bearer secret-of-{name}" if name in HOSTED else None}
         settings = {
             (one["temperature"], one.get("max_tokens") or one["max_completion_tokens"]) for one in server.requests
@@ -88,8 +88,8 @@ def test_a_reply_that_thinking_left_empty_is_unparsed_and_its_thinking_is_paid_f
 
 def test_a_rerouted_model_is_named_as_it_answers_and_beside_its_score(server, evaluate):
     server.respond = lambda body: providers.reply("gemini", body | {"model": "gemini-3.8-flash"}, "No")
-    messages = evaluate("--data", ROWS, endpoint="gemini")[2]
-    assert messages.count("gemini-2.5-pro was asked for, and the reply names gemini-3.8-flash") == 1
+    messages = evaluate("--data", ROWS, "--model", "gemini-3-pro", endpoint="gemini")[2]
+    assert messages.count("gemini-3-pro was asked for, and the reply names gemini-3.8-flash") == 1
     assert "Its replies name gemini-3.8-flash (32), which is not the model" in evaluate(endpoint=None)[2]
 
 

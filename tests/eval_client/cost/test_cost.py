@@ -6,7 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from eval_client.chat.endpoints import HOSTED
+from eval_client.cost.prices import Pricing
 from eval_client.cost.tokens import prompt_tokens
+from eval_client.log.retirements import retirement_of
 from eval_client.questions.row_file import load_rows
 from tests.support import providers
 from tests.support.providers import OPENAI_ROW_COST
@@ -126,3 +129,9 @@ def test_a_limit_needs_a_price_which_then_counts_for_earlier_answers_too(server,
     evaluate("--limit", 2)
     assert evaluate("--max-cost", 0.0105, "--price", 1, 0)[0] == 1
     assert len(server.requests) == 6
+
+
+@pytest.mark.parametrize("endpoint", list(HOSTED.values()), ids=list(HOSTED))
+def test_a_providers_default_model_is_not_being_retired_and_has_a_price(endpoint):
+    assert retirement_of(endpoint.default_model) is None
+    assert Pricing(endpoint, False, None).price(endpoint.default_model).of(1000, 0) > 0

@@ -172,7 +172,7 @@ def test_a_sample_is_scored_again_as_it_was_drawn(server, evaluate):
     assert evaluate("--details", "--limit", 5, endpoint=None)[1] == smaller
 
 
-def test_a_log_of_the_first_release_is_scored_and_resumed(server, evaluate):
+def test_a_log_of_the_first_release_is_scored_and_resumed_only_on_the_users_word(server, evaluate):
     identity = f'{server.url} None base {{"max_tokens": 32, "temperature": 0}}'
     LOG.parent.mkdir()
     with LOG.open("w") as log:
@@ -191,10 +191,10 @@ def test_a_log_of_the_first_release_is_scored_and_resumed(server, evaluate):
     assert status == 1
     assert result["overall"] == 100
     assert result["failed"] == 2
-    status, _, messages = evaluate()
-    assert status == 0
+    assert evaluate("--no-probe")[0] == 0
     assert len(server.requests) == 2
-    assert "have no probe" in messages
+    assert "have no probe" in evaluate()[2]
+    assert len(server.requests) == 32
     server.weights = RETRAINED
     assert evaluate()[0] == 0
     assert len(server.requests) == 32
