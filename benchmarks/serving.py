@@ -36,10 +36,8 @@ def findings(folder: Path) -> Iterator[Measurement]:
     training = ["-m", "ccicl", "train", "smolvlm", "--data", folder / "data", "--out", folder / "run"]
     run_python([*training, "--set", "max_steps=4", "--set", "learning_rate=1e-3"], {})
     rows, passes, out = load_rows(folder / "data"), folder / "passes", folder / "results"
-    command, images = (
-        _command(folder / "run" / "adapter", passes),
-        {image for q in rows.questions for image in q.images},
-    )
+    command = _command(folder / "run" / "adapter", passes)
+    images = {image for question in rows.questions for image in question.images}
     with serving(command, folder / "vllm.log"):
         _empty_caches(url := command.address.url, passes)
         ours = run_python(["-m", "eval_client", "--endpoint", url, "--data", rows.path, "--out", out], {}).seconds

@@ -50,14 +50,14 @@ def _one_run(firsts: Sequence[Result], everything: Sequence[Result], folder: Pat
 def _two_runs(firsts: Sequence[Result], seconds: Sequence[Result], texts: tuple[str, str]) -> list[Pair]:
     """One model is set against each of the other side's. Several on both sides are matched by name."""
     left, right = _models(firsts), _models(seconds)
-    names = [(one, other) for one in left for other in right if one == other or 1 in (len(left), len(right))]
+    names = [(old, new) for old in left for new in right if old == new or 1 in (len(left), len(right))]
     if not names:
         raise EvalError(f"{texts[0]} holds {', '.join(left)}, and {texts[1]} {', '.join(right)}; choose with RUN:MODEL")
     return _paired(names, firsts, seconds)
 
 
 def _paired(names: Sequence[tuple[str, str]], firsts: Sequence[Result], seconds: Sequence[Result]) -> list[Pair]:
-    sides = [(_of(firsts, one), _of(seconds, other)) for one, other in names]
+    sides = [(_of(firsts, old), _of(seconds, new)) for old, new in names]
     # Where nothing is shared, compare() says so of the first two.
     return [pair for left, right in sides for pair in _by_file(left, right)] or [(sides[0][0][0], sides[0][1][0])]
 

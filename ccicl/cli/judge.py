@@ -21,10 +21,8 @@ def run(options: argparse.Namespace) -> int:
     if not (verdicts := judgement.verdicts):
         say("error: no file could be judged, so nothing was written")
         return 1
-    rejects, reviews = (
-        sum(verdict.verdict == "reject" for verdict in verdicts),
-        sum(bool(verdict.review) for verdict in verdicts),
-    )
+    rejects = sum(verdict.verdict == "reject" for verdict in verdicts)
+    reviews = sum(bool(verdict.review) for verdict in verdicts)
     unjudged = f"; {len(judgement.unjudged):,} not judged" if judgement.unjudged else ""
     say(f"{rejects:,} reject, {len(verdicts) - rejects:,} OK; {reviews:,} of them for review{unjudged}")
     say(f"Verdicts:      {options.out}\nContact sheet: {sheet_of(options.out)}")

@@ -16,9 +16,8 @@ def base_identity(engine: str, model: Model, runner: Runner, log: AnswerLog) -> 
     typed = [engine, model.weights, model.swift["model_kwargs"], settings, dtype or model.swift["torch_dtype"]]
     weights = fingerprint(find_folder(model.weights))
     current, logged = json.dumps([*typed, weights]), [record.identity for record in reversed(log.evaluations)]
-    if current in logged:
-        return current
-    if not Path(model.weights).is_dir():  # Weights on the Hub have no fingerprint until they are downloaded.
+    # Weights on the Hub have no fingerprint until they are downloaded.
+    if current not in logged and not Path(model.weights).is_dir():
         for identity in logged:
             stored = json.loads(identity) if identity.startswith("[") and identity.endswith("]") else []
             if stored[:-1] == typed and None in (stored[-1], weights):

@@ -38,8 +38,8 @@ def caveats(entries: Sequence[Entry]) -> list[str]:
 def stand_ins_of(entries: Sequence[Entry]) -> list[str]:
     named = dict.fromkeys(named for entry in entries for named in (entry.model, entry.data) if named.stands_for)
     return [
-        f"{title} for {', '.join(str(named.stands_for) for named in nameds)}"
-        for title, nameds in grouped(named, lambda named: named.title).items()
+        f"{title} for {', '.join(str(named.stands_for) for named in alike)}"
+        for title, alike in grouped(named, lambda named: named.title).items()
     ]
 
 

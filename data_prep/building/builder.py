@@ -11,13 +11,6 @@ from data_prep.building.summary import print_summary
 from data_prep.building.writer import write_plan
 from data_prep.flag_values import (
     BENCHMARKS,
-    DEFAULT_SEED,
-    Control,
-    Criteria,
-    Prompt,
-    ShotMatch,
-    Shots,
-    TrainCriterion,
 )
 from data_prep.manifest import Manifest
 from data_prep.options import BuildOptions
@@ -28,47 +21,18 @@ def build(
     *,
     root: str | Path | None = None,
     out: str | Path,
-    seed: int = DEFAULT_SEED,
-    image_size: int | None = None,
-    episodes: int | None = None,
-    shot_match: ShotMatch = "same",
-    shots: Shots = 3,
-    criteria: Criteria = 2,
-    prompt: Prompt = "visual",
-    train_criterion: TrainCriterion | None = None,
-    crop: str | None = None,
     views: str | Path | None = None,
     clips: str | Path | None = None,
-    skip_unreadable: bool = False,
-    control: Control | None = None,
-    recipe: str = "mct",
-    turns: bool = False,
-    frames: int | None = None,
-    encoding: str | None = None,
+    **options: Any,
 ) -> dict[str, Any]:
     """Build rows from the source at `root`, as `python -m data_prep build` does, and return the manifest.
 
     `spec` is a built-in name or a YAML file. `solar` and `cells` need no `root`. The rest are the command's flags.
     Raises DataError on bad input; an earlier build in `out` is then as it was.
     """
-    options = BuildOptions.checked(
-        seed=seed,
-        image_size=image_size,
-        episodes=episodes,
-        shot_match=shot_match,
-        shots=shots,
-        criteria=criteria,
-        prompt=prompt,
-        train_criterion=train_criterion,
-        crop=crop,
-        skip_unreadable=skip_unreadable,
-        control=control,
-        recipe=recipe,
-        turns=turns,
-        frames=frames,
-        encoding=encoding,
-    )
-    manifest, plan = write_build(spec, SourcePaths(root, views, clips), out, options)
+    if unknown := options.keys() - (BuildOptions.model_fields.keys() - {"zoom"}):
+        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+    manifest, plan = write_build(spec, SourcePaths(root, views, clips), out, BuildOptions.checked(**options))
     if plan:
         print_summary(manifest, Path(out))
     return manifest.as_stored()

@@ -67,11 +67,7 @@ def _of_image(item: Item, rendering: Rendering) -> Facts:
     digest = file_hash(item.path)
     pixels = hashlib.sha256()
     for top in range(0, image.height, BAND):  # A copy of a phone's whole photo would take 600 MB.
-        pixels.update(
-            (
-                image.crop((0, top, image.width, min(top + BAND, image.height))) if image.height > BAND else image
-            ).tobytes()
-        )
+        pixels.update(image.crop((0, top, image.width, min(top + BAND, image.height))).tobytes())
     pixels.update(str(image.size).encode())
     content = pixels.hexdigest()[:32]
     if not decoded.levels:  # Otherwise its scale is not known until its whole set is read.

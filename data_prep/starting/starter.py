@@ -91,10 +91,8 @@ def write_spec(root: Path, out: Path | None, encoding: str | None = None) -> Non
 
 
 def next_steps(spec: Path, source: Path, encoding: str | None = None) -> str:
-    arguments, out = (
-        shlex.join([str(spec), "--root", str(source), *(["--encoding", encoding] if encoding else [])]),
-        shlex.quote(f"data/{spec.stem}"),
-    )
+    arguments = shlex.join([str(spec), "--root", str(source), *(["--encoding", encoding] if encoding else [])])
+    out = shlex.quote(f"data/{spec.stem}")
     return f"  python -m data_prep preview {arguments}\n  python -m data_prep build {arguments} --out {out}"
 
 

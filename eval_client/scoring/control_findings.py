@@ -50,9 +50,10 @@ def control_findings(results: Sequence[Result]) -> list[ControlFinding]:
     for model in dict.fromkeys(result.model for result in results):
         own = [result for result in results if result.model == model and result.outcomes]
         sets = [{None: plain, **group} for plain in own if not plain.control and (group := _controls_of(plain, own))]
-        taken = [result for some in sets for result in some.values()]
+        taken = [result for group in sets for result in group.values()]
         sets += [{"crossed": result} for result in own if result.control == "crossed" and result not in taken]
-        found += [ControlFinding(model, tuple(result.data for result in some.values()), *_weigh(some)) for some in sets]
+        for group in sets:
+            found.append(ControlFinding(model, tuple(result.data for result in group.values()), *_weigh(group)))
     return found
 
 

@@ -52,7 +52,7 @@ def stored_results(
     if not models and (earlier := [label for label in labels if label not in latest]):
         say(f"{out} also holds answers from earlier weights, settings or rows, under the names {', '.join(earlier)}.")
     results = []
-    for label, run in ((name, one) for name in dict.fromkeys(models or latest) for at, one in labelled if at == name):
+    for label, run in (pair for name in dict.fromkeys(models or latest) for pair in labelled if pair[0] == name):
         rows = sample(run.whole, limit, seed) if limit else run.rows
         results.append(replace(logged_result(log, run.subject, rows), model=label))
     return results
@@ -80,23 +80,23 @@ def _runs(log: AnswerLog, data: Sequence[Path]) -> dict[tuple[str, Path], list[L
     """For each model and file, the oldest first. A sample gives way to a larger one that holds it."""
     copy = functools.cache(functools.partial(logged_rows, log))
     recorded = [
-        LoggedRun(Subject(one.model, one.identity), whole, whole.only(one.episodes) if one.episodes else whole)
-        for one in log.evaluations
-        if not data or Path(one.data).resolve() in {path.resolve() for path in data}
-        if (whole := copy(one.rows, one.data))
+        LoggedRun(Subject(line.model, line.identity), whole, whole.only(line.episodes) if line.episodes else whole)
+        for line in log.evaluations
+        if not data or Path(line.data).resolve() in {path.resolve() for path in data}
+        if (whole := copy(line.rows, line.data))
     ]
     history: dict[tuple[str, Path], list[LoggedRun]] = defaultdict(list)
     for run in (*_unrecorded(log, data), *recorded):
         if any(log.get(run.subject, question) for question in run.rows.questions):
             earlier = history[run.subject.name, run.rows.path.resolve()]
-            kept = next((one for one in earlier if run.is_part_of(one) and not one.is_part_of(run)), run)
-            earlier[:] = [*(one for one in earlier if not one.is_part_of(kept)), kept]
+            kept = next((old for old in earlier if run.is_part_of(old) and not old.is_part_of(run)), run)
+            earlier[:] = [*(old for old in earlier if not old.is_part_of(kept)), kept]
     return history
 
 
 def _unrecorded(log: AnswerLog, data: Sequence[Path]) -> list[LoggedRun]:
     """An answers.jsonl by itself has no copy of the rows, so they are read from the files that it or the user names."""
-    known = {(Subject(one.model, one.identity), Path(one.data).resolve()) for one in log.evaluations}
+    known = {(Subject(line.model, line.identity), Path(line.data).resolve()) for line in log.evaluations}
     wanted = [(subject, path) for subject in log.counts for path in data] or [(s, Path(p)) for s, p in log.sources]
 
     @functools.cache

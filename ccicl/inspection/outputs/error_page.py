@@ -1,5 +1,6 @@
 """The page of `ccicl criterion test`: the error rates, their trade-off, and the mistakes as pictures."""
 
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -20,14 +21,8 @@ def check_error_page(page: Path) -> None:
 
 
 def write_error_page(page: Path, trial: Trial, criterion: Criterion) -> None:
-    wrong = sorted(
-        (labelled for labelled in trial.parts if labelled.is_wrong),
-        key=lambda labelled: labelled.verdict.certainty,
-        reverse=True,
-    )
-    scrap, escapes = (
-        [labelled.verdict for labelled in wrong if labelled.side == side][: MOST_SHOWN // 2] for side in SIDES
-    )
+    wrong = sorted((part.verdict for part in trial.parts if part.is_wrong), key=attrgetter("certainty"), reverse=True)
+    escapes, scrap = ([verdict for verdict in wrong if verdict.verdict == side][: MOST_SHOWN // 2] for side in SIDES)
     has_both = len({labelled.side for labelled in trial.parts}) == len(SIDES)
     chart = Chart("trade-off", "What another threshold would give", frozenset(), 4, lambda figure: _draw(figure, trial))
     write_page(
@@ -46,10 +41,7 @@ def write_error_page(page: Path, trial: Trial, criterion: Criterion) -> None:
 
 
 def _draw(figure: Figure, trial: Trial) -> None:
-    ok, rejects = (
-        np.sort([labelled.verdict.prediction.score for labelled in trial.parts if labelled.side == side])
-        for side in SIDES
-    )
+    ok, rejects = (np.sort([p.verdict.prediction.score for p in trial.parts if p.side == side]) for side in SIDES)
     cuts = np.unique([*ok, *rejects, np.inf])
     scrap, escapes = 100 - 100 * ok.searchsorted(cuts) / len(ok), 100 * rejects.searchsorted(cuts) / len(rejects)
     axes, rates = figure.subplots(), Rates.of(trial.parts)

@@ -39,9 +39,7 @@ def embed_in_tiles(encoder: Encoder, image: Image.Image, grid: Grid, shorten: Ca
     scaled = image.resize((grid[1] * encoder.patch, grid[0] * encoder.patch), Image.Resampling.LANCZOS)
 
     def embed(rows: slice, columns: slice) -> Floats:
-        left, top, right, bottom = (
-            encoder.patch * edge for edge in (columns.start, rows.start, columns.stop, rows.stop)
-        )
-        return shorten(encoder.embed(scaled.crop((left, top, right, bottom))))
+        box = encoder.patch * np.array([columns.start, rows.start, columns.stop, rows.stop])
+        return shorten(encoder.embed(scaled.crop(tuple(box))))
 
     return np.vstack([np.hstack([embed(*tile) for tile in row]) for row in tiles_of(grid)])

@@ -56,10 +56,8 @@ def read(file: Path, content: Any, places: Places) -> Iterator[Marked]:
     coco = shaped(content, TypeAdapter(_Coco), file, "COCO with annotations")
     if repeated := [name for name, count in Counter(image.id for image in coco.images).items() if count > 1]:
         raise DataError(f"{file}: two images have the id {repeated[0]}, so their boxes cannot be told apart")
-    names, found = (
-        {category.id: category.name for category in coco.categories},
-        {image.id: list[_Annotation]() for image in coco.images},
-    )
+    names = {category.id: category.name for category in coco.categories}
+    found = {image.id: list[_Annotation]() for image in coco.images}
     for number, annotation in enumerate(coco.annotations):
         if annotation.image_id not in found or annotation.category_id not in names:
             lacking = (
