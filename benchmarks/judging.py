@@ -18,7 +18,8 @@ from ccicl_core.engines.environments import TRAIN
 from ccicl_core.images import decode_file
 from ccicl_core.vision.encoders.dinov2 import PATCH, WIDTH
 from ccicl_core.vision.encoders.runtime import precision
-from ccicl_core.vision.methods.defect_match.features import LAYERS, Features
+from ccicl_core.vision.methods.defect_match.design import LAYERS
+from ccicl_core.vision.methods.defect_match.features import Features
 from ccicl_core.vision.pictures import Floats, Picture
 
 FEW, MANY, MOST = 20, 200, 2000  # examples, half of them rejects

@@ -3,11 +3,13 @@
 import argparse
 from pathlib import Path
 
-from benchmarks.defect_match.folders import folders, help_from_the_user, hidden
+from benchmarks.defect_match.folders import folders, help_from_the_user, hidden, without_rejects
 from benchmarks.defect_match.on_a_line import clips, promise
 from benchmarks.defect_match.rows import rows
 
-TABLES = {table.__name__: table for table in (folders, hidden, help_from_the_user, rows, promise, clips)}
+TABLES = {
+    table.__name__: table for table in (folders, without_rejects, hidden, help_from_the_user, rows, promise, clips)
+}
 
 
 def main() -> None:

@@ -46,6 +46,24 @@ def _line(product: Product, **flags: Any) -> list[float | None]:
     return [right, blind, *(share.percent for share in Rates.of(strict)), Rates.of(unknown).unreviewed_escapes.percent]
 
 
+def without_rejects(root: Path) -> Table:
+    """The means over all products, and over those that have tolerated kinds. Only severe and good parts are counted."""
+    rates: dict[str, list[Rates]] = {"good ones": [], "good and tolerated ones": []}
+    for product in (Product(root, name) for names in SETS.values() for name in names):
+        with product.held_out():
+            for title, kinds in zip(rates, dict.fromkeys([(GOOD,), (GOOD, *product.tolerated)]), strict=False):
+                outcomes = list[Labelled]()
+                for examples, rest in map(product.draw, range(DRAWS)):
+                    criterion = fitted([path for path in examples if path.parent.name in kinds], kinds)
+                    outcomes += judged(criterion, [path for path in rest if path.parent.name not in kinds[1:]])
+                rates[title].append(Rates.of(outcomes))
+    columns = {title: zip(*of_each, strict=True) for title, of_each in rates.items()}
+    means = {
+        title: [statistics.mean(share.percent for share in column) for column in columns[title]] for title in rates
+    }
+    return [["Examples", *RATES], *([title, *line] for title, line in means.items())]
+
+
 def help_from_the_user(root: Path) -> Table:
     """With masks of the examples' defects, and with a region to ignore."""
     fabric, ball_screw = Product(root, "products/fabric"), Product(root, "products/ball_screw")

@@ -8,9 +8,9 @@ from PIL import Image
 from scipy import ndimage
 
 from ccicl_core.images import padded
-from ccicl_core.vision.methods.defect_match.features import SIDE, Features
-from ccicl_core.vision.methods.defect_match.memory_bank import FINE_BLUR, FLOOR, match, top_mean
-from ccicl_core.vision.methods.defect_match.regions import EDGE, PEAK
+from ccicl_core.vision.methods.defect_match.design import EDGE, FINE_BLUR, FLOOR, PEAK, SIDE
+from ccicl_core.vision.methods.defect_match.features import Features
+from ccicl_core.vision.methods.defect_match.memory_bank import match, top_mean
 from ccicl_core.vision.pictures import Embeddings, Floats, Picture
 
 RelativeBox = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the side

@@ -1,5 +1,6 @@
 """Defect-match, on drawn plates and with the real DINOv2-small. Its accuracy on real parts is in benchmarks/."""
 
+import json
 import random
 import subprocess
 import sys
@@ -15,7 +16,7 @@ from scipy.special import softmax
 from ccicl_core.vision.encoders import runtime
 from ccicl_core.vision.encoders.tiling import TILE_PATCHES, grid_for, tiles_of
 from ccicl_core.vision.methods.defect_match import fit
-from ccicl_core.vision.methods.defect_match.calibration import VARIANTS, log_likelihood
+from ccicl_core.vision.methods.defect_match.calibration import DESIGN, VARIANTS, WEIGHTS, log_likelihood
 from ccicl_core.vision.methods.defect_match.kinds import Ridge
 from ccicl_core.vision.methods.defect_match.method import DefectMatch
 from ccicl_core.vision.pictures import SIDES, Example, Picture
@@ -134,10 +135,10 @@ def test_the_fit_lowers_the_loss_of_its_trials(monkeypatch):
     trials = fit.trials_of(product, "plates")
     fitted = fit.fit_weights({"plates": trials})
 
-    def loss(weights, has_few):
+    def loss(weights, regime):
         """On the queries, after each trial's examples have weighed the variants."""
         total = 0
-        for trial in (trial for trial in trials if trial.has_few == has_few):
+        for trial in (trial for trial in trials if trial.regime == regime):
             cases = list(zip(map(weights.chances, trial.evidence), trial.is_reject, trial.importance, strict=True))
             examples = (log_likelihood(chances, is_reject) for chances, is_reject, counts in cases if not counts)
             support = softmax(sum(examples, np.zeros(len(VARIANTS))))
@@ -145,8 +146,8 @@ def test_the_fit_lowers_the_loss_of_its_trials(monkeypatch):
                 total -= counts * np.log(1e-4 + abs((not is_reject) - (chances @ support).max()))
         return total
 
-    assert loss(fitted.many, has_few=False) < loss(fit.START, has_few=False)
-    assert loss(fitted.few, has_few=True) < loss(fit.START, has_few=True)
+    assert loss(fitted.many, "many") < loss(fit.START, "many")
+    assert loss(fitted.few, "few") < loss(fit.START, "few")
 
 
 @given(st.integers(1, 20_000), st.integers(1, 20_000), st.sampled_from([32, 448, 1792]))
@@ -179,3 +180,7 @@ def test_the_runtimes_telemetry_is_never_loaded():
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "openvino" in loaded
     assert "telemetry" not in loaded
+
+
+def test_the_shipped_weights_were_fitted_under_todays_design():
+    assert json.loads(WEIGHTS.read_text())["design"] == DESIGN

@@ -11,22 +11,22 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from ccicl_core.cache import short_hash
 from ccicl_core.formats import Frozen
+from ccicl_core.vision.methods.defect_match import design
 
 WEIGHTS = Path(__file__).with_name("weights.json")
 Numbers = NDArray[np.float64]
 # Each variant multiplies the weights of the level, the constant, the whole picture and the region.
 _SPREADS = np.random.default_rng(0).normal(size=(32, 4)) * (0.4, 0.4, 0.5, 0.5)
 VARIANTS = np.exp(np.vstack([_SPREADS, -_SPREADS]))
-# The highest of the cues' levels counts, less these. The fit's products lack no part, so it cannot set them.
-OFFSETS = np.array([0, 0.35, 0.45])
+DESIGN = short_hash(*(pair for pair in vars(design).items() if pair[0].isupper()))
 MISLABELLED = 0.02  # No one example may rule a variant out.
 
 
 class Evidence(NamedTuple):
     """By region, with a column for each weight of the same name. For fitting, there may be further axes in front."""
 
-    levels: Numbers  # above the clean examples'
     presence: Numbers
     kind: Numbers
     familiarity: Numbers
@@ -34,7 +34,7 @@ class Evidence(NamedTuple):
 
 
 class Weights(Frozen):
-    presence: dict[str, float]  # that the region is a defect. The first is that of the level.
+    presence: dict[str, float]  # that the region is a defect
     kind: dict[str, float]  # that it is more like the tolerated defects than like the rejected ones
     familiarity: dict[str, float]  # that it is like the tolerated ones at all
 
@@ -42,8 +42,7 @@ class Weights(Frozen):
         """By region and variant: that it is a defect, and of no tolerated kind."""
         weights = np.tile([*self.presence.values()], (len(VARIANTS), 1))
         weights[:, : VARIANTS.shape[1]] *= VARIANTS
-        level = (evidence.levels - OFFSETS).max(axis=-1, keepdims=True)
-        is_defect = expit(np.concatenate([level, evidence.presence], axis=-1) @ weights.T)
+        is_defect = expit(evidence.presence @ weights.T)
         has_tolerated, has_rejects = evidence.shown[..., :1], evidence.shown[..., 1:]
         is_nearer = np.where(has_rejects, expit(evidence.kind @ [*self.kind.values()]), 1)
         is_tolerated = has_tolerated * is_nearer * expit(evidence.familiarity @ [*self.familiarity.values()])
@@ -55,6 +54,7 @@ class Fit(Frozen):
 
     format: Literal[2] = 2
     fitted_on: tuple[str, ...]
+    design: str = DESIGN  # under which it was fitted
     many: Weights
     few: Weights
 

@@ -9,9 +9,9 @@ from ccicl_core.vision.encoders.cache import cached
 from ccicl_core.vision.encoders.dinov2 import dinov2
 from ccicl_core.vision.encoders.runtime import precision
 from ccicl_core.vision.encoders.tiling import embed_in_tiles, grid_for
+from ccicl_core.vision.methods.defect_match.design import LAYERS, SIDE
 from ccicl_core.vision.pictures import Embeddings, Floats, Picture
 
-SIDE, LAYERS = 448, (8, 10)
 PROJECTION = Path(__file__).with_name("projection.npz")
 
 

@@ -11,7 +11,8 @@ from scipy.linalg import eigh
 
 from ccicl_core.parallel import map_all
 from ccicl_core.vision.encoders.dinov2 import dinov2
-from ccicl_core.vision.methods.defect_match.features import LAYERS, SIDE, side_by_side
+from ccicl_core.vision.methods.defect_match.design import LAYERS, SIDE
+from ccicl_core.vision.methods.defect_match.features import side_by_side
 from ccicl_core.vision.pictures import Embeddings, Floats
 
 PICTURES, DIMENSIONS = 48, 192

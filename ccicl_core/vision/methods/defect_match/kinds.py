@@ -2,24 +2,28 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ccicl_core.vision.methods.defect_match.calibration import Evidence
+from ccicl_core.vision.methods.defect_match.calibration import Evidence, Numbers
+from ccicl_core.vision.methods.defect_match.design import (
+    CENTRING,
+    CLEAR,
+    ENOUGH_EXAMPLES,
+    EXPLAINED,
+    LONE_LEVELS,
+    MOST_RISE,
+    RIDGE,
+    SIZE_GAP,
+    UNLIKE,
+)
 from ccicl_core.vision.methods.defect_match.features import unit
 from ccicl_core.vision.methods.defect_match.regions import Suspect
 from ccicl_core.vision.pictures import Embeddings, Example, Floats
 
 SHORTLIST = 8  # examples of each side are compared patch by patch, so that more of them cost no more time
-CENTRING = 0.7  # So much of what the examples' defects share is taken from each descriptor.
-RIDGE = 0.4
-ENOUGH_EXAMPLES = 8  # Fewer cannot teach what a reject looks like beside an OK part.
-MOST_RISE = 1.0  # Defects that stand out further than this above the clean level move the threshold no more.
-UNLIKE, MOST_SAMPLED = 0.7, 30  # in residual ratio, against that of so many tolerated examples
-SIZE_GAP = 1.3  # The examples teach a size if every rejected defect is so many times as large as every tolerated one.
-LONE_LEVELS = (9.8, 8.2, 9.7)  # One example shows no variation, so those of typical parts stand in.
+MOST_SAMPLED = 30  # tolerated examples are compared with each other
 Chosen = NDArray[np.bool_]  # some of the examples
 
 
@@ -31,6 +35,11 @@ class Inspected:
     suspects: Sequence[Suspect]
     mean: Floats  # of its embeddings
     image_distance: float  # the broad level of what it has, or of what it lacks
+
+
+def joint_level(levels: Floats) -> Floats:
+    """Of the three cues, which are on the last axis. The fine one counts alone, and the others only with it."""
+    return np.asarray(np.maximum(levels[..., 0], levels.mean(axis=-1)))
 
 
 class Ridge:
@@ -51,7 +60,8 @@ class Kinds:
         self.examples, self._inspected = list(inspected), list(inspected.values())
         self._groups = np.array([example.group for example in inspected])
         self._is_reject = np.array([example.is_reject for example in inspected])
-        self._is_clean = np.isin(list(map(id, inspected)), list(map(id, clean)))
+        self._is_clean = np.array(list(map(set(clean).__contains__, inspected)))
+        self._sides = np.where(self._is_reject, 1, -1).astype(np.float32)
         worst = [picture.suspects[0] for picture in self._inspected]
         self._levels = np.array([np.max([s.levels for s in picture.suspects], axis=0) for picture in self._inspected])
         self._shares = np.array([suspect.share for suspect in worst])
@@ -64,12 +74,6 @@ class Kinds:
         self._is_tolerated = ~self._is_reject & ~self._is_clean
         rises = self._levels[self._is_tolerated, 0] - self.usual()[0]
         self.tolerated_rise = float(np.median(rises)) if len(rises) else 0.0
-        self._ratios_among_tolerated = {
-            place: self._least_ratio(
-                self._vectors[place], self._is_tolerated & (self._groups != self._groups[place]), worst[place]
-            )
-            for place in np.flatnonzero(self._is_tolerated)[:MOST_SAMPLED]
-        }
 
     def usual(self, without: str | None = None) -> Floats:
         """The clean examples' levels."""
@@ -81,51 +85,42 @@ class Kinds:
     def evidence(self, picture: Inspected, without: str | None) -> Evidence:
         kept = self._groups != without
         rejects, tolerated = kept & self._is_reject, kept & self._is_tolerated
-        sides, usual = np.where(self._is_reject, 1, -1).astype(np.float32), self.usual(without)
-        balanced = sides - (sides[kept].mean() if kept.any() else sides)
-        as_a_whole = unit(picture.mean - self._means.mean(axis=0)) @ self._wholes.direction(balanced, kept)
-        towards_reject = self._regions.direction(balanced, kept)
-        between_kinds = self._defects.direction(sides[~self._is_clean], kept[~self._is_clean])
-        defective = kept & ~self._is_clean
-        rise = float(np.clip(self._levels[defective, 0].mean() - usual[0], 0, MOST_RISE)) if defective.any() else 0.0
-        presence, tolerance = [], list[Sequence[Any]]()
-        if tolerated.any():
-            worst = self._centred(picture.suspects[0].descriptor)
-            shown_by = [self._least_ratio(worst, side, picture.embeddings) for side in (tolerated, rejects)]
+        presence, shown = self._presence(picture, without), np.array([tolerated.any(), rejects.any()], float)
+        if not tolerated.any():
+            return Evidence(presence, np.zeros((len(presence), 5)), np.zeros((len(presence), 5)), shown)
+        between_kinds = self._defects.direction(self._sides[~self._is_clean], kept[~self._is_clean])
+        worst = self._centred(picture.suspects[0].descriptor)
+        has_ok, has_reject = (self._least_ratio(worst, side, picture.embeddings) for side in (tolerated, rejects))
+        kind, familiarity = [], []
         for place, suspect in enumerate(picture.suspects):
-            vector = self._centred(suspect.descriptor)
-            learnt = np.array([as_a_whole, vector @ towards_reject]) * (len(self.examples) >= ENOUGH_EXAMPLES)
-            presence.append([1, *learnt, rise, not rejects.any()])
-            if not tolerated.any():
-                tolerance.append([0.0] * 9)
-                continue
-            ours, theirs = (self._least_ratio(vector, side, suspect) for side in (tolerated, rejects))
+            vector, size = self._centred(suspect.descriptor), self._size_margin(suspect, tolerated, rejects)
+            by_ok, by_reject = (self._least_ratio(vector, side, suspect) for side in (tolerated, rejects))
             cosine = np.einsum("eij,ij->e", self._descriptors[tolerated], suspect.descriptor).max() / 3
             odder = max(0, suspect.levels[0] - self._levels[tolerated, 0].max())
-            kind = [
-                -vector @ between_kinds,
-                theirs - ours,
-                (shown_by[1] - shown_by[0]) * (not place),
-                self._size_margin(suspect, tolerated, rejects),
-            ]
-            tolerance.append([*kind, 1, cosine, ours, odder, rejects.any()])
-        levels = np.array([suspect.levels for suspect in picture.suspects]) - usual
-        shown = np.array([tolerated.any(), rejects.any()], float)
-        table = np.array(tolerance, float)
-        return Evidence(levels, np.array(presence, float), table[:, :4], table[:, 4:], shown)
+            kind.append([1, -vector @ between_kinds, by_reject - by_ok, (has_reject - has_ok) * (not place), size])
+            familiarity.append([1, cosine, by_ok, odder, rejects.any()])
+        return Evidence(presence, np.array(kind, float), np.array(familiarity, float), shown)
 
-    def highest_ok_level(self, without: str | None) -> float:
-        levels = self._levels[~self._is_reject & (self._groups != without), 0] - self.usual(without)[0]
-        return float(levels.max(initial=0))
+    def _presence(self, picture: Inspected, without: str | None) -> Numbers:
+        kept, usual = self._groups != without, self.usual(without)
+        balanced = self._sides - (self._sides[kept].mean() if kept.any() else self._sides)
+        balanced *= len(self.examples) >= ENOUGH_EXAMPLES
+        whole = unit(picture.mean - self._means.mean(axis=0)) @ self._wholes.direction(balanced, kept)
+        towards_reject, no_rejects = self._regions.direction(balanced, kept), not (kept & self._is_reject).any()
+        # Tolerated defects alone do not say how faint a bad one may be.
+        rise = 0 if no_rejects else np.clip(self._levels[kept & ~self._is_clean, 0].mean() - usual[0], 0, MOST_RISE)
+        own = [(joint_level(s.levels - usual), self._centred(s.descriptor) @ towards_reject) for s in picture.suspects]
+        return np.array([[level, 1, whole, region, rise, no_rejects] for level, region in own], float)
 
-    def is_unlike_tolerated(self, suspect: Suspect, without: str | None) -> bool:
-        """Whether the tolerated examples explain each other's defects far better than they explain this clear one."""
-        tolerated = self._is_tolerated & (self._groups != without)
-        among = [ratio for place, ratio in self._ratios_among_tolerated.items() if tolerated[place]]
-        if len(among) < 2 or 2 * suspect.levels[0] < self._levels[tolerated, 0].mean() + self.usual(without)[0]:
-            return False
-        ours, theirs = self._least_ratio(self._centred(suspect.descriptor), tolerated, suspect), float(np.median(among))
-        return min(0, ours) > max(theirs + UNLIKE, theirs / 2)
+    def is_unlike_tolerated(self, evidence: Evidence, without: str | None) -> Chosen:
+        """By region: whether it is a clear defect, and less like the tolerated ones than they are like each other."""
+        tolerated = self._descriptors[self._is_tolerated & (self._groups != without)][:MOST_SAMPLED]
+        if len(tolerated) < 2:
+            return np.zeros(len(evidence.presence), bool)
+        among = np.sort(np.einsum("aij,bij->ab", tolerated, tolerated) / 3)[:, -2]  # The last is with itself.
+        is_clear = evidence.presence[:, 0] > max(CLEAR, self.tolerated_rise / 2)
+        cosine, residual_ratio = evidence.familiarity[:, 1:3].T
+        return np.asarray(is_clear & (cosine < np.median(among) - UNLIKE) & (residual_ratio > EXPLAINED))
 
     def closest(
         self, picture: Inspected, suspect: Suspect | None, is_reject: bool, without: str | None

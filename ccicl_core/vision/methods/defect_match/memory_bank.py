@@ -1,22 +1,28 @@
 """The patch embeddings of clean pictures, and how far another picture's are from them."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import chain, islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
 from ccicl_core.vision.encoders.tiling import tiles_of
+from ccicl_core.vision.methods.defect_match.design import (
+    FINE_BLUR,
+    FLOOR,
+    LAYOUT_BLUR,
+    LAYOUT_FLOOR,
+    MISSING_BLUR,
+    NEAREST,
+)
 from ccicl_core.vision.pictures import Embeddings, Floats
 
-NEAREST = 8  # A tile is compared with this many of the bank's, so more examples and more pixels cost no more for it.
-# Each is added to a squared distance, so that a copy of a picture is not infinitely near. Rounding makes about 20.
-FLOOR, LAYOUT_FLOOR = 50, 20
-FINE_BLUR, LAYOUT_BLUR, MISSING_BLUR = 0.5, 1.5, 1.0  # in patches
+REMEMBERED = 4096  # matches, of 13 kB each
 Cells = NDArray[np.bool_]  # some of a grid's patches
 
 
@@ -33,8 +39,28 @@ class Tile:
     @cached_property
     def layout(self) -> Embeddings:
         """Blurred, so that each embedding says what lies beside what."""
-        blurred = ndimage.gaussian_filter(self.embeddings.astype(np.float32), (LAYOUT_BLUR, LAYOUT_BLUR, 0))
-        return np.asarray(blurred[::2, ::2].round(), np.int8)
+        mixed = ndimage.gaussian_filter(self.embeddings.astype(np.float32), (LAYOUT_BLUR, LAYOUT_BLUR, 0))
+        return np.asarray(mixed[::2, ::2].round(), np.int8)
+
+    @cached_property
+    def _digest(self) -> bytes:
+        content = self.embeddings.tobytes(), b"" if self.usable is None else self.usable.tobytes()
+        return hashlib.sha1(b"".join([str(self.embeddings.shape).encode(), *content]), usedforsecurity=False).digest()
+
+    def match(self, other: "Tile") -> list[NDArray[Any]]:
+        """By patch: the distance to the other's nearest, and which that is. Then the layout and missing maps."""
+        if not (found := _remembered(self._digest, other._digest)):
+            forward, nearest, backward = match(self.embeddings, other.embeddings, other.usable)
+            layout = match(self.layout, other.layout)[0].reshape(self.layout.shape[:2]) + LAYOUT_FLOOR
+            missing = blurred(backward.reshape(other.embeddings.shape[:2]) + FLOOR, MISSING_BLUR)
+            found[:] = forward + FLOOR, nearest.astype(np.int32), layout, missing
+        return found
+
+
+@lru_cache(REMEMBERED)
+def _remembered(*digests: bytes) -> list[NDArray[Any]]:
+    """A place for a match. A fit needs most of them three times, and the fit after a correction needs them again."""
+    return []
 
 
 class Comparison(NamedTuple):
@@ -43,12 +69,19 @@ class Comparison(NamedTuple):
     fine: Floats  # from each patch to the nearest clean one
     layout: Floats  # the same for neighbourhoods, which shows what is misplaced
     missing: Floats  # from the patches of the most similar clean picture to this one's
-    nearest: Embeddings  # for each patch, the mean of the nearest one in each clean picture
+    nearest: NDArray[
+        np.intp
+    ]  # for each patch, the bank's nearest in each tile that it was compared with, the best first
 
 
 class MemoryBank:
     def __init__(self, tiles: Sequence[Tile]) -> None:
         self._tiles, self._means = tiles, np.array([tile.mean for tile in tiles])
+        self._starts = np.cumsum([0, *(len(flat(tile.embeddings)) for tile in tiles)])
+
+    @cached_property
+    def patches(self) -> Embeddings:
+        return np.concatenate([flat(tile.embeddings) for tile in self._tiles])
 
     def compare(self, embeddings: Embeddings, without: str | None, agreeing: int = 1) -> Comparison:
         """A patch counts as near only if `agreeing` of the bank's tiles have one like it."""
@@ -59,23 +92,15 @@ class MemoryBank:
         return Comparison(*(np.vstack([np.hstack([tile[part] for tile in row]) for row in rows]) for part in range(4)))
 
     def _compare(self, tile: Tile, without: str | None, agreeing: int) -> Comparison:
-        ranked = [
-            self._tiles[place] for place in np.linalg.norm(self._means - tile.mean, axis=1).argsort(kind="stable")
-        ]
-        others = list(islice((other for other in ranked if other.group != without), NEAREST)) or ranked[:1]
-        shape, fine, nearest, missing = tile.embeddings.shape[:2], [], [], []
-        for other in others:
-            forward, places, backward = match(tile.embeddings, other.embeddings, other.usable)
-            fine.append(forward + FLOOR)
-            nearest.append(flat(other.embeddings)[places])
-            missing.append(_blurred(backward.reshape(other.embeddings.shape[:2]) + FLOOR, MISSING_BLUR))
-        layout = match(tile.layout, np.concatenate([flat(other.layout) for other in others]))[0] + LAYOUT_FLOOR
-        fine_map = _blurred(np.sort(fine, axis=0)[:agreeing].mean(axis=0).reshape(shape), FINE_BLUR)
+        ranked = np.linalg.norm(self._means - tile.mean, axis=1).argsort(kind="stable").tolist()
+        chosen = list(islice((place for place in ranked if self._tiles[place].group != without), NEAREST)) or ranked[:1]
+        fine, nearest, layout, missing = zip(*(tile.match(self._tiles[place]) for place in chosen), strict=True)
+        shape, order = tile.embeddings.shape[:2], np.argsort(fine, axis=0)
         return Comparison(
-            np.log(fine_map),
-            _blurred(np.log(_resized(layout.reshape(tile.layout.shape[:2]), shape)), FINE_BLUR),
+            np.log(blurred(np.sort(fine, axis=0)[:agreeing].mean(axis=0).reshape(shape), FINE_BLUR)),
+            blurred(np.log(_resized(np.min(layout, axis=0), shape)), FINE_BLUR),
             np.log(_resized(min(missing, key=lambda distances: top_mean(distances, 10)), shape)),
-            np.asarray(np.mean(nearest, axis=0, dtype=np.float32), np.int8).reshape(tile.embeddings.shape),
+            np.take_along_axis(self._starts[chosen, None] + nearest, order, axis=0).T.reshape(*shape, -1),
         )
 
 
@@ -107,7 +132,7 @@ def top_mean(values: Floats, count: int) -> float:
     return float(np.sort(values, axis=None)[-count:].mean())
 
 
-def _blurred(values: Floats, patches: float) -> Floats:
+def blurred(values: Floats, patches: float) -> Floats:
     return np.asarray(ndimage.gaussian_filter(values, patches))
 
 

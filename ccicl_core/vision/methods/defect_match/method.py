@@ -12,22 +12,27 @@ from ccicl_core.cache import short_hash
 from ccicl_core.grouping import grouped
 from ccicl_core.parallel import map_all
 from ccicl_core.vision.encoders.tiling import grid_for
-from ccicl_core.vision.methods.defect_match.calibration import Fit
-from ccicl_core.vision.methods.defect_match.features import SIDE, Features
+from ccicl_core.vision.methods.defect_match.calibration import DESIGN, Fit
+from ccicl_core.vision.methods.defect_match.design import (
+    CLOSE_CALL,
+    CLOSE_CALL_WITHOUT_REJECTS,
+    CLOSER_SIDES,
+    SEEN,
+    SIDE,
+    UNSEEN,
+)
+from ccicl_core.vision.methods.defect_match.features import Features
 from ccicl_core.vision.methods.defect_match.inspector import Inspector
 from ccicl_core.vision.methods.protocol import Method, Prediction
 from ccicl_core.vision.pictures import Example, Picture
 
-VERSION = 2  # Raise it when a change in this folder's code may change a score.
-CLOSER_SIDES = (2 * SIDE, 4 * SIDE)
+VERSION = 3  # Raise it when a change in this folder's code may change a score.
 MOST_TRIED = 12  # examples of each side are encoded to try a closer look
-UNSEEN, SEEN = 0.75, 0.9  # AUROC of the examples' levels: below which it looks closer, and from which that has helped
 
 
 class DefectMatch(Method):
     reads_clips = needs_rejects = False
     finds_regions = True
-    close_call = (0.1, 0.7)  # An escape costs more than a second look.
 
     @cached_property
     def _features(self) -> Features:
@@ -39,7 +44,7 @@ class DefectMatch(Method):
 
     @cached_property
     def fingerprint(self) -> str:
-        return short_hash(VERSION, self._features.fingerprint, self.weights.model_dump_json())
+        return short_hash(VERSION, DESIGN, self._features.fingerprint, self.weights.model_dump_json())
 
     def fit(self, examples: Sequence[Example]) -> Self:
         examples = sorted(examples, key=lambda example: example.picture.digest)  # Their order must not matter.
@@ -50,6 +55,7 @@ class DefectMatch(Method):
             closer = (side for side in self._closer_sides(examples) if side > self._side)
             if side := next((side for side in closer if _auroc(self._inspector(sample, side)) >= SEEN), None):
                 self._side, self.inspector = side, self._inspector(examples, side)
+        self.close_call = CLOSE_CALL if any(e.is_reject for e in examples) else CLOSE_CALL_WITHOUT_REJECTS
         self.notes = list(self._notes(examples))
         return self
 
@@ -70,17 +76,12 @@ class DefectMatch(Method):
         """The least at which the usual marked defect fills half a patch."""
         shares = [np.asarray(example.mask()).astype(bool).mean() for example in examples if example.mask]
         needed = self._features.encoder.patch / math.sqrt(2 * max(statistics.median(shares or [1]), 1e-9))
-        return next(
-            (side for side in (SIDE, *self._closer_sides(examples)) if side >= needed),
-            max([SIDE, *self._closer_sides(examples)]),
-        )
+        sides = [SIDE, *self._closer_sides(examples)]
+        return next((side for side in sides if side >= needed), sides[-1])
 
     def _notes(self, examples: Sequence[Example]) -> Iterator[str]:
-        clean, (width, height), patch = (
-            len(self.inspector.clean),
-            examples[0].picture.size,
-            self._features.encoder.patch,
-        )
+        clean, patch = len(self.inspector.clean), self._features.encoder.patch
+        width, height = examples[0].picture.size
         if marked := sum(not example.is_reject for example in examples) - clean:
             yield f"Of the OK examples, {clean:,} seem clean, and {marked:,} may show a tolerated defect."
         rows, columns = grid_for((width, height), self._side, patch)

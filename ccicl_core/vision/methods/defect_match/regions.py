@@ -7,13 +7,11 @@ import numpy as np
 from PIL import Image
 from scipy import ndimage
 
+from ccicl_core.vision.methods.defect_match.design import EDGE, FLOOR, MOST_REGIONS, PEAK
 from ccicl_core.vision.methods.defect_match.features import unit
-from ccicl_core.vision.methods.defect_match.memory_bank import FLOOR, Cells, Comparison, match, top_mean
+from ccicl_core.vision.methods.defect_match.memory_bank import Cells, Comparison, match, top_mean
 from ccicl_core.vision.pictures import Box, Embeddings, Example, Floats
 
-MOST_REGIONS = 5
-PEAK = 3  # A level is the mean of so many patches, the worst.
-EDGE = 0.55  # A region ends this far up from the map's median to its own peak.
 MOST_PATCHES = 64  # of a region describe it
 _TOUCHING = np.ones((3, 3))
 
@@ -39,10 +37,23 @@ class Suspect:
         return float(np.log((self.weights @ match(self.patches, other)[0] + FLOOR) / self.distance))
 
 
-def find_suspects(
-    embeddings: Embeddings, compared: Comparison, cues: Floats, leading: int, centre: Floats, marked: Cells
-) -> list[Suspect]:
+@dataclass(frozen=True, eq=False)
+class AnomalyMap:
+    embeddings: Embeddings
+    compared: Comparison
+    cues: Floats  # by cue, row and column: the three maps of the comparison, with what the examples taught
+    bank: Embeddings  # the patches that the comparison names
+    centre: Floats  # their mean
+
+
+def find_suspects(anomaly_map: AnomalyMap, leading: int, marked: Cells) -> list[Suspect]:
     """The regions follow the cue `leading`, the oddest first. Cells that a user has marked make one region."""
+    embeddings, compared, cues, centre = (
+        anomaly_map.embeddings,
+        anomaly_map.compared,
+        anomaly_map.cues,
+        anomaly_map.centre,
+    )
     heights, whole = np.exp(cues[leading]), embeddings.mean(axis=(0, 1)) - centre
 
     def suspect(cells: Cells, around: Cells) -> Suspect:
@@ -58,7 +69,9 @@ def find_suspects(
             (columns.start / width, rows.start / height, columns.stop / width, rows.stop / height),
             float(cells.mean()),
             np.array([top_mean(cue[around], PEAK) for cue in cues]),
-            unit(np.stack([own - centre, own - weights @ compared.nearest[places], whole])),
+            unit(
+                np.stack([own - centre, own - weights @ anomaly_map.bank[compared.nearest[places]].mean(axis=1), whole])
+            ),
             embeddings[places],
             weights,
             float(weights @ np.exp(compared.fine[places])),
