@@ -103,14 +103,16 @@ def write_new(path: Path, content: bytes) -> None:
 
 
 @contextmanager
-def locked(file: Path, raises: type[CciclError] = DataError, what: Path | None = None) -> Iterator[None]:
+def locked(
+    file: Path, raises: type[CciclError] = DataError, what: Path | None = None, flag: str = "--out"
+) -> Iterator[None]:
     """Refuses at once if another run holds the lock on `what`, by default this file's folder."""
     file.parent.mkdir(parents=True, exist_ok=True)
     try:
         with FileLock(file, mode=LOCK_MODE, blocking=False):
             yield
     except Timeout as error:
-        raise raises(f"{what or file.parent}: another run is using it; wait, or choose another --out") from error
+        raise raises(f"{what or file.parent}: another run is using it; wait, or choose another {flag}") from error
 
 
 def as_csv(rows: Iterable[Iterable[object]]) -> str:

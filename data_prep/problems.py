@@ -37,7 +37,7 @@ class InputReport:
         parts += ["\n  - ".join(["Warnings:", *warnings])] if warnings else []
         if {*self.problems, *self.warnings} - {*problems, *warnings}:
             whole = cache_folder() / "last-report.txt"
-            whole.write_text("".join(f"{line}\n" for line in self.problems + self.warnings), errors="replace")
+            whole.write_text("".join(f"{line}\n" for line in self.problems + self.warnings), "utf-8", "replace")
             parts.append(f"The whole report is in {whole}")
         return DataError("\n".join(parts))
 

@@ -14,6 +14,7 @@ from ccicl_core.files import as_jsonl, read_jsonl, replacing, write_jsonl
 from ccicl_core.formats import known_format, why_unreadable
 
 FORMAT = 1
+_BINARY = getattr(os, "O_BINARY", 0)  # Windows would change the line breaks.
 
 
 class LogRecord(BaseModel):
@@ -64,7 +65,7 @@ class Journal(Generic[R]):
 
     def open(self) -> None:
         """Call this after reading to the end. It drops a torn last line."""
-        self._descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o666)
+        self._descriptor = os.open(self.path, os.O_WRONLY | os.O_APPEND | os.O_CREAT | _BINARY, 0o666)
         if os.fstat(self._descriptor).st_size > self._size:
             os.ftruncate(self._descriptor, self._size)
         if self._needs_newline:

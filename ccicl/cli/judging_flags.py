@@ -75,10 +75,11 @@ def station(parser: argparse.ArgumentParser) -> None:
     parser.description = "Judge pictures over HTTP, with a web page for the person at the line."
     add = parser.add_argument
     add("files", nargs="+", type=Path, metavar="FILE", help="criteria; each is served under its file's name")
+    add("--watch", action="append", default=[], type=Path, metavar="DIR", help="also judge what arrives in this folder")
     add("--port", type=int, default=8080, metavar="N", help="default: %(default)s")
     add("--host", default=LOOPBACK, metavar="H", help="default: %(default)s. Any other needs CCICL_STATION_KEY.")
     add("--store", type=Path, default=Path("station.db"), metavar="FILE", help="of verdicts; default: %(default)s")
-    add("--store-gb", type=float, default=10, metavar="GB", help="past this, the oldest go; default: %(default)s")
+    add("--store-gb", type=float, default=10, metavar="GB", help="past this, old pictures go; default: %(default)s")
     _other_endpoint(parser)
 
 

@@ -24,6 +24,7 @@ from ccicl_core.terminal import muted, printable
 from ccicl_core.vision.methods.protocol import Method, Prediction, Query
 from ccicl_core.vision.pictures import SIDES, Example, Picture, Side
 from data_prep.problems import abridged
+from data_prep.sources.annotations.marked import Outline
 from eval_client.api import AnyPath, Names, Paths, as_names
 from eval_client.cost.allowance import Allowance
 
@@ -90,10 +91,17 @@ class Criterion:
         return type(self)(new.history.without(digests), new._entries, self.settings, self.name)
 
     @muted()
-    def with_label(self, content: bytes, name: str, side: Side | None, why: str) -> Self:
-        """The same for one file's bytes. With no side, the picture ceases to be an example."""
-        (changes := Changes(self.settings, self._entries)).label(content, name, side)
-        return self._changed(changes, why)
+    def with_label(self, content: bytes, name: str, side: Side, defect: Outline | None, why: str, who: str) -> Self:
+        """The same for one file's bytes."""
+        (changes := Changes(self.settings, self._entries)).label(content, name, side, defect)
+        return self._changed(changes, why, who=who)
+
+    @muted()
+    def without_change(self, number: int, why: str, who: str) -> Self:
+        """The next version, in which the examples that this earlier one changed are as they were before it."""
+        before = self.history.entries(number - 1)
+        entries = {digest: before.get(digest) for digest in self.history.versions[number - 1].examples}
+        return self._changed(Changes(self.settings, self._entries, entries), why, who=who)
 
     @muted()
     def judge(self, image: AnyImage | Picture, name: AnyPath = IN_MEMORY) -> Verdict:
@@ -176,7 +184,9 @@ class Criterion:
             mistakes=tuple(verdict.digest for verdict in leave_one_out.mistakes_of(self.checked)),
         )
 
-    def _changed(self, changes: Changes, why: str, *, self_check: bool = False, log: Path | None = None) -> Self:
+    def _changed(
+        self, changes: Changes, why: str, *, who: str = "", self_check: bool = False, log: Path | None = None
+    ) -> Self:
         """If nothing differs, there is no new version."""
         entries = {digest: entry for digest, entry in {**self._entries, **changes.entries}.items() if entry}
         if entries == self._entries:
@@ -190,7 +200,9 @@ class Criterion:
         new._warnings = [*changes.warnings, *(f"{cause}; left out of the examples" for cause in changes.unreadable)]
         new.calibration = new._calibrated([], self_check=self_check, log=log)
         settings = history.versions[-1].settings if history.versions else self.settings  # with the file's own endpoint
-        new.history = history.then(Version(change=why, settings=settings, calibration=new.calibration), entries)
+        new.history = history.then(
+            Version(change=why, who=who, settings=settings, calibration=new.calibration), entries
+        )
         return new
 
     def _with_enough_examples(self, subject: str) -> Self:

@@ -53,7 +53,7 @@ class Masks:
             if abs(mask.width / mask.height * size[1] / size[0] - 1) > 0.02:
                 raise DataError(f"{file}: is {mask.width} x {mask.height} px, and its picture {size[0]} x {size[1]}")
         else:
-            mask = _drawn(yolo.outlines_of(file) if file else outlines, size)
+            mask = drawn(yolo.outlines_of(file) if file else outlines, size)
         return as_png(mask) if mask.getbbox() else None
 
 
@@ -64,7 +64,7 @@ def _file_for(example: Path, namesakes: Sequence[Path], top: Path) -> Path | Non
     return max(fitting, key=lambda file: len({*file.parts} & {*example.parts}), default=None)
 
 
-def _drawn(outlines: Sequence[Outline], size: tuple[int, int]) -> Image.Image:
+def drawn(outlines: Sequence[Outline], size: tuple[int, int]) -> Image.Image:
     draw = ImageDraw.Draw(mask := Image.new("1", size))
     for outline in outlines:
         across, down = size if outline.is_in_shares else (1, 1)

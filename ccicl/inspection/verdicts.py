@@ -91,5 +91,17 @@ class Verdict:
         return {name: getattr(self, name) for name in COLUMNS} | texts | {"regions": list(map(asdict, self.regions))}
 
 
+def unjudged_record(path: Path, cause: str, criterion: str) -> dict[str, Any]:
+    """With a verdict's columns. A part that was not seen must not pass."""
+    return dict.fromkeys(COLUMNS) | {
+        "path": str(path),
+        "verdict": "reject",
+        "score": 1.0,
+        "review": f"not judged: {cause.removeprefix(f'{path}: ')}",
+        "criterion": criterion,
+        "time": datetime.now().astimezone().isoformat("T", "milliseconds"),
+    }
+
+
 def _moved(box: Box, left: int, top: int) -> Box:
     return box[0] + left, box[1] + top, box[2] + left, box[3] + top

@@ -108,7 +108,7 @@ def write_rows(out: Path, files: Mapping[str, Iterable[object]], manifest: Manif
             with staged[name].open("wb") as file:
                 write_jsonl(file, lines)
         manifest = manifest.model_copy(update={"hashes": {name: file_hash(staged[name]) for name in files}})
-        staged[MANIFEST].write_text(f"{json.dumps(manifest.as_stored(), indent=2)}\n")
+        staged[MANIFEST].write_bytes(f"{json.dumps(manifest.as_stored(), indent=2)}\n".encode())
         refuse_foreign_files(out, ())  # One may have been edited during the build.
         with _uninterrupted():
             for name, path in staged.items():

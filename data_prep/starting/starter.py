@@ -132,8 +132,12 @@ def _with_two(classes: Mapping[str, Sequence[Item]]) -> str:
     if hinted[ok] is Tier.NORMAL and not any(
         Path(one).is_relative_to(other) for one, other in (folders, folders[::-1])
     ):
-        advice = advice.replace("DIR", "{}").format(*(shlex.quote(os.path.relpath(folder)) for folder in folders))
+        advice = advice.replace("DIR", "{}").format(*(shlex.quote(_from_here(Path(folder))) for folder in folders))
     return f"\n{advice}\nTo train, divide the rejects into a mild and a severe class, and run init again."
+
+
+def _from_here(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _by_subcategory(items: Sequence[Item]) -> dict[str, list[Item]]:

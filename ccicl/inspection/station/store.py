@@ -1,132 +1,135 @@
-"""The station's verdicts, with their pictures and people's marks, in one SQLite file."""
+"""The station's verdicts, with their pictures and what people said of single parts."""
 
+import hashlib
 import json
-import sqlite3
-import threading
-from collections.abc import Iterator, Sequence
-from datetime import date
+import os
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
-from ccicl_core.errors import DataError
-from ccicl_core.vision.pictures import Side
+from ccicl.inspection.station.database import Database
+from ccicl.inspection.station.errors import ConflictError, MissingError
+from ccicl.inspection.station.search import Mark, Search, Taught, is_waiting
 
-APPLICATION, FORMAT = int.from_bytes(b"ccic"), 1
-_TABLES = f"""
-BEGIN;
-CREATE TABLE pictures (picture TEXT PRIMARY KEY, content BLOB);
-CREATE TABLE verdicts (
-    id INTEGER PRIMARY KEY AUTOINCREMENT, picture TEXT, name TEXT, day TEXT, verdict TEXT, review TEXT, fields TEXT
-);
-CREATE TABLE marks (picture TEXT, name TEXT, mark TEXT, was TEXT, PRIMARY KEY (picture, name));
-CREATE INDEX by_picture ON verdicts (picture);
-CREATE INDEX by_day ON verdicts (day, name, verdict, review);
-CREATE INDEX for_review ON verdicts (picture, name) WHERE review != '';
-PRAGMA application_id = {APPLICATION};
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
-_MARKED = "SELECT id, picture, name, mark, fields FROM verdicts LEFT JOIN marks USING (picture, name)"
-_SERVED = "name IN (SELECT value FROM json_each(?))"
-_WAITING = f"""SELECT max(id) FROM verdicts LEFT JOIN marks USING (picture, name)
-    WHERE review != '' AND mark IS NULL AND {_SERVED} GROUP BY picture, name"""
-Stored = dict[str, Any]  # a verdict's fields, and its id, picture, criterion's name and mark
+Stored = dict[str, Any]  # a verdict's fields, with its id, picture, digest, criterion's name and mark
+_OLDEST_SPARE = """SELECT rowid FROM pictures WHERE picture != ? AND NOT EXISTS
+    (SELECT 1 FROM lookup WHERE picture = pictures.picture AND is_flagged = 1 AND mark IS NULL)
+    ORDER BY rowid LIMIT 1"""
+_SET_MARKS = "UPDATE lookup SET mark = ? WHERE id IN (SELECT value FROM json_each(?))"
 
 
-class Store:
+class Store(Database):
     def __init__(self, file: Path, max_bytes: float) -> None:
-        self._max_bytes, self._lock = max_bytes, threading.RLock()
-        try:
-            self._db = sqlite3.connect(file, timeout=30, check_same_thread=False)
-            if not self._value("SELECT count(*) FROM sqlite_master"):
-                self._db.executescript(f"PRAGMA journal_mode = WAL; {_TABLES}")
-        except sqlite3.Error as error:
-            raise DataError(f"{file}: cannot be the station's store: {error}; choose another --store") from error
-        if self._value("PRAGMA application_id") != APPLICATION:
-            raise DataError(f"{file}: is another program's database, so it stays; choose another --store")
-        if (found := self._value("PRAGMA user_version")) != FORMAT:
-            raise DataError(f"{file}: this release reads format {FORMAT}, not {found}; upgrade ccicl")
+        super().__init__(file)
+        self._max_bytes = max_bytes
 
-    def close(self) -> None:
-        with self._lock:
-            self._db.close()
+    def add(self, content: bytes, verdicts: Mapping[str, Stored], watched: tuple[Path, str] | None = None) -> list[int]:
+        """One part, by each criterion's name. Past the limit, the oldest pictures that wait for nobody make room."""
+        picture, numbers = hashlib.sha256(content).hexdigest()[:24], []
+        with self.writing() as db:
+            db.execute("REPLACE INTO pictures VALUES (?, ?)", (picture, content))
+            for name, fields in verdicts.items():
+                text = json.dumps(fields, ensure_ascii=False)
+                values = picture, name, fields["time"][:10], fields["verdict"], fields["review"], text
+                numbers.append(
+                    db.execute("INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0
+                )
+            if watched:
+                db.execute("REPLACE INTO watched VALUES (?, ?)", (os.fsencode(watched[0]), watched[1]))
+            freed = 0  # Twice what came in, so that a lower limit is reached without one verdict waiting for it.
+            while self.is_full and freed <= 2 * len(content) and (oldest := self.value(_OLDEST_SPARE, picture)):
+                freed += 4096 + self.value("SELECT length(content) FROM pictures WHERE rowid = ?", oldest)
+                db.execute("DELETE FROM pictures WHERE rowid = ?", (oldest,))
+        return numbers
 
-    def add(self, picture: str, content: bytes, name: str, fields: dict[str, Any]) -> Stored:
-        """It is on the disk when this returns. Past the size limit, the oldest verdicts make room."""
-        with self._lock, self._db:
-            self._db.execute("INSERT OR IGNORE INTO pictures VALUES (?, ?)", (picture, content))
-            values = picture, name, fields["time"][:10], fields["verdict"], fields["review"], json.dumps(fields)
-            number = self._db.execute("INSERT INTO verdicts VALUES (NULL, ?, ?, ?, ?, ?, ?)", values).lastrowid
-            while self._size() > self._max_bytes and (oldest := self._value("SELECT min(id) FROM verdicts")) != number:
-                self._forget(oldest)
-            return self._verdicts("id = ?", number)[0]
+    @property
+    def is_full(self) -> bool:
+        pages, free, size = (self.value(f"PRAGMA {name}") for name in ("page_count", "freelist_count", "page_size"))
+        return bool((pages - free) * size > self._max_bytes)
 
-    def content(self, picture: str) -> bytes | None:
-        found: bytes | None = self._value("SELECT content FROM pictures WHERE picture = ?", picture)
-        return found
+    def watched(self) -> dict[Path, str]:
+        return {Path(os.fsdecode(path)): signature for path, signature in self.rows("SELECT * FROM watched")}
 
-    def of_picture(self, picture: str) -> dict[str, Stored]:
-        """The newest under each criterion."""
-        return {verdict["name"]: verdict for verdict in self._verdicts("picture = ? ORDER BY id", picture)}
+    def content(self, picture: str) -> bytes:
+        if not (found := self.value("SELECT content FROM pictures WHERE picture = ?", picture)):
+            raise MissingError("the store has no such picture, or no longer")
+        return bytes(found)
 
-    def recent(self, names: Sequence[str], count: int) -> list[str]:
-        """Pictures, the newest first."""
-        query = f"SELECT picture FROM verdicts WHERE {_SERVED} ORDER BY id DESC LIMIT ?"
-        return list(dict.fromkeys(picture for (picture,) in self._all(query, json.dumps(names), count * len(names))))[
-            :count
-        ]
+    def get(self, number: int, taught: Taught) -> Stored:
+        return self._one(taught, "id = ?", number)
 
-    def waiting(self, names: Sequence[str], count: int) -> tuple[list[Stored], int]:
-        """The oldest of those that wait for review, and how many do."""
-        oldest = self._verdicts(f"id IN ({_WAITING}) ORDER BY id LIMIT ?", json.dumps(names), count)
-        return oldest, self._value(f"SELECT count(*) FROM ({_WAITING})", json.dumps(names))
+    def of_picture(self, picture: str, name: str, taught: Taught) -> Stored:
+        return self._one(taught, "picture = ? AND name = ? ORDER BY id DESC LIMIT 1", picture, name)
+
+    def find(self, search: Search, taught: Taught, *, oldest_first: bool = False, after: int = 0) -> list[Stored]:
+        sql, values = search.as_sql(taught)
+        order = f"ORDER BY id {'' if oldest_first else 'DESC'} LIMIT ?"
+        return self._verdicts(taught, f"{sql} AND id > ? {order}", *values, after, search.limit)
+
+    def waiting(self, taught: Taught, reason: str | None = None) -> list[int]:
+        sql, *values = is_waiting(taught)
+        alike = " AND (SELECT review FROM verdicts WHERE id = lookup.id) = ?" if reason else ""
+        query = f"SELECT id FROM lookup INDEXED BY unmarked WHERE {sql}{alike}"
+        return sorted(number for (number,) in self.rows(query, *values, *filter(None, [reason])))
 
     def counts_today(self, name: str) -> dict[str, int]:
         query = """SELECT total(verdict = 'ok'), total(verdict = 'reject'), total(review != '')
             FROM verdicts WHERE day = ? AND name = ?"""
-        (counts,) = self._all(query, date.today().isoformat(), name)
+        (counts,) = self.rows(query, date.today().isoformat(), name)
         return dict(zip(("ok", "reject", "review"), map(int, counts), strict=True))
 
-    def pages(self) -> Iterator[list[Stored]]:
-        """All verdicts, a thousand at a time."""
-        last = 0
-        while page := self._verdicts("id > ? ORDER BY id LIMIT 1000", last):
-            yield page
-            last = page[-1]["id"]
+    def review_of(self, number: int) -> dict[str, int]:
+        """The one that marked this verdict: its number, and how many parts it marked."""
+        query = """SELECT reviews.id, json_array_length(verdicts) FROM reviews, json_each(verdicts)
+            WHERE undone IS NULL AND value = ? ORDER BY reviews.id DESC LIMIT 1"""
+        return dict(zip(("review", "parts"), self.rows(query, number)[0], strict=True))
 
-    def mark(self, picture: str, name: str, mark: Side, was: Side | None) -> None:
-        """`was` is its label as an example before, if it was one."""
-        with self._lock, self._db:
-            self._db.execute("INSERT INTO marks VALUES (?, ?, ?, ?)", (picture, name, mark, was))
+    def mark(self, numbers: Sequence[int], mark: Mark, who: str) -> None:
+        with self.writing() as db:
+            query = "SELECT mark FROM lookup WHERE id IN (SELECT value FROM json_each(?)) AND mark NOT NULL"
+            if earlier := self.value(query, listed := json.dumps(numbers)):
+                raise ConflictError(f"someone has marked this part {earlier}; undo that first")
+            db.execute(_SET_MARKS, (mark, listed))
+            values = datetime.now().astimezone().isoformat("T", "seconds"), who, mark, listed
+            db.execute("INSERT INTO reviews VALUES (NULL, ?, ?, ?, ?, NULL)", values)
 
-    def label_before_mark(self, picture: str, name: str) -> Side | None:
-        found: Side | None = self._value("SELECT was FROM marks WHERE picture = ? AND name = ?", picture, name)
+    def unmark(self, review: int, who: str) -> None:
+        with self.writing() as db:
+            if not (listed := self.value("SELECT verdicts FROM reviews WHERE id = ? AND undone IS NULL", review)):
+                raise MissingError("this correction is undone already")
+            db.execute(_SET_MARKS, (None, listed))
+            undone = f"by {who}, {datetime.now():%Y-%m-%d %H:%M}"
+            db.execute("UPDATE reviews SET undone = ? WHERE id = ?", (undone, review))
+
+    def reviews(self, count: int) -> list[dict[str, Any]]:
+        """The newest first, each with its first verdict."""
+        names = "review", "time", "who", "mark", "undone", "parts", "id", "name", "path", "verdict"
+        query = """SELECT reviews.id, time, who, reviews.mark, undone, json_array_length(verdicts), lookup.id, name,
+            path, verdict FROM reviews JOIN lookup ON lookup.id = json_extract(verdicts, '$[0]')
+            ORDER BY 1 DESC LIMIT ?"""
+        return [dict(zip(names, row, strict=True)) for row in self.rows(query, count)]
+
+    def digest_of(self, picture: str, name: str) -> str | None:
+        found: str | None = self.value("SELECT digest FROM lookup WHERE picture = ? AND name = ?", picture, name)
         return found
 
-    def unmark(self, picture: str, name: str) -> None:
-        with self._lock, self._db:
-            self._db.execute("DELETE FROM marks WHERE picture = ? AND name = ?", (picture, name))
+    def set_digest(self, picture: str, name: str, digest: str) -> None:
+        """Format 1 did not keep the digests of the pixels, by which a verdict is known to have been taught."""
+        with self.writing() as db:
+            db.execute("UPDATE lookup SET digest = ? WHERE picture = ? AND name = ?", (digest, picture, name))
 
-    def _forget(self, number: int) -> None:
-        picture = self._value("SELECT picture FROM verdicts WHERE id = ?", number)
-        self._db.execute("DELETE FROM verdicts WHERE id = ?", (number,))
-        if not self._value("SELECT count(*) FROM verdicts WHERE picture = ?", picture):
-            self._db.execute("DELETE FROM pictures WHERE picture = ?", (picture,))
-            self._db.execute("DELETE FROM marks WHERE picture = ?", (picture,))
+    def _one(self, taught: Taught, where: str, *values: object) -> Stored:
+        if not (found := self._verdicts(taught, where, *values)):
+            raise MissingError("the store has no such verdict")
+        return found[0]
 
-    def _size(self) -> int:
-        pages, free, size = (self._value(f"PRAGMA {name}") for name in ("page_count", "freelist_count", "page_size"))
-        return int((pages - free) * size)
-
-    def _verdicts(self, where: str, *values: object) -> list[Stored]:
+    def _verdicts(self, taught: Taught, where: str, *values: object) -> list[Stored]:
+        query = f"""SELECT id, picture, name, digest, mark, (SELECT fields FROM verdicts WHERE id = lookup.id),
+            EXISTS (SELECT 1 FROM pictures WHERE picture = lookup.picture) FROM lookup WHERE {where}"""
         return [
-            {**json.loads(fields), "id": number, "picture": picture, "name": name, "mark": mark}
-            for number, picture, name, mark, fields in self._all(f"{_MARKED} WHERE {where}", *values)
+            {"fields": {}, "regions": [], **json.loads(fields)}
+            | {"id": number, "picture": picture, "has_picture": bool(is_kept), "name": name, "digest": digest}
+            | {"mark": mark or taught.get(name, {}).get(digest), "is_taught": digest in taught.get(name, {})}
+            for number, picture, name, digest, mark, fields, is_kept in self.rows(query, *values)
         ]
-
-    def _all(self, query: str, *values: object) -> list[Any]:
-        with self._lock:
-            return self._db.execute(query, values).fetchall()
-
-    def _value(self, query: str, *values: object) -> Any:
-        return next((row[0] for row in self._all(query, *values)), None)

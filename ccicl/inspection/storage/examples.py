@@ -8,7 +8,7 @@ from pathlib import Path
 from PIL import Image
 
 from ccicl.inspection.intake import LabelledFiles
-from ccicl.inspection.masks import Masks
+from ccicl.inspection.masks import Masks, as_png, drawn
 from ccicl.inspection.settings import Settings
 from ccicl.inspection.storage import format_1
 from ccicl.inspection.storage.history import Entry, History
@@ -21,6 +21,7 @@ from ccicl_core.parallel import for_each
 from ccicl_core.terminal import printable
 from ccicl_core.vision.pictures import SIDES, Example, Picture, Side
 from data_prep.problems import abridged
+from data_prep.sources.annotations.marked import Outline
 from data_prep.sources.checks import group_of
 from eval_client.api import AnyPath
 
@@ -61,11 +62,11 @@ class Changes:
     unreadable: list[str] = field(default_factory=list)
     spool: Spool = field(default_factory=Spool)
 
-    def label(self, content: bytes, name: str, side: Side | None) -> None:
-        """With no side, the picture ceases to be an example."""
-        self._put(*self._read(self.settings.intake.read(content, name), content, side or "ok", ""))
-        if not side:
-            self.entries = dict.fromkeys(self.entries)
+    def label(self, content: bytes, name: str, side: Side, defect: Outline | None) -> None:
+        picture = self.settings.intake.read(content, name)
+        digest, entry, known = self._read(picture, content, side, "")
+        mask = defect and self.spool.keep(as_png(drawn([defect], picture.whole or picture.size)))
+        self._put(digest, entry.model_copy(update={"mask": mask}), known)
 
     def add_files(self, files: LabelledFiles, masks: AnyPath | None = None) -> None:
         """One of each set of copies. Those that cannot be read are left out."""

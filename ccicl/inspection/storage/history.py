@@ -43,6 +43,7 @@ class Calibration(Frozen):
 class Version(Frozen):
     time: datetime = Field(default_factory=lambda: datetime.now().astimezone())
     change: str
+    who: str = ""  # made it, at a station
     settings: Settings
     calibration: Calibration
     examples: dict[str, Entry | None] = {}  # by digest: those that differ from the version before. None is a removal.

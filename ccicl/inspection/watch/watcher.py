@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import jsonlines
 
@@ -16,7 +15,7 @@ from ccicl.inspection.criterion import Criterion
 from ccicl.inspection.outputs.sort_folders import SortFolders
 from ccicl.inspection.outputs.table import FORMATS, as_table, check_out, is_jsonl
 from ccicl.inspection.outputs.table_file import locked_table, watch_record
-from ccicl.inspection.verdicts import COLUMNS
+from ccicl.inspection.verdicts import unjudged_record
 from ccicl.inspection.watch.arrivals import arrivals, signature
 from ccicl_core.cache import state_of
 from ccicl_core.errors import FAILURES, DataError
@@ -47,7 +46,7 @@ def watch(
             verdicts = [verdict for verdict in verdicts if signature(verdict.path) in (arrived[verdict.path], "")]
             lines = {verdict.path: verdict.as_json() for verdict in verdicts}
             lines |= {
-                path: _unjudged(path, cause, criterion)
+                path: unjudged_record(path, cause, criterion.title)
                 for path, cause in unjudged.items()
                 if signature(path) in (arrived[path], "")
             }
@@ -71,18 +70,6 @@ def _reloaded(prepare: Callable[[], Criterion], before: Criterion) -> Criterion:
         say(f"Warning: {error}. Going on with {before.title}.")
         return before
     return criterion
-
-
-def _unjudged(path: Path, cause: str, criterion: Criterion) -> dict[str, Any]:
-    """A part that was not seen must not pass."""
-    return dict.fromkeys(COLUMNS) | {
-        "path": str(path),
-        "verdict": "reject",
-        "score": 1.0,
-        "review": f"not judged: {cause.removeprefix(f'{path}: ')}",
-        "criterion": criterion.title,
-        "time": datetime.now().astimezone().isoformat("T", "milliseconds"),
-    }
 
 
 def _append(file: Path, content: bytes) -> None:

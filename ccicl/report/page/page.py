@@ -49,7 +49,7 @@ def render_page(contents: Contents, *, pictures: bool = True) -> str:
         ROOM - blocks.size - sum(len(chart.svg) * 4 // 3 for section in contents.sections for chart in section.charts)
     )
     thumbnails = gallery.encode(room) if pictures else None
-    script = (HERE / "page.js").read_text()
+    script = (HERE / "page.js").read_text("utf-8")
     page = html_template(HERE / "page.html").render(
         contents=contents,
         task=TASK,
@@ -58,7 +58,7 @@ def render_page(contents: Contents, *, pictures: bool = True) -> str:
         blocks=blocks,
         thumbnails=thumbnails,
         mistakes=MISTAKES,
-        style=(HERE / "page.css").read_text(),
+        style=(HERE / "page.css").read_text("utf-8"),
         script=script,
         script_digest=hashlib.sha256(script.encode()).digest(),
         version=version("ccicl"),

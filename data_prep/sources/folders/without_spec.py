@@ -19,7 +19,7 @@ def tree_items(root: Path, report: InputReport) -> list[Item]:
         item
         for folder in _categories(root, LEVELS)
         for item in _category_items(
-            folder, root.resolve().name if folder == root else str(folder.relative_to(root)), report
+            folder, root.resolve().name if folder == root else folder.relative_to(root).as_posix(), report
         )
     ]
 

@@ -1,3 +1,5 @@
+import csv
+import io
 import re
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -5,7 +7,10 @@ from pathlib import Path
 import httpx2
 import pytest
 
+from ccicl.inspection.storage.criterion_file import read_history
 from tests.ccicl.inspection.conftest import running, said, until
+
+STAIN, CRACK = "new/stain/stain3.png", "new/crack/crack3.png"
 
 
 @contextmanager
@@ -30,5 +35,17 @@ def station(criteria):
         yield client
 
 
-def send(client, path, to="/v1/criteria/strict/judge", **options):
-    return client.post(to, content=Path(path).read_bytes(), params={"path": path}, **options)
+def send(client, path, to="/v1/criteria/strict/judge", headers=None, **fields):
+    return client.post(to, content=Path(path).read_bytes(), params={"path": path, **fields}, headers=headers)
+
+
+def stored(client, **filters):
+    return list(csv.DictReader(io.StringIO(client.get("/v1/verdicts.csv", params=filters).text)))
+
+
+def marks(client):
+    return [row["mark"] for row in stored(client)]
+
+
+def examples(field=lambda entry: entry.side):
+    return {one.path: field(one) for one in read_history(Path("strict.criterion")).entries().values()}

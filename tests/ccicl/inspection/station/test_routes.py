@@ -1,9 +1,9 @@
 """`ccicl station` over HTTP."""
 
-import csv
-import io
+import shutil
 import socket
 import sqlite3
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -12,27 +12,17 @@ import pytest
 
 from ccicl import Criterion
 from ccicl.__main__ import main
-from ccicl.inspection.station.store import Store
 from ccicl.inspection.station.uploads import MAX_BYTES, MAX_QUEUED
-from ccicl.inspection.storage.criterion_file import read_history
 from tests.ccicl.inspection.conftest import said, until
-from tests.ccicl.inspection.station.conftest import send, serving
+from tests.ccicl.inspection.station.conftest import CRACK, STAIN, examples, marks, send, serving, stored
+from tests.support.fake_server import completion
 
 slow = pytest.mark.slow
-STAIN, CRACK = "new/stain/stain3.png", "new/crack/crack3.png"
-
-
-def stored(client):
-    return list(csv.DictReader(io.StringIO(client.get("/v1/verdicts.csv").text)))
 
 
 def mark_url(client, path):
     send(client, path)
     return f"/page/criteria/strict/marks/{client.get('/page/state').json()['recent'][0]['strict']['picture']}"
-
-
-def labels():
-    return {one.path: one.side for one in read_history(Path("strict.criterion")).entries().values()}
 
 
 @slow
@@ -61,17 +51,17 @@ def test_verdicts_are_those_of_the_class_and_survive_a_kill(criteria):
 @slow
 def test_reviewers_at_once_lose_no_mark_and_undo_takes_back_only_one(station):
     paths = [STAIN, "new/stain/stain4.png", "reject/stain/stain0.png"]
-    urls, before = [mark_url(station, one) for one in paths], labels()
+    urls, before = [mark_url(station, one) for one in paths], examples()
     assert station.post(f"{urls[0]}/preview?label=ok").json()["among"] == 2
-    assert labels() == before
+    assert examples() == before
     with ThreadPoolExecutor(3) as pool:
         assert all(pool.map(lambda url: station.put(f"{url}?label=ok").is_success, urls))
-    assert labels() == before | dict.fromkeys(paths, "ok")
+    assert examples() == before | dict.fromkeys(paths, "ok")
     assert station.put(f"{urls[0]}?label=reject").status_code == 409
-    assert [one["mark"] for one in stored(station)] == ["ok"] * 3
+    assert marks(station) == ["ok"] * 3
     for url in (urls[0], urls[2]):
         assert station.delete(url).is_success
-    assert labels() == before | {paths[1]: "ok"}
+    assert examples() == before | {paths[1]: "ok"}
     assert station.delete(urls[0]).status_code == 404
 
 
@@ -118,13 +108,69 @@ def test_with_a_key_everything_but_health_needs_it(criteria, monkeypatch):
     assert "secret-key" not in said()
 
 
-def test_past_its_limit_the_store_forgets_the_oldest(cwd):
-    store = Store(Path("a.db"), 1e6)
-    for number in range(40):
-        store.add(str(number), bytes(100_000), "a", {"time": "2020-01-01", "verdict": "ok", "review": ""})
-    assert store.recent(["a"], 40) == [str(number) for number in range(39, 30, -1)]
-    store.close()
-    assert Path("a.db").stat().st_size < 1.2e6
+@slow
+def test_a_part_is_found_with_its_own_fields_and_its_original(station):
+    first = send(station, STAIN, serial="4711", lot="=A1").json()
+    send(station, CRACK, "/v1/judge", serial="47110")
+    (record,) = station.get("/v1/verdicts?serial=4711").json()
+    assert record == station.get(f"/v1/verdicts/{first['id']}").json()
+    assert record.items() >= (first | {"fields": {"serial": "4711", "lot": "=A1"}}).items()
+    assert station.get(record["picture"]).content == Path(STAIN).read_bytes()
+    (row,) = stored(station, path="stain3", since=first["time"])
+    assert (row["id"], row["picture"]) == (str(first["id"]), record["picture"])
+    for url, status in (("/v1/verdicts/99", 404), ("/v1/verdicts?since=soon", 422), ("/v1/verdicts?verdict=x", 422)):
+        assert station.get(url).status_code == status
+
+
+@slow
+def test_a_cameras_folder_feeds_the_store_and_a_restart_repeats_nothing(criteria):
+    Path("camera").mkdir()
+    shutil.copy(STAIN, "camera/1.png")
+    with serving("--watch", "camera", files=["strict.criterion"]) as client:
+        Path("camera/2.png").write_text("cut short")
+        until(lambda: len(stored(client)) == 2)
+        (waiting,) = stored(client, mark="waiting", path="2.png")
+        assert (waiting["verdict"], waiting["review"][:10]) == ("reject", "not judged")
+    shutil.copy(STAIN, "camera/3.png")
+    with serving("--watch", "camera", files=["strict.criterion"]) as client:
+        until(lambda: stored(client, path="3.png"))
+        assert sorted(Path(row["path"]).name for row in stored(client)) == ["1.png", "2.png", "3.png"]
+
+
+@slow
+def test_two_stations_share_what_is_taught_and_do_not_overrule_each_other(station):
+    with serving("--store", "other.db") as other:
+        ours, theirs = mark_url(station, STAIN), mark_url(other, STAIN)
+        assert station.put(f"{ours}?label=ok&who=Ada").is_success
+        assert other.put(f"{theirs}?label=reject").status_code == 409
+        assert marks(other) == ["ok"]
+        assert other.delete(f"{theirs}?who=Bo").is_success
+    assert marks(station) == [""]
+    (lesson,) = station.get("/page/corrections").json()
+    assert (lesson["who"], lesson["undone"][:5]) == ("Ada", "by Bo")
+
+
+@slow
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows does not let an open file be moved")
+def test_without_its_store_it_acknowledges_nothing_and_is_unhealthy(station):
+    send(station, STAIN)
+    Path("station.db").rename("moved.db")
+    assert (send(station, CRACK).status_code, station.get("/healthz").status_code) == (500, 503)
+    assert "was moved" in station.get("/page/state").json()["troubles"][0]
+    Path("moved.db").rename("station.db")
+    assert station.get("/healthz").is_success
+    assert [row["path"] for row in stored(station)] == [STAIN]
+
+
+@slow
+def test_a_criterion_that_asks_a_model_is_served_and_its_failure_stores_nothing(plate_folders, server):
+    Criterion.fit(ok="ok", reject="reject", endpoint=server.url, self_check=False).save("strict.criterion")
+    with serving(files=["strict.criterion"]) as client:
+        server.respond = lambda body: completion("Yes")
+        assert send(client, "new/good/good3.png").json()["verdict"] == "reject"
+        server.respond = lambda body: (400, {"error": {"message": "no room"}})
+        assert send(client, STAIN).status_code == 502
+        assert len(stored(client)) == 1
 
 
 @pytest.mark.parametrize(
@@ -134,6 +180,7 @@ def test_past_its_limit_the_store_forgets_the_oldest(cwd):
         (["old/a.criterion"], "another criterion has the same name"),
         (["--store", "notes.txt"], "notes.txt: cannot be the station's store"),
         (["--store", "mine.db"], "mine.db: is another program's database"),
+        (["--watch", "notes.txt"], "notes.txt: is not a folder"),
         ([], "a.criterion: there is no such file"),
     ],
 )

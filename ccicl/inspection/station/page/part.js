@@ -1,0 +1,63 @@
+// One part: from the queue for review, or any other that was chosen.
+import { $, NAMES, call, caption, criterionUrl, element, outline, standing, when } from "./common.js";
+import { view } from "./viewer.js";
+
+export let shown = null; // its verdict
+let wanted = null; // its id
+let queue = [];
+const isReviewing = () => location.hash === "#review";
+
+export async function show(id) {
+  wanted = id ?? null;
+  const verdict = id && (await call("GET", `page/verdicts/${id}`).catch((error) => error));
+  if (wanted !== (id ?? null) || (verdict instanceof Error && shown?.id === id)) return;
+  const before = shown;
+  shown = verdict?.id ? verdict : null;
+  $("empty").textContent = shown ? "" : (verdict?.message ?? "Nothing waits for review.");
+  $("work").hidden = !shown;
+  $("previous").hidden = $("next").hidden = !isReviewing();
+  if (shown && shown.id !== before?.id) drawPictures(shown);
+  if (shown && JSON.stringify(shown) !== JSON.stringify(before)) drawFacts(shown);
+}
+
+export function forget() {
+  shown = wanted = null;
+  $("work").hidden = true;
+}
+
+// What someone else marks meanwhile stays in view, with its mark.
+export function follow(state) {
+  queue = state.queue;
+  if (!$("part").hidden) return show(wanted ?? (isReviewing() ? queue[0] : null));
+}
+
+export function step(by) {
+  if (!isReviewing()) return;
+  const inOrder = by > 0 ? queue : [...queue].reverse();
+  return show(inOrder.find((id) => by * (id - wanted) > 0) ?? inOrder[0]);
+}
+
+function drawPictures(verdict) {
+  const { id, name, example, closest, path, has_picture } = verdict;
+  view(verdict);
+  Object.assign($("original"), { href: `v1/verdicts/${id}/picture`, download: path.split(/[\\/]/).at(-1), hidden: !has_picture });
+  $("example").replaceChildren();
+  if (!example) return;
+  const image = element("img", { src: `${criterionUrl(name)}/examples/${example.id}`, alt: "The example is no longer stored" });
+  const picture = element("div", { className: "picture" }, image, example.box && outline(example.box));
+  $("example").append(element("figure", {}, picture, caption(`Closest example: ${NAMES[example.label]}`, closest)));
+}
+
+function drawFacts(verdict) {
+  const described = ({ score, area, kind }) =>
+    element("div", {}, `Score ${score.toFixed(2)}, ${area.toLocaleString("en")} px${kind ? `, like ${kind}` : ""}`);
+  const facts = [
+    [`Verdict of ${verdict.criterion}`, element("b", { className: verdict.verdict }, NAMES[verdict.verdict]), ` score ${verdict.score.toFixed(2)}`],
+    ["Reason for review", verdict.review && element("mark", {}, verdict.review)],
+    ["What a person said", verdict.mark && element("a", { href: "#corrections" }, standing(verdict))],
+    [`Record ${verdict.id}, ${when(verdict.time)}`, verdict.path],
+    ...Object.entries(verdict.fields),
+    ["Regions", ...(verdict.regions ?? []).map(described)],
+  ].filter(([, value]) => value);
+  $("facts").replaceChildren(...facts.flatMap(([term, ...value]) => [element("dt", {}, term), element("dd", {}, ...value)]));
+}
