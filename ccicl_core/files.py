@@ -73,6 +73,11 @@ def write_if_other(path: Path, content: bytes) -> None:
         write_whole(path, content)
 
 
+def with_slashes(path: str | Path) -> str:
+    """As it was typed, but the same on every system."""
+    return os.fspath(path).replace(os.sep, "/")
+
+
 def discreet(path: Path, top: Path) -> Path:
     """For a file that may be shared: the path from the working folder, or else from the name of the folder `top` on."""
     whole = Path(os.path.abspath(path))  # noqa: PTH100 - Links stay as they are.

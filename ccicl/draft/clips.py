@@ -58,7 +58,7 @@ def draft_clips(root: Path, spec_name: str, window: float, out: Path, drafter: D
     lines, empty, left = [], [], iter(choices)
     for recording, queries in found:
         clips = list(_clips(recording, [next(left) for _ in queries]))
-        path = f"./{recording.path.relative_to(source.path)}"
+        path = f"./{recording.path.relative_to(source.path).as_posix()}"
         lines += [((path, recording.category, name, *map(_seconds, span)), sure) for name, span, sure in clips]
         empty += [] if clips else [recording.path]
     if empty:

@@ -77,4 +77,4 @@ def _images(root: str, spec: str | None, report: InputReport) -> list[Item]:
 
 def _path(item: Item, root: str) -> str:
     top = next((path for path in (Path(root), extracted_images()) if item.path.is_relative_to(path)), None)
-    return f"./{item.path.relative_to(top)}" if top else str(item.path.absolute())
+    return f"./{item.path.relative_to(top).as_posix()}" if top else str(item.path.absolute())

@@ -141,7 +141,7 @@ class Pipeline:
                 self._files[build.name] = list(map(load_rows, folders if tested else []))
             for task in tested:
                 task.cell.rows = [rows.fingerprint for rows in self._files.get(build.name, [])]
-                task.cell.folder = str(self.layout.data(build).relative_to(self.layout.out))
+                task.cell.folder = self.layout.data(build).relative_to(self.layout.out).as_posix()
 
     def _write(self, build: Build, *, with_controls: bool) -> list[Path]:
         """Its folder, and then those of its controls. An unchanged build writes no image again."""

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import platform
 import shlex
 import shutil
 import subprocess
@@ -93,6 +94,8 @@ class Environment:
 
     def build(self) -> Path:
         """Install the environment unless that is done, and return its command."""
+        if platform.system() != "Linux":
+            raise EngineError(f"{self.command} runs on Linux only. Train and serve there, and give its --endpoint.")
         self.folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{self.folder}.lock"):
             if not self.is_built:

@@ -22,7 +22,7 @@ def write_clip_table(root: Path, out: Path | None) -> None:
         raise DataError(f"{root}: holds no anomalous videos of NWPU Campus with their NWPU_Campus_gt.npz")
     # With ./ in front, a spreadsheet program takes no path for a formula.
     rows = [
-        (f"./{clip.path.relative_to(found.path)}", "", f"{clip.start or 0:.2f}", f"{clip.end or 0:.2f}")
+        (f"./{clip.path.relative_to(found.path).as_posix()}", "", f"{clip.start or 0:.2f}", f"{clip.end or 0:.2f}")
         for clip in clips
     ]
     table = as_csv([("path", "subcategory", "start", "end"), *rows])

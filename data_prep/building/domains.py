@@ -1,5 +1,6 @@
 """`make data`: builds every domain that has a source, and points the swift configs at one of them."""
 
+import platform
 from pathlib import Path
 
 from ccicl_core.errors import DataError
@@ -58,6 +59,8 @@ def source_of(name: str) -> Path:
 
 
 def _link(domain: str) -> None:
+    if platform.system() == "Windows":  # It restricts links, and does not train.
+        return
     if not (DATA / domain / LINK.name).stat().st_size:
         say(f"{domain} has no training episodes, so {LINK} is left as it was.")
         return

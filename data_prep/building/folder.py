@@ -13,7 +13,7 @@ from typing import TypeVar
 
 from ccicl_core.cache import cache_folder, file_hash, keep, recall, short_hash
 from ccicl_core.errors import DataError
-from ccicl_core.files import locked, write_jsonl, write_whole
+from ccicl_core.files import locked, with_slashes, write_jsonl, write_whole
 from ccicl_core.parallel import for_each
 from data_prep.manifest import (
     JPEG_END,
@@ -33,7 +33,7 @@ SOURCES = "sources.jsonl"
 
 def media_path(out: str | Path, name: str) -> str:
     """It starts with --out as that was typed, so that stock swift finds it."""
-    return posixpath.join(os.fspath(out), MEDIA, name)
+    return posixpath.join(with_slashes(out), MEDIA, name)
 
 
 def remember_sources(sources: Mapping[str, Path]) -> None:

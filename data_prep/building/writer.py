@@ -69,4 +69,4 @@ def _origin(sample: Sample, top: Path, split: Split, media: str) -> dict[str, ob
         "view": sample.view,
     }
     times = dict(zip(("start", "end"), sample.span or (), strict=False))
-    return {"path": str(discreet(sample.path, top)), **labels, **times, "split": split, "media": media}
+    return {"path": discreet(sample.path, top).as_posix(), **labels, **times, "split": split, "media": media}

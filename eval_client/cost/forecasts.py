@@ -28,7 +28,7 @@ class Forecast:
     measured: bool  # whether the tokens follow logged replies, and not rules of thumb
 
     def as_json(self) -> dict[str, Any]:
-        return {**asdict(self), "data": str(self.data)}
+        return {**asdict(self), "data": self.data.as_posix()}
 
 
 def forecast_of(

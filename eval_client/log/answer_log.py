@@ -16,7 +16,7 @@ from pydantic import Field
 
 from ccicl_core.chat.probe import Probe
 from ccicl_core.errors import EvalError
-from ccicl_core.files import locked
+from ccicl_core.files import locked, with_slashes
 from ccicl_core.terminal import printable, say
 from eval_client.journal import Journal, LogRecord
 from eval_client.log.retirements import Retirement, retirement_of
@@ -75,11 +75,11 @@ class Asked(LogRecord):
             key=subject.key(question),
             model=subject.name,
             identity=subject.identity,
-            data=str(data),
+            data=data.as_posix(),
             episode=question.episode,
             criterion=question.criterion,
             truth=question.truth,
-            images=list(map(printable, question.images)),
+            images=[printable(with_slashes(image)) for image in question.images],
             meta=dict(question.own_meta) if question.own_meta else None,
         )
 
@@ -172,7 +172,11 @@ class AnswerLog:
             store_rows(rows, self.rows_path(rows.fingerprint))
             self._stored.add(rows.fingerprint)
         record = EvaluationRecord(
-            model=subject.name, identity=subject.identity, data=str(rows.path), rows=rows.fingerprint, doubt=rows.doubt
+            model=subject.name,
+            identity=subject.identity,
+            data=rows.path.as_posix(),
+            rows=rows.fingerprint,
+            doubt=rows.doubt,
         )
         record.episodes = sample.names if sample and len(sample.episodes) < len(rows.episodes) else None
         earlier = [other for other in self.evaluations if (other.model, other.data) == (record.model, record.data)]

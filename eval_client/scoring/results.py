@@ -100,7 +100,7 @@ class Result(Group):
 
     def as_json(self, *, details: bool = False) -> dict[str, Any]:
         counts = {"unparsed": self.unparsed, "refused": self.refused, "failed": self.failed}
-        summary = {"model": self.model, "data": str(self.data), **asdict(self.scores), **counts}
+        summary = {"model": self.model, "data": self.data.as_posix(), **asdict(self.scores), **counts}
         summary |= {"doubts": list(self.doubts)} if self.doubts else {}
         if not details:
             return summary

@@ -16,7 +16,7 @@ from PIL import Image
 from ccicl import Criterion, judge
 from ccicl.__main__ import main
 from tests.ccicl.inspection.conftest import table
-from tests.ccicl.inspection.station.conftest import serving
+from tests.ccicl.inspection.station.conftest import marks, serving
 
 pytestmark = pytest.mark.slow
 FILE, STAIN = Path("plates.criterion"), "new/stain/stain3.png"
@@ -72,5 +72,7 @@ def test_the_store_keeps_its_verdicts_pictures_and_marks():
         newest = client.get("/page/state").json()["recent"][0]["plates"]
         for url in (f"pictures/{newest['picture']}", f"criteria/plates/examples/{newest['example']['id']}"):
             assert Image.open(io.BytesIO(client.get(f"/page/{url}").content)).format == "JPEG"
+        assert [one["path"] for one in client.get("/page/corrections").json()] == [STAIN]
         assert client.delete(f"/page/criteria/plates/marks/{newest['picture']}").is_success
+        assert set(marks(client)) == {""}
     assert Criterion.load(FILE).judge(STAIN).verdict == "reject"

@@ -15,6 +15,7 @@ from ccicl_core.commands import FUNCTION
 from ccicl_core.engines.flag_values import MODEL_NAMES
 from ccicl_core.engines.models import Model, is_model_file, load_model, short_title
 from ccicl_core.errors import EngineError, EvalError
+from ccicl_core.files import with_slashes
 from ccicl_core.formats import Strict
 from ccicl_core.vision.methods import METHODS
 from data_prep.building.domains import RAW, source_of
@@ -113,7 +114,7 @@ class Runner(_Part, RequestSettings):
         given = self.model_fields_set - {"model", "name", *RequestSettings.model_fields}
         if wrong := sorted(given - for_endpoints if self.endpoint else given & for_endpoints):
             raise ValueError(f"{wrong[0]} is for a model {'without' if self.endpoint else 'with'} an endpoint")
-        if not (self.endpoint or self.model in MODEL_NAMES or "/" in self.model):
+        if not (self.endpoint or self.model in MODEL_NAMES or "/" in with_slashes(self.model)):
             known = ", ".join([*MODEL_NAMES, *ENDPOINTS])
             raise ValueError(f"no model '{self.model}'; choose from {known}, or give a Hub name, a folder or a file")
         try:

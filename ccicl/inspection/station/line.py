@@ -75,7 +75,7 @@ class Line:
         # As shares of the side, once the example is padded square
         in_square = box and [0.5 + (edge - size[place % 2] / 2) / max(size) for place, edge in enumerate(box)]
         return verdict.as_json() | {
-            "digest": picture.digest,
+            "digest": verdict.digest,
             "size": picture.whole,
             "has_defect": bool(prediction.defects),
             "is_unlike": prediction.review == UNLIKE_EXAMPLES,

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ccicl.inspection.station.errors import ConflictError, MissingError
@@ -22,6 +23,16 @@ class Station:
     def __init__(self, lines: Sequence[Line], store: Store) -> None:
         self.lines, self.store = {line.name: line for line in lines}, store
         self.camera_trouble = ""
+        self._migrate_marks()
+
+    def _migrate_marks(self) -> None:
+        """Format 1 kept each lesson twice: in the criterion, and as a mark. The criterion's is the one that stays."""
+        for picture, name, mark in self.store.marks_of_format_1():
+            with suppress(MissingError, DataError):
+                loaded, content = self.line(name).loaded, self.store.content(picture)
+                example = loaded.criterion.example_of(loaded.criterion.settings.intake.read(content))
+                if example and example.side == mark and example.picture.digest in loaded.in_force:
+                    self.store.leave_mark_to_criterion(picture, name, example.picture.digest)
 
     def line(self, name: str) -> Line:
         if name not in self.lines:

@@ -119,6 +119,18 @@ class Store(Database):
         with self.writing() as db:
             db.execute("UPDATE lookup SET digest = ? WHERE picture = ? AND name = ?", (digest, picture, name))
 
+    def marks_of_format_1(self) -> list[tuple[str, str, Mark]]:
+        query = """SELECT picture, name, reviews.mark FROM reviews
+            JOIN lookup ON lookup.id = json_extract(verdicts, '$[0]') WHERE time = '' AND undone IS NULL"""
+        return self.rows(query)
+
+    def leave_mark_to_criterion(self, picture: str, name: str, digest: str) -> None:
+        with self.writing() as db:
+            own = "picture = ? AND name = ?"
+            first = "json_extract(verdicts, '$[0]')"
+            db.execute(f"DELETE FROM reviews WHERE {first} IN (SELECT id FROM lookup WHERE {own})", (picture, name))
+            db.execute(f"UPDATE lookup SET digest = ?, mark = NULL WHERE {own}", (digest, picture, name))
+
     def _one(self, taught: Taught, where: str, *values: object) -> Stored:
         if not (found := self._verdicts(taught, where, *values)):
             raise MissingError("the store has no such verdict")

@@ -105,7 +105,7 @@ class Changes:
         group = group_of(picture.path, self.settings.group, self.warnings.append) or picture.digest
         self.sources.setdefault(picture.digest, picture.path)
         top = picture.path.absolute().parents[min(len(Path(kind).parts), len(picture.path.absolute().parents) - 1)]
-        path, group, kind = map(printable, (str(discreet(picture.path, top)), group, kind))
+        path, group, kind = map(printable, (discreet(picture.path, top).as_posix(), group, kind))
         entry = Entry(
             path=path,
             side=side,

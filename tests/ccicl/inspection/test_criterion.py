@@ -187,7 +187,7 @@ def test_a_criterion_on_an_endpoint_holds_no_key_and_sends_none_to_a_stranger(ru
         line.judge(STAIN)
 
     other = rewritten("m.criterion", b"127.0.0.1", b"example.invalid")
-    with pytest.raises(DataError, match=r"would send CCICL_API_KEY to .* name it with --endpoint"):
+    with pytest.raises(DataError, match=r"and CCICL_API_KEY to .* add --endpoint"):
         Criterion.load(other)
     server.respond = lambda body: completion("No")
     assert Criterion.load(other, endpoint=server.url).judge(STAIN).verdict == "ok"

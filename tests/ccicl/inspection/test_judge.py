@@ -138,7 +138,7 @@ def test_bad_files_are_named_and_do_not_stop_the_rest(run):
 
 @slow
 def test_a_picture_unlike_every_example_is_named_and_comes_first(run):
-    Image.new("RGB", (256, 256), "white").save("new/zz.png")
+    Image.new("RGB", (256, 256), "pink").save("new/zz.png")
     for method in ("defect-match", "nearest-shot"):
         run("--no-self-check", "--method", method)
         assert table()[-1]["review"] == "unlike every example"
@@ -208,15 +208,14 @@ def test_an_image_in_both_folders_is_named_in_whatever_format(run):
 
 
 @slow
-def test_folders_that_mean_nothing_get_a_warning_once_groups_are_left_out_whole(run):
+def test_folders_that_mean_nothing_get_a_warning_as_copies_and_groups_are_left_out_whole(run):
     for side in ("ok", "reject"):
         shutil.rmtree(side)
         Path(side).mkdir()
         for number, kind in enumerate(plates.KINDS[1:]):
             for suffix in ("png", "jpg"):
                 plates.draw_plate(kind, side).save(f"{side}/{side}{number}_.{suffix}", quality=95)
-    assert "no better than guessing" not in run()[1]
-    assert "no better than guessing" in run("--group", r"^(\w+)_")[1]
+    assert "no better than guessing" in run()[1]
     assert "no better than guessing" in Path("verdicts.html").read_text()
     assert "the accuracy is unknown" in run("--group", "^[a-z]+")[1]
 
