@@ -77,8 +77,12 @@ def page_routes(station: Station) -> APIRouter:
         return Response(images.as_jpeg(image), headers=_LASTING, media_type="image/jpeg")
 
     @router.get("/page/criteria/{name}/examples/{digest}")
-    def example(name: str, digest: str) -> Response:
-        image = images.padded(station.line(name).past_example(digest).frames()[0], EXAMPLE_SIDE)
+    def example(name: str, digest: str, left: Share = 0, top: Share = 0, side: Share = 1) -> Response:
+        """A square cut from it, once it is padded square."""
+        image = station.line(name).past_example(digest).frames()[0]
+        whole = max(image.size)
+        x, y = (round(whole * (edge - 0.5) + own / 2) for edge, own in zip((left, top), image.size, strict=True))
+        image = images.padded(image.crop((x, y, x + whole * side + 1, y + whole * side + 1)), EXAMPLE_SIDE)
         return Response(images.as_jpeg(image), headers=_LASTING, media_type="image/jpeg")
 
     @router.get("/page/corrections")

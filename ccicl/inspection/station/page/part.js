@@ -2,6 +2,7 @@
 import { $, NAMES, call, caption, criterionUrl, element, outline, standing, when } from "./common.js";
 import { view } from "./viewer.js";
 
+const STRIP = 1 / 3; // its short side, against its long one
 export let shown = null; // its verdict
 let wanted = null; // its id
 let queue = [];
@@ -43,8 +44,13 @@ function drawPictures(verdict) {
   Object.assign($("original"), { href: `v1/verdicts/${id}/picture`, download: path.split(/[\\/]/).at(-1), hidden: !has_picture });
   $("example").replaceChildren();
   if (!example) return;
-  const image = element("img", { src: `${criterionUrl(name)}/examples/${example.id}`, alt: "The example is no longer stored" });
-  const picture = element("div", { className: "picture" }, image, example.box && outline(example.box));
+  // Of a strip, only the square around its defect is readable.
+  const box = example.box ?? [0.5, 0.5, 0.5, 0.5], breadth = Math.min(...verdict.size) / Math.max(...verdict.size);
+  const side = breadth > STRIP ? 1 : Math.max(breadth, box[2] - box[0], box[3] - box[1]);
+  const [left, top] = [0, 1].map((axis) => Math.max(0, Math.min(1 - side, (box[axis] + box[axis + 2] - side) / 2)));
+  const src = `${criterionUrl(name)}/examples/${example.id}?${new URLSearchParams({ left, top, side })}`;
+  const marked = example.box && outline(box.map((edge, place) => (edge - [left, top][place % 2]) / side));
+  const picture = element("div", { className: "picture" }, element("img", { src, alt: "The example is no longer stored" }), marked);
   $("example").append(element("figure", {}, picture, caption(`Closest example: ${NAMES[example.label]}`, closest)));
 }
 
