@@ -30,6 +30,7 @@ _COMMANDS = {
     "preview": "data_prep.building.preview:preview",
     "build": "data_prep.building.builder:build",
     "domains": "data_prep.building.domains:build_domains",
+    "export": "data_prep.sharing.export:export",
     "clips": "data_prep.building.clip_table:write_clip_table",
 }
 _ENCODING = "of tables, and of names in a zip, that are not UTF-8, such as cp1250 or gbk; default: a guess"
@@ -69,6 +70,10 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("domains", "build solar and each source under data/raw/").add_argument
     add("--domain", dest="chosen", metavar="NAME", help="build only this one, and link data/train.jsonl to it")
+
+    add = command("export", "write a built folder as parquet, with its pictures and a dataset card").add_argument
+    add("data", type=Path, metavar="DATA", help="a built folder")
+    add("--out", type=Path, metavar="DIR", required=True, help="a new folder")
 
     add = command("clips", "start a clip table, from NWPU Campus's ground truth").add_argument
     add("root", type=Path, metavar="DIR", help="the folder with the videos")

@@ -30,9 +30,16 @@ def _parser() -> argparse.ArgumentParser:
         metavar="URL",
         help=f"{', '.join([*HOSTED, *METHODS])}, py:MODULE:FUNCTION, or URLs of replicas, such as http://127.0.0.1:8000/v1",
     )
+    add("--predictions", type=Path, metavar="FILE", help="score replies from elsewhere: episode, criterion, reply")
     add("--offline", action="store_true", help="score the log under --out again, with no endpoint")
     add("--model", **several, dest="models", metavar="NAME", help="default: all that your server lists")
-    add("--data", **several, type=Path, metavar="FILE", help="default: every data/*/test.jsonl")
+    add(
+        "--data",
+        **several,
+        type=Path,
+        metavar="FILE",
+        help="rows, a built folder or an export; default: data/*/test.jsonl",
+    )
     add("--limit", type=int, metavar="EPISODES", help="a stratified sample of each file")
     add("--seed", type=int, default=DEFAULT_SEED, help="of that sample; default: %(default)s")
 
@@ -60,9 +67,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     prefer_our_packages()
     parser = _parser()
     options = parser.parse_args(argv)
-    if options.offline and (options.endpoint or options.dry_run or options.batch):
-        parser.error("--offline asks nothing, so it takes no --endpoint, --dry-run or --batch")
-    if not (options.offline or options.endpoint):
+    if options.offline and (options.endpoint or options.predictions or options.dry_run or options.batch):
+        parser.error("--offline asks nothing, so it takes no --endpoint, --predictions, --dry-run or --batch")
+    if not (options.offline or options.endpoint or options.predictions):
         parser.error("--endpoint is required, or --offline to score the log again")
     from eval_client.command import run  # --help starts without it.
 

@@ -53,7 +53,7 @@ def evaluate(
 ) -> list[Result]:
     """Asks each model the rows that `out` has no answer to, and gives a result for each model and file.
 
-    `endpoint` may be a function, plain or async, that takes a `Question` and returns its reply as text.
+    `endpoint` may be a function, plain or async, that takes a `Question` and returns text or the chance of Yes.
 
     Rows without a reply, also after a stop at `max_cost`, are counted in `Result.failed`. What else ends a run raises
     EvalError, and the same call resumes.

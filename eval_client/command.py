@@ -44,7 +44,10 @@ def _report(results: Sequence[Result], ending: EvalError | None, options: argpar
     if ending:
         say(str(ending) if isinstance(ending, OverBudget) else f"error: {ending}")
     elif failed:
-        say(f"{failed:,} rows have no reply." + ("" if options.offline else " The same command asks for those alone."))
+        say(
+            f"{failed:,} rows have no reply."
+            + ("" if not options.endpoint else " The same command asks for those alone.")
+        )
     return 1 if failed or ending else 0
 
 

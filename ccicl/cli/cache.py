@@ -12,6 +12,7 @@ PARTS = {
     "embeddings": (("patches",), "of pictures, for the local methods"),
     "archives": (("unpacked",), "unpacked sources"),
     "parquet": (("parquet",), "images from parquet files; those from the Hub would be streamed again"),
+    "exports": (("exports",), "unpacked exports"),
     "facts": (("facts-?.sqlite", "sources", "last-report.txt"), "about source files"),
     "solar": (("elpv-dataset-*",), "the downloaded solar cells"),
     "models": (("models",), "settings that were worked out for your own models"),

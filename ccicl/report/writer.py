@@ -12,10 +12,11 @@ from ccicl.report.page.page import Contents, Drawn, Section, render_page
 from ccicl.report.reading.entries import Scored, Study, distinct
 from ccicl.report.reading.runs import other_trainings, read_runs
 from ccicl.report.tables.detail_tables import controls_table, reasoning_table, reply_records
-from ccicl.report.tables.formats import as_latex, as_markdown, csv_lines, markdown_text
+from ccicl.report.tables.formats import as_latex, as_markdown, csv_lines
 from ccicl.report.tables.score_table import score_table
 from ccicl.report.tables.table import Table
 from ccicl_core.grouping import grouped
+from ccicl_core.markdown import markdown_text
 from ccicl_core.terminal import say
 
 EPISODE = "figures/episode.png"

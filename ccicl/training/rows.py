@@ -21,6 +21,7 @@ from data_prep.manifest import Manifest, changed_since_build, read_manifest
 from data_prep.options import BuildOptions
 from data_prep.recipes import Recipe, recipe_named
 from data_prep.rows import Row, locate_image, read_rows
+from data_prep.sharing.unpack import built_folder
 from serve.image_settings import processor_settings
 
 
@@ -39,8 +40,8 @@ class TrainingRows:
 
     @classmethod
     def load(cls, data: Path) -> "TrainingRows":
-        """`data` is a built folder, or a file of rows in one."""
-        if not data.exists():
+        """`data` is a built folder, a file of rows in one, or an export."""
+        if not (data := built_folder(data)).exists():
             raise DataError(f"{data}: no such folder; build it with `make data` or `python -m data_prep build`")
         file = data / "train.jsonl" if data.is_dir() else data
         file = file.resolve() if file.is_symlink() else file  # as data/train.jsonl is

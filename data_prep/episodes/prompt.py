@@ -39,7 +39,7 @@ class Style:
         wording, picture = self.wording, IMAGE_TAG * frames
         shown = [(inert(name) if self.prompt == "text" else picture, wording.word_for(label)) for name, label in shots]
         plain = wording.query or f"{QUERY}\n{SUFFIX}"
-        template = f"{wording.query or QUERY}\n{REASONING_SUFFIX}" if self.prompt == "cot" else plain
+        template = (wording.query or f"{QUERY}\n{REASONING_SUFFIX}") if self.prompt == "cot" else plain
         query = wording.fill(template, self.question, image=picture)
         if self.turns:  # Each shot is asked as a query is.
             pairs = ((wording.fill(plain, self.question, image=image), answer) for image, answer in shown)

@@ -86,5 +86,15 @@ def hub_shards(address: str) -> list[Shard]:
     return shards
 
 
+def download_dataset(name: str, patterns: Sequence[str]) -> Path:
+    """Into the Hub's cache, which also serves when the Hub cannot be reached."""
+    from huggingface_hub import snapshot_download
+
+    try:
+        return Path(snapshot_download(name, repo_type="dataset", allow_patterns=list(patterns)))
+    except Exception as error:
+        raise DataError(f"{HUB}{name}: cannot be downloaded: {_brief(error)} {_ACCESS}") from error
+
+
 def _brief(error: BaseException) -> str:
     return f"{str(error).strip().partition(chr(10))[0].rstrip('.')}."

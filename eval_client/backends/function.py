@@ -3,11 +3,14 @@
 import asyncio
 import inspect
 import io
+import math
+import sys
 import uuid
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property, partial
+from numbers import Real
 
 from PIL import Image
 
@@ -45,7 +48,7 @@ class Question:
     answers: tuple[str, ...]  # the replies to choose from: the words for Yes and for No, or letters
 
 
-Function = Callable[[Question], str | Awaitable[str]]
+Function = Callable[[Question], str | float | Awaitable[str | float]]
 
 
 def endpoint_of(function: Function) -> str:
@@ -134,11 +137,21 @@ class FunctionBackend(InProcess):
         text = await asyncio.get_running_loop().run_in_executor(threads, self._function, question)
         if inspect.isawaitable(text):
             text = await asyncio.wait_for(text, self.options.timeout)
+        if isinstance(text, Real) and question.shots:
+            return _of_probability(float(text), question.answers)
         if not isinstance(text, str):
             raise TypeError(f"it returned {type(text).__name__}, not text such as '{question.answers[0]}'")
         if len(text) > MAX_REPLY_CHARACTERS:
             raise ValueError(f"its reply is over the limit of {MAX_REPLY_CHARACTERS:,} characters")
         return Reply(text.encode(errors="replace").decode().strip())
+
+
+def _of_probability(of_yes: float, words: Sequence[str]) -> Reply:
+    if not 0 <= of_yes <= 1:
+        raise ValueError(f"it returned {of_yes}, and a probability is from 0 to 1")
+    chances = {"Yes": of_yes, "No": 1 - of_yes}
+    logprobs = {label: math.log(max(chance, sys.float_info.min)) for label, chance in chances.items()}
+    return Reply(words[of_yes < 0.5], logprobs=logprobs)
 
 
 def _shown(question: asked.Question) -> Question:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
+from pathlib import Path
 from typing import Any, Protocol, Self
 
 from eval_client.chat.request_settings import RequestSettings
@@ -32,6 +33,7 @@ class BackendOptions:
     price: tuple[float, float] | None = None
     batch: bool = False
     probe: bool = True
+    predictions: Path | None = None
     function: Callable[..., Any] | None = None  # the one that a py: endpoint names, if the caller has it at hand
 
     @classmethod

@@ -1,11 +1,15 @@
-"""Reads Yes or No, or an option's letter, from a reply. One that gives none, or several, is None: never a guess."""
+"""Reads Yes or No, or an option's letter, from a reply. One that gives none, or several, is None: never a guess.
+
+An export carries this file to other harnesses, so it imports nothing of ours.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from data_prep.specs.criteria import Label
-from data_prep.specs.wording import Words
+Label = Literal["Yes", "No"]
+Words = tuple[str, str]  # for Yes and for No
 
 _TAG = "(?:(?:seed:)?think|thinking|thoughts?|reasoning)"
 _OPENS = rf"\[THINK]|(?i:[<\u25c1]{_TAG}[>\u25b7]|<\|(?:begin_of_thought|start_thinking)\|>|<\|channel\|>analysis)"

@@ -16,6 +16,7 @@ from data_prep.flag_values import includes
 from data_prep.manifest import JPEG_END, changed_since_build, media_hashes
 from data_prep.problems import likewise
 from data_prep.rows import Row, locate_image, read_rows
+from data_prep.sharing.unpack import built_folder, is_export
 from eval_client.journal import Journal, LogRecord
 from eval_client.questions.images import media_type, read_image
 from eval_client.questions.question import Question, QuestionSet, digest_of
@@ -123,8 +124,8 @@ def twins_name(category: str, episode: str) -> str:
 
 
 def rows_path(path: Path) -> Path:
-    """A built folder stands for its test.jsonl."""
-    return path / "test.jsonl" if path.is_dir() else path
+    """A built folder or an export stands for its test.jsonl."""
+    return path / "test.jsonl" if path.is_dir() or is_export(path) else path
 
 
 def _criteria(episode: Iterable[Question]) -> set[str]:
@@ -138,7 +139,8 @@ def _shows_its_query(row: Row, hashes: Sequence[str]) -> bool:
 
 
 def load_rows(path: Path) -> RowFile:
-    path = rows_path(path)
+    named = rows_path(path)
+    path = built_folder(named.parent) / named.name
     as_built, changed = media_hashes(path.parent), dict[Path, None]()
 
     @functools.lru_cache(maxsize=1024)
@@ -183,7 +185,7 @@ def load_rows(path: Path) -> RowFile:
         *[f"In {leaked:,} rows the query is one of its own shots."] * bool(leaked),
     ]
     doubt = f"{' '.join(doubts)} So these scores are not those of the data set." if doubts else None
-    rows = RowFile(path, tuple(episodes.values()), doubt)
+    rows = RowFile(named, tuple(episodes.values()), doubt)
     if len(kinds) > 1:
         raise DataError(f"{path}: mixes multiple-choice rows with Yes or No rows, which are scored differently")
     if len(controls) > 1:

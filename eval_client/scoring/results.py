@@ -7,11 +7,10 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
-from data_prep.flag_values import includes
+from data_prep.episodes.baselines import policies_for
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.log.doubts import doubts_about
 from eval_client.questions.row_file import RowFile, RowQuestion
-from eval_client.scoring.baselines import BLIND_CHOICES, BLIND_POLICIES, CROSSED_POLICIES
 from eval_client.scoring.intervals import Share
 from eval_client.scoring.scores import Measures, Outcome, Scores, answer_pairs, score, shares
 
@@ -124,16 +123,17 @@ class Result(Group):
 
 def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
     """An unparsed or refused reply is wrong. A failed request is no answer, so its episode is not scored."""
-    policies = BLIND_CHOICES if rows.is_multiple_choice else BLIND_POLICIES
-    policies = CROSSED_POLICIES if includes(rows.control, "crossed") else policies
+    policies = policies_for(rows.episodes[0][0].row)
     criteria, outcomes, costs = _strictest_first(rows), [], dict[str, float]()
     blind: dict[str, list[Outcome]] = {name: [] for name in policies}
     counts, agreement, named = Counter[str](), dict.fromkeys(policies, 0), Counter[str]()
     for unsorted in rows.episodes:
         episode, labels = sorted(unsorted, key=lambda question: criteria[question.criterion]), []
+        logprobs = []
         for question in episode:
             if reply := log.get(subject, question):
                 labels.append(label := reply.answer(question.choices, question.words))
+                logprobs.append(reply.logprobs)
                 counts["replies"] += 1
                 counts["unparsed"] += label is None and not reply.refused
                 counts["cut_off"] += label is None and reply.cut_off
@@ -143,7 +143,8 @@ def logged_result(log: AnswerLog, subject: Subject, rows: RowFile) -> Result:
                 for name, policy in policies.items():
                     agreement[name] += label == policy(question.row)
         if len(labels) == len(episode):
-            outcomes.append(outcome := _outcome(episode, labels))
+            outcome = _outcome(episode, labels)
+            outcomes.append(replace(outcome, logprobs=tuple(logprobs)))
             for name, policy in policies.items():
                 said = _shared(tuple(policy(question.row) for question in episode))
                 blind[name].append(outcome if said == outcome.predictions else replace(outcome, predictions=said))
@@ -189,6 +190,7 @@ def _outcome(episode: Sequence[RowQuestion], labels: Sequence[str | None]) -> Ou
         episode[0].query,
         bool(meta.choices),
         meta.control == "flipped-labels",
+        _shared(tuple(tuple(question.row.meta.shots) for question in episode)),
     )
 
 

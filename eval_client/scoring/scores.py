@@ -1,10 +1,11 @@
 """Criterion Invariance (the paper's equation 4), Criterion Sensitivity (equation 5) and Overall."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, Self, TypeVar
 
+from data_prep.rows import Shot
 from eval_client.scoring.intervals import Share
 
 T = TypeVar("T")
@@ -22,6 +23,8 @@ class Outcome:
     query: str = ""  # a digest of its image
     is_choice: bool = False  # A multiple-choice question has a row for each turn of its options, and no criteria.
     is_flipped: bool = False  # A control has swapped Yes and No.
+    shots: tuple[tuple[Shot, ...], ...] = ()  # under each criterion
+    logprobs: tuple[Mapping[str, float] | None, ...] = ()  # of the answers, under each criterion, if the model gave any
 
     @property
     def kind(self) -> frozenset[str]:

@@ -12,7 +12,7 @@ from typing import Any
 import matplotlib.style
 from matplotlib.figure import Figure
 
-from ccicl.report.tables.formats import without_controls
+from ccicl_core.markdown import without_controls
 
 INK, FAINT, RULE = "#222223", "#6b6b6c", "#dddddc"  # The SVG has these three replaced by the theme's.
 COLOURS = ("#2f7ed8", "#e07b00", "#1a9e77", "#cc4f8b", "#8e6bd1", "#b09a00", "#2aa9c9", "#d14b3c", "#7f9c3a", "#a0785a")

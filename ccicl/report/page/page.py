@@ -10,9 +10,9 @@ from ccicl.report.opening import SCORES, TASK, TITLE
 from ccicl.report.page.episodes import MISTAKES, episode_blocks
 from ccicl.report.page.thumbnails import Gallery
 from ccicl.report.reading.entries import Scored
-from ccicl.report.tables.formats import without_controls
 from ccicl.report.tables.table import Table
 from ccicl.templates import html_template
+from ccicl_core.markdown import without_controls
 
 HERE = Path(__file__).parent
 ROOM, ROOM_FOR_REPLIES = 45_000_000, 18_000_000  # bytes

@@ -17,6 +17,7 @@ from data_prep.flag_values import RECIPES
 from data_prep.manifest import Manifest, find_manifest
 from data_prep.recipes import recipe_named
 from data_prep.rows import read_rows
+from data_prep.sharing.unpack import built_folder, is_export
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.questions.row_file import RowFile
 from eval_client.scoring.comparison import shared_episodes
@@ -71,6 +72,9 @@ def _owner(answers: Answers, manifests: Mapping[Answers, Manifest | None]) -> An
 
 def _data_folder(log: AnswerLog, rows: RowFile) -> Path | None:
     """The log has the path as it was typed. The run may have been moved since, or be read from another folder."""
+    with suppress(DataError):
+        if is_export(rows.path.parent):
+            return built_folder(rows.path.parent)
     parts, image = rows.path.parent.parts, Path(*rows.episodes[0][0].images[:1])
     starts = [log.out, *list(log.out.absolute().parents)[:3]]
     folders = [rows.path.parent, *(start.joinpath(*parts[cut:]) for cut in range(len(parts)) for start in starts)]

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ccicl.report.tables.table import CsvLine, Line, Table, Value
 from ccicl_core.files import as_csv
+from ccicl_core.markdown import markdown_text, without_controls
 
-_MARKDOWN = re.compile(r"[\\`*_\[\]<>|~&$#!@]|:(?=//)|(?<=www)\.|\A[-+=](?!\d)|(?<=\A\d)[.)](?= )")
 _LATEX = {
     **{character: f"\\{character}" for character in "&%$#_{}"},
     **{character: f"{{{character}}}" for character in "[]*"},  # After \\ they would be its arguments.
@@ -34,17 +34,6 @@ _LATEX = {
 LATEX_PACKAGES = r"\usepackage[T1]{fontenc}\usepackage{array,booktabs,graphicx,longtable}"
 _ITALIC, _SMALL = r"\itshape", r"\scriptsize"
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-
-
-def without_controls(text: str) -> str:
-    """Control characters, and those that turn the direction of the text around them, are shown as a placeholder."""
-    return re.sub(
-        r"[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", "\ufffd", text.replace("\r\n", "\n")
-    )
-
-
-def markdown_text(text: str) -> str:
-    return _MARKDOWN.sub(r"\\\g<0>", without_controls(text)).replace("\n", "<br>")
 
 
 def as_markdown(table: Table, *, titled: bool = True) -> str:

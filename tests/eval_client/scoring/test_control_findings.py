@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 
 from ccicl.cli.compare import _by_file
+from data_prep.episodes.baselines import majority_label
 from eval_client import compare, show
 from eval_client.log.answer_log import Subject, open_log
 from eval_client.questions.reply import Reply
 from eval_client.questions.row_file import load_rows
 from eval_client.questions.sample import sample
-from eval_client.scoring.baselines import majority_label
 from eval_client.scoring.control_findings import Finding, control_findings
 from eval_client.scoring.results import logged_result
 from tests.support.fake_server import completion

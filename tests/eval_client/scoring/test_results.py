@@ -2,12 +2,12 @@
 
 import pytest
 
+from data_prep.episodes.baselines import majority_label
 from eval_client.chat.client import Reply
 from eval_client.log.answer_log import Subject, open_log
 from eval_client.output.sentences import plain_words
 from eval_client.output.tables import print_results
 from eval_client.questions.row_file import load_rows
-from eval_client.scoring.baselines import majority_label
 from eval_client.scoring.results import logged_result
 from eval_client.scoring.scores import Scores
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from data_prep.flag_values import includes
 from data_prep.rows import Row
 from data_prep.specs.criteria import Label
 
@@ -25,3 +26,10 @@ CROSSED_POLICIES: dict[str, Policy] = {
     **BLIND_POLICIES,
 }
 BLIND_CHOICES: dict[str, Policy] = {"always A": lambda row: "A", "always B": lambda row: "B"}
+
+
+def policies_for(row: Row) -> dict[str, Policy]:
+    """Those that apply to the file that it is in."""
+    if row.meta.choices:
+        return BLIND_CHOICES
+    return CROSSED_POLICIES if includes(row.meta.control, "crossed") else BLIND_POLICIES

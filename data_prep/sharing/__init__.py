@@ -1,0 +1,1 @@
+"""A built folder as parquet files that can be shared, and back."""
