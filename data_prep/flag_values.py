@@ -30,6 +30,10 @@ BENCHMARKS = {
     "mmbench": "MMBench, labelled by its authors (Liu et al. 2024)",
     "mmstar": "MMStar, labelled by its authors (Chen et al. 2024)",
 }
+BENCHMARK_SOURCES = {
+    "mmbench": "Put MMBench_DEV_EN.tsv there, from https://github.com/open-compass/MMBench.",
+    "mmstar": "Put mmstar.parquet there, from https://huggingface.co/datasets/Lin-Chen/MMStar.",
+}
 DEFAULT_SEED = 42
 PREVIEW_EPISODES = 6
 

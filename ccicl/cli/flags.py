@@ -163,7 +163,9 @@ def _reproduce(parser: argparse.ArgumentParser) -> None:
     add("--no-controls", dest="controls", action="store_false", help="leave out the controls")
     add("--max-cost", type=float, metavar="USD", help="a limit on what all hosted models may cost together")
     add("--yes", action="store_true", help="send pictures to the plans' hosted models without asking")
-    add("--dry-run", action="store_true", help="list the steps, what is missing and the hosted cost; run nothing")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--dry-run", action="store_true", help="list the steps, what they need and what is missing; run nothing")
+    add("--fetch", action="store_true", help="only download and build all that a machine with no network will need")
     add_request_flags(parser)
 
 

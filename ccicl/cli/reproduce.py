@@ -7,6 +7,7 @@ from pathlib import Path
 from ccicl.cli import report
 from ccicl.experiments.dry_run import confirm_uploads, describe
 from ccicl.experiments.layout import Layout
+from ccicl.experiments.needs import fetch
 from ccicl.experiments.pipeline import Pipeline
 from ccicl.experiments.plans.plan import load_plans
 from ccicl.experiments.plans.swaps import CPU, read_swaps, request_of
@@ -27,6 +28,10 @@ def run(options: argparse.Namespace) -> int:
         for line in describe(work):
             print(printable(line))
         return 0
+    if options.fetch:
+        fetch(work)
+        say(f"On the other machine, set HF_HUB_OFFLINE=1 and run the same command without --fetch, with --out {out}.")
+        return int(any(task.cell.error for task in work.tasks))
     cells = work.run() if options.yes else work.run(confirm_uploads)
     errors = Counter(first_cause(cell.error) for cell in cells if cell.error)
     say(f"\n{len(cells) - errors.total():,} of {len(cells):,} cells are whole.")

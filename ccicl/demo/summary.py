@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from rich import box
 from rich.table import Column, Table
 
-from eval_client.scoring.comparison import difference
+from eval_client.scoring.comparison import lead_over_blind
 from eval_client.scoring.control_findings import control_findings
 from eval_client.scoring.intervals import SIGNIFICANCE, Share
 from eval_client.scoring.results import Result
@@ -44,7 +44,7 @@ def sentences(results: Results) -> list[str]:
 
 
 def _against_blind(result: Result) -> str:
-    lead = difference(result.blind[result.best_blind], result.outcomes)
+    lead = lead_over_blind(result)
     if lead.only_second <= lead.only_first:
         return "no better than a blind guess"
     doubt = "" if lead.p_value < SIGNIFICANCE else ", though so few cells cannot rule out chance"

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ccicl.experiments.builds import Build
 from ccicl.experiments.layout import Layout
+from ccicl.experiments.needs import needs_in_words
 from ccicl.experiments.pipeline import Pipeline, mark_failed
 from ccicl.experiments.plans.parts import Runner
 from ccicl.experiments.tasks import Task
@@ -38,7 +39,7 @@ def describe(work: Pipeline) -> Iterator[str]:
         yield f"  {build.name} from {build.data.source or 'its download'}{controls}{done}"
         if needing := [task for task in work.tasks_on(build) if not task.cell.error]:
             try:
-                yield f"    {build.try_out()}"
+                yield f"    {build.try_out(is_trained_on=work.is_trained_on(build))}"
             except FAILURES as error:
                 mark_failed(needing, error)
                 problems += [str(error)] * (str(error) not in problems)
@@ -52,6 +53,7 @@ def describe(work: Pipeline) -> Iterator[str]:
             build.is_current(work.layout.data(build)) for build in work.builds
         ):
             yield "It may be less: logged replies are only counted for data that is built."
+    yield from needs_in_words(work)
     stopped = sum(bool(task.cell.error) for task in work.tasks)
     yield f"\nMissing, which stops {stopped:,} cells:" if problems else "\nNothing is missing."
     yield from ("  - " + problem.replace("\n", "\n    ") for problem in problems)
@@ -88,13 +90,14 @@ def _asking(tasks: Sequence[Task], work: Pipeline, forecasts: list[Forecast]) ->
 
 
 def _local_steps(tasks: Sequence[Task], work: Pipeline) -> Iterator[str]:
-    trainings = {task.train.name: (task, task.train) for task in tasks if task.train}
+    trainings = {task.adapter: (task, task.train) for task in tasks if task.train}
     for task, build in trainings.values():
         is_finished = False
         with suppress(*FAILURES):
             is_finished = build.is_current(work.layout.data(build)) and work.training_of(task, build).is_finished()
-        yield f"  train on {build.name}{' (trained already)' * is_finished}"
-    pairs = {(task.train and task.train.name, task.test.name) for task in tasks}
+        seed = "" if task.cell.seed is None else f", with seed {task.cell.seed}"
+        yield f"  train on {build.name}{seed}{' (trained already)' * is_finished}"
+    pairs = {(task.adapter, task.test.name) for task in tasks}
     yield f"  serve it with {len(trainings):,} adapter(s), and score {len(pairs):,} pair(s) of a model and a build"
 
 

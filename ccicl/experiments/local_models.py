@@ -49,9 +49,9 @@ class LocalModel:
     _has_died: bool = False
 
     def train(self) -> None:
-        needed = {task.train.name: task.train for task in self.tasks if task.train}
-        for number, build in enumerate(needed.values(), 1):
-            tasks = [task for task in self.tasks if task.train and task.train.name == build.name]
+        needed = {task.adapter: task.train for task in self.tasks if task.train}
+        for number, (adapter, build) in enumerate(needed.items(), 1):
+            tasks = [task for task in self.tasks if task.adapter == adapter]
             say(f"\nAdapter {number} of {len(needed)}, on {self.layout.data(build)}")
             try:
                 training = self.training_of(tasks[0], build)

@@ -16,6 +16,7 @@ from ccicl.experiments.plans.swaps import Swaps
 from ccicl.experiments.record import Cell, Place, PlanRecord, earlier_cells
 from ccicl.experiments.tasks import Task, tasks_of
 from ccicl.training.folder import TrainingFolder
+from ccicl.training.overrides import changed
 from ccicl.training.ranks import Ranks
 from ccicl.training.rows import TrainingRows
 from ccicl.training.training import Training, run_name
@@ -69,14 +70,19 @@ class Pipeline:
     def is_tested(self, build: Build) -> bool:
         return any(task.test.name == build.name for task in self.tasks)
 
+    def is_trained_on(self, build: Build) -> bool:
+        return any(task.train and task.train.name == build.name for task in self.tasks)
+
     def tasks_on(self, build: Build) -> list[Task]:
         return [task for task in self.tasks if build.name in (task.test.name, task.train and task.train.name)]
 
     def training_of(self, task: Task, build: Build) -> Training:
         """Call this once the data is built. Each is kept, since counting its rows' tokens takes a while."""
-        if (key := (task.server, build.name)) not in self._trainings:
+        if (key := (task.server, task.adapter)) not in self._trainings:
             runner, rows = task.runner, TrainingRows.load(self.layout.data(build))
             model = runner.load(task.image_size, build.options.recipe)
+            if (seed := task.cell.seed) is not None:
+                model = changed(model, {"seed": seed, "data_seed": seed})
             folder = TrainingFolder(self.layout.training(run_name(model, rows), build))
             self._trainings[key] = Training(model, rows, folder, Ranks(runner.nproc_per_node), runner.max_length)
         return self._trainings[key]
@@ -118,6 +124,10 @@ class Pipeline:
                 self._record()
         return [task.cell for task in self.tasks]
 
+    def build_only(self) -> None:
+        with locked(self.layout.out / ".run.lock"):
+            self._build()
+
     def _check(self) -> None:
         if problems := self.problems(install=True):
             say("\n  - ".join(["These will stop some cells; the others go on:", *problems]))
@@ -147,6 +157,11 @@ class Pipeline:
         """Its folder, and then those of its controls. An unchanged build writes no image again."""
         build.check_source()
         folder, with_tests = self.layout.data(build), self.layout.is_shared or self.is_tested(build)
+        if build.data.is_built:
+            build.copy_into(folder, is_trained_on=self.is_trained_on(build))
+        if build.data.is_built or build.is_out_of_reach(folder):
+            controls = sorted(self.layout.controls(build).glob("*/")) if with_controls else []
+            return [folder, *controls]
         manifest, plan = write_build(build.data.spec, build.paths, folder, build.options, with_tests=with_tests)
         if plan:
             self._built(build, manifest)

@@ -35,6 +35,7 @@ class Cell(BaseModel):
     trained_on: Named | None = None
     data: Named
     variant: Variant
+    seed: int | None = None  # one of the plan's `seeds`
     settings: str  # a digest of all that it was asked to run with
     subject: str | None = None  # The log's name for the model,
     identity: str | None = None
@@ -54,7 +55,8 @@ class Cell(BaseModel):
 
     @property
     def place(self) -> Place:
-        return self.model.role, self.adapter, self.trained_on and self.trained_on.role, self.data.role, self.variant
+        trained_on = self.trained_on and self.trained_on.role
+        return self.model.role, self.adapter, trained_on, self.data.role, self.variant, self.seed
 
     def or_earlier(self, earlier: "Cell | None") -> "Cell":
         """An earlier run's answers to the same cell stand until this run has its own, and so do its controls'."""

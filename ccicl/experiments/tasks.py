@@ -32,6 +32,11 @@ class Task:
         """Is shared by the cells that one server or endpoint answers."""
         return self.runner.key, None if self.runner.endpoint else self.image_size
 
+    @property
+    def adapter(self) -> tuple[str, int | None] | None:
+        """Is shared by the cells of one server that need the same training."""
+        return (self.train.name, self.cell.seed) if self.train else None
+
     def load_model(self) -> Model:
         return self.runner.load(self.image_size)
 
@@ -57,10 +62,11 @@ def tasks_of(plan: Plan, swaps: Swaps) -> list[Task]:
     models = list(plan.models)
     if not any(runner.role == BASELINE for runner in models):
         models.append(Runner.model_validate(runner_fields(BASELINE)))
-    return [task for model in models for task in _of_model(plan, swaps, model)]
+    seeds: list[int | None] = [*plan.seeds] or [None]
+    return [task for seed in seeds for model in models for task in _of_model(plan, swaps, model, seed)]
 
 
-def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
+def _of_model(plan: Plan, swaps: Swaps, model: Runner, seed: int | None) -> Iterator[Task]:
     runner = swaps.applied(model)
     size, limit = swaps.image_size or plan.image_size, swaps.episodes or plan.episodes
     reads_text = backend.reads_text if (backend := runner.backend) else True
@@ -69,6 +75,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
 
     def build(data: DataSet, form: Tuning | Variant, episodes: int | None) -> Build:
         data = actual[data.role]
+        data = data if seed is None or data.is_built else data.model_copy(update={"seed": seed})
         values = {"seed": data.seed, "image_size": size, "episodes": episodes}
         if not data.is_general:
             values |= data.model_dump(include={"crop", "skip_unreadable", "frames", "encoding"})
@@ -86,6 +93,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner) -> Iterator[Task]:
             trained_on=trained_on and _named(trained_on, actual[trained_on.role]),
             data=_named(data, actual[data.role]),
             variant=trial.variant,
+            seed=seed,
             settings=short_hash(runner.key, test.name, train and train.name),
         )
         return Task(cell, runner, size, test, train)

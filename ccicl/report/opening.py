@@ -11,9 +11,9 @@ from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
 from ccicl_core.images import decode_file
 from data_prep.rows import Row, locate_image
-from eval_client.scoring.comparison import difference
+from eval_client.output.sentences import p_value
+from eval_client.scoring.comparison import beats_blind, lead_over_blind
 from eval_client.scoring.control_findings import Finding
-from eval_client.scoring.intervals import SIGNIFICANCE
 
 MOST_DATA_SETS = 6
 TITLE = "Do the models follow the criterion?"
@@ -68,16 +68,11 @@ def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:
 def _on_one_set(data: str, scored: Sequence[Scored]) -> str:
     whole = [pair for pair in scored if not pair[1].failed] or scored
     entry, result = max(whole, key=lambda pair: pair[1].scores.overall or 0)
-    lead = difference(result.blind[result.best_blind], result.outcomes)
-    if lead.only_second <= lead.only_first:
-        against = "That is no better than"
-    else:
-        against = (
-            "That is clearly above" if lead.p_value < SIGNIFICANCE else "By chance alone it could be that far above"
-        )
+    lead = lead_over_blind(result)
     sentence = (
         f"On {data}, the best Overall is {lead.second.percent:.1f} in {lead.total:,} episodes, by {entry.label}. "
-        f"{against} the best blind policy's {lead.first.percent:.1f}."
+        f"Does that beat the best blind policy's {lead.first.percent:.1f}? "
+        f"{beats_blind(lead).capitalize()} ({p_value(lead.p_value)}, paired)."
     )
     if entry.reading:
         sentence += f" By the controls, it {entry.reading.finding}."

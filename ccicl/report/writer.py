@@ -14,6 +14,7 @@ from ccicl.report.reading.runs import other_trainings, read_runs
 from ccicl.report.tables.detail_tables import controls_table, reasoning_table, reply_records
 from ccicl.report.tables.formats import as_latex, as_markdown, csv_lines
 from ccicl.report.tables.score_table import score_table
+from ccicl.report.tables.seeds_table import seeds_table
 from ccicl.report.tables.table import Table
 from ccicl_core.grouping import grouped
 from ccicl_core.markdown import markdown_text
@@ -52,7 +53,7 @@ def write_report(runs: Sequence[Path], out: Path, *, pictures: bool = True) -> P
     studies = read_runs(runs)
     current = [study for study in studies if not study.is_left_over] or studies
     scored, maker = distinct(current), _Maker(studies)
-    sections = [*map(maker.of_study, studies), *maker.of_all(scored, other_trainings(runs))]
+    sections = [*maker.of_seeds(studies), *map(maker.of_study, studies), *maker.of_all(scored, other_trainings(runs))]
     specs = (entry.manifest.spec for entry, _ in scored if entry.manifest)
     credits = list(dict.fromkeys(f"{spec['name']}: {spec['credit']}" for spec in specs if spec.get("credit")))
     episode = first_episode(scored) if pictures else None
@@ -74,6 +75,12 @@ class _Maker:
         self.files: dict[str, Iterable[bytes]] = {}
         self._names = FileNames()
         self._shown: set[object] = set()
+
+    def of_seeds(self, studies: Sequence[Study]) -> Iterator[Section]:
+        for repeats, group in grouped(studies, lambda study: study.repeats).items():
+            if repeats:
+                name, title = repeats
+                yield Section(title, tables=[self._stored(seeds_table(title, group), name)])
 
     def of_study(self, study: Study) -> Section:
         scored = distinct([study])
@@ -107,7 +114,7 @@ class _Maker:
     def _stored(self, table: Table, title: str) -> Table:
         name = self._names.of(title)
         self.files[f"tables/{name}.md"] = [as_markdown(table).encode()]
-        self.files[f"tables/{name}.tex"] = [as_latex(table).encode()]
+        self.files[f"tables/{name}.tex"] = [as_latex(table, name).encode()]
         self.files[f"tables/{name}.csv"] = map(str.encode, csv_lines(table.records))
         return table
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ccicl_core.errors import EngineError
+from ccicl_core.errors import EngineError, first_cause
 
 LARGE_GIGABYTES = 3  # Larger weights take days to train on a CPU.
 MAX_HEADER_BYTES = 100_000_000  # the safetensors format's own limit
@@ -109,6 +109,16 @@ def find_folder(weights: str, *, download: bool = False) -> Path | None:
     if isinstance(cached := huggingface_hub.try_to_load_from_cache(name, "config.json"), str):
         return Path(cached).parent
     return _download_config(name) if download else None
+
+
+def download_weights(name: str) -> None:
+    """Into the Hub's cache, without the copies in other formats that some models have."""
+    import huggingface_hub
+
+    try:
+        huggingface_hub.snapshot_download(name, ignore_patterns=["onnx/*", "*.gguf", "*.h5", "*.msgpack"])
+    except Exception as error:  # Each Hub release has its own.
+        raise EngineError(f"{name}: cannot be downloaded: {first_cause(str(error))}") from error
 
 
 def code_of(weights: str) -> list[str]:

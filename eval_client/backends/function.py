@@ -137,7 +137,7 @@ class FunctionBackend(InProcess):
         text = await asyncio.get_running_loop().run_in_executor(threads, self._function, question)
         if inspect.isawaitable(text):
             text = await asyncio.wait_for(text, self.options.timeout)
-        if isinstance(text, Real) and question.shots:
+        if isinstance(text, Real) and not isinstance(text, bool) and question.shots:
             return _of_probability(float(text), question.answers)
         if not isinstance(text, str):
             raise TypeError(f"it returned {type(text).__name__}, not text such as '{question.answers[0]}'")

@@ -1,6 +1,6 @@
 """Says in plain words what a result does and does not show."""
 
-from eval_client.scoring.comparison import Comparison, difference
+from eval_client.scoring.comparison import Comparison, lead_over_blind
 from eval_client.scoring.control_findings import ONE_SHOT
 from eval_client.scoring.intervals import SIGNIFICANCE
 from eval_client.scoring.results import Result
@@ -78,7 +78,7 @@ def _against_blind(result: Result, overall: float, has_controls: bool) -> str:
     if overall <= blind:
         no_better = f"{result.model} does no better overall than a policy that sees no image ({best}, {blind:.2f})."
         return no_better + suspicion
-    lead = difference(result.blind[best], result.outcomes)
+    lead = lead_over_blind(result)
     episodes = f"{lead.total:,} {'questions' if result.is_multiple_choice else 'episodes'}"
     chance = "is unlikely to be" if lead.p_value < SIGNIFICANCE else "could be"
     return (

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ccicl_core.errors import EvalError
-from eval_client.scoring.intervals import Difference
+from eval_client.scoring.intervals import SIGNIFICANCE, Difference
 from eval_client.scoring.results import Result
 from eval_client.scoring.scores import Measures, Outcome, Scores, score
 
@@ -63,6 +63,16 @@ def shared_episodes(first: Result, second: Result) -> set[object]:
 def difference(first: Sequence[Outcome], second: Sequence[Outcome]) -> Difference:
     counts = Counter((outcome.is_right, other.is_right) for outcome, other in zip(first, second, strict=True))
     return Difference(counts[True, True], counts[True, False], counts[False, True], counts[False, False])
+
+
+def lead_over_blind(result: Result) -> Difference:
+    return difference(result.blind[result.best_blind], result.outcomes)
+
+
+def beats_blind(lead: Difference) -> str:
+    if lead.only_second <= lead.only_first:
+        return "no"
+    return "yes" if lead.p_value < SIGNIFICANCE else "too few to tell"
 
 
 def _pairing(outcome: Outcome) -> object:

@@ -8,6 +8,7 @@ import pytest
 
 from ccicl_core.engines.adapter_record import read_record
 from ccicl_core.engines.environments import TRAIN
+from data_prep.sharing.export import export
 from serve.address import claim_port
 from tests.real_engines import harness
 
@@ -117,3 +118,17 @@ def test_two_nodes_give_the_losses_of_one_rank(tiny_checkout, one_rank):
         results = list(pool.map(lambda node: harness.run([*command, "--node-rank", node], tiny_checkout), "10"))
     assert [status for status, _ in results] == [0, 0], results
     assert_same_losses(tiny_checkout / "nodes" / "adapter", one_rank, "two nodes")
+
+
+@pytest.mark.matrix
+def test_an_export_is_trained_on_and_reported_to_tensorboard_and_wandb(tiny_checkout, tmp_path, monkeypatch):
+    monkeypatch.setenv("WANDB_MODE", "offline")
+    monkeypatch.setenv("CCICL_CACHE", str(tmp_path / "cache"))
+    export(tiny_checkout / "data" / "solar", tmp_path / "shared")
+    settings = ["--set", "report_to=[tensorboard, wandb]", "--set", "max_steps=2"]
+    adapter, _ = harness.ccicl_train(
+        ["qwen25", "--data", "shared", "--weights", tiny_checkout / harness.QWEN, *settings], tmp_path
+    )
+    assert len(harness.losses(adapter)) == 2
+    for pattern in ("events.out.tfevents.*", "*.wandb"):
+        assert any(b"train/loss" in log.read_bytes() for log in tmp_path.rglob(pattern)), pattern

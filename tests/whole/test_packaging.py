@@ -49,7 +49,7 @@ def test_the_papers_configs_differ_only_in_the_model(name):
 
 def test_requirement_files_name_no_host():
     files = [*PACKAGES.glob("tests/requirements/*.txt"), *PACKAGES.glob("ccicl_core/engines/requirements/*.txt")]
-    assert len(files) == 10
+    assert len(files) == 11
     assert [file for file in files if "://" in file.read_text()] == []
 
 
@@ -66,7 +66,9 @@ def test_the_wheel_carries_its_files_and_takes_a_users_recipe(tmp_path):
         "ccicl_core/engines/*/*.txt",
         "ccicl_core/engines/cards/*.yaml",
         "ccicl_core/vision/methods/defect_match/*.*[nz]",
-        *(f"ccicl/**/*.{kind}" for kind in ("html", "css", "js", "yaml")),
+        *(f"ccicl/**/*.{kind}" for kind in ("html", "css", "js", "sql", "yaml")),
+        "data_prep/sharing/**/*.md",
+        "data_prep/sharing/tasks/*.*",
     ]
     needed = {str(path.relative_to(PACKAGES)) for pattern in patterns for path in PACKAGES.glob(pattern)}
     assert len(needed) >= 12

@@ -21,7 +21,9 @@ from ccicl_core.vision.methods import METHODS
 from data_prep.building.domains import RAW, source_of
 from data_prep.files.parquet import HUB
 from data_prep.flag_values import BENCHMARKS, BUILT_IN, DEFAULT_SEED, FETCHED
+from data_prep.manifest import MANIFEST
 from data_prep.recipes import recipe_named
+from data_prep.sharing.unpack import is_export
 from eval_client.backends.opening import open_backend
 from eval_client.backends.protocol import Backend, BackendOptions
 from eval_client.chat.endpoints import HOSTED
@@ -43,6 +45,10 @@ ENDPOINTS = {
 
 def _is_built_in(spec: str) -> bool:
     return spec in BUILT_IN or spec in BENCHMARKS
+
+
+def _is_built(folder: Path) -> bool:
+    return is_export(folder) or (folder / MANIFEST).is_file()
 
 
 def _beside_the_file(path: str, info: ValidationInfo) -> str:
@@ -199,6 +205,11 @@ class DataSet(_Part):
         return Path(self.spec).stem
 
     @property
+    def is_built(self) -> bool:
+        """Its `spec` then names a built folder or an export, which is used as it is."""
+        return _is_built(Path(self.spec)) and not _is_built_in(self.spec)
+
+    @property
     def role(self) -> str:
         return self.name or self.stem
 
@@ -219,8 +230,8 @@ class DataSet(_Part):
     @property
     def source(self) -> str | None:
         """Its root: as given, or beside its spec, or where `make data` looks. None for solar cells to be fetched."""
-        if self.root:
-            return self.root
+        if self.root or self.is_built:
+            return self.root or self.spec
         if Path(self.spec).suffix and (beside := Path(self.spec).with_suffix("")).is_dir():
             return str(beside)
         path = source_of(self.stem)
@@ -242,13 +253,14 @@ def runner_fields(value: Any) -> Any:
     return {**ENDPOINTS[value], "name": value} if value in ENDPOINTS else {"model": value}
 
 
-def data_fields(value: Any) -> Any:
-    """A bare name that is not built in is a domain of `make data`."""
+def data_fields(value: Any, folder: Path | None = None) -> Any:
+    """A bare name that is neither built in nor a built folder is a domain of `make data`."""
     if not isinstance(value, str):
         return value
-    is_own_domain = not _is_built_in(value) and not Path(value).suffix
+    is_own_domain = not (_is_built_in(value) or Path(value).suffix or "/" in with_slashes(value))
+    is_own_domain &= not _is_built(Path(folder or "", value))
     return {"spec": str((RAW / f"{value}.yaml").absolute()) if is_own_domain else value}
 
 
 AnyRunner = Annotated[Runner, BeforeValidator(runner_fields)]
-AnyDataSet = Annotated[DataSet, BeforeValidator(data_fields)]
+AnyDataSet = Annotated[DataSet, BeforeValidator(lambda value, info: data_fields(value, info.context))]

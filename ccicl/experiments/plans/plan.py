@@ -87,14 +87,19 @@ class Plan(Sizes):
     adapters: list[Tuning] = Field(default=[])
     tests: list[Trial] = Field(default=[Trial()], min_length=1)
     cross_domain: bool = False
+    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
+        default=[]
+    )  # Each draws the data and seeds the training.
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(self.models) * len(self.tests) * len(self.data) * (1 + len(self.adapters) * len(self.data)) > MAX_CELLS:
+        bases = len(self.models) * len(self.tests) * len(self.data) * max(1, len(self.seeds))
+        if bases * (1 + len(self.adapters) * len(self.data)) > MAX_CELLS:
             raise ValueError(f"is over the limit of {MAX_CELLS:,} cells; split it")
         _refuse_repeats("models", (runner.role for runner in self.models), "give one a `name`")
         _refuse_repeats("data", (data_set.role for data_set in self.data), "give one a `name`")
         _refuse_repeats("adapters", (tuning.name for tuning in self.adapters), "give one another `name`")
+        _refuse_repeats("seeds", map(str, self.seeds), "remove one")
         _refuse_repeats("tests", (", ".join(trial.words) or "the usual form" for trial in self.tests), "remove one")
         if self.adapters and all(data_set.is_general for data_set in self.data):
             raise ValueError("adapters: no data set has rows to train on")

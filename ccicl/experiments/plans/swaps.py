@@ -52,7 +52,9 @@ class Swaps:
         self._swaps[Runner] += [
             _Swap(role, runner_fields(given), where, folder) for role, given in later.models.items()
         ]
-        self._swaps[DataSet] += [_Swap(role, data_fields(given), where, folder) for role, given in later.data.items()]
+        self._swaps[DataSet] += [
+            _Swap(role, data_fields(given, folder), where, folder) for role, given in later.data.items()
+        ]
 
     def applied(self, planned: P) -> P:
         """A swap that names a model or a spec replaces the plan's entry. Any other changes only what it says."""
@@ -105,4 +107,4 @@ def _one_swap(name: str, other: str, *, is_model: bool) -> _SwapFile:
         return _SwapFile(models={name: {"weights": other} if is_weights else other})
     is_folder = path.is_dir() and other not in (*BUILT_IN, *BENCHMARKS)
     is_source = path.suffix.lower() not in (".yaml", ".yml") and ("/" in other or path.suffix or is_folder)
-    return _SwapFile(data={name: {"root": other} if is_source else other})
+    return _SwapFile(data={name: {"root": other} if is_source and not DataSet(spec=other).is_built else other})

@@ -76,7 +76,8 @@ def _with_criteria(title: str, entry: Entry) -> str:
 
 
 def _kind(entry: Entry) -> str:
-    words = [entry.adapter.name if entry.adapter else "Base", "text shots" * (entry.variant.prompt == "text")]
+    base = entry.model.title if entry.is_function or entry.is_method else "Base"
+    words = [entry.adapter.name if entry.adapter else base, "text shots" * (entry.variant.prompt == "text")]
     return ", ".join(filter(None, [*words, entry.wording]))
 
 

@@ -1,6 +1,7 @@
 // The episode browser. Everything from the data reaches the page as text, never as markup.
 "use strict";
 const PAGE = 10;
+const FILTERS = ["set", "model", "category", "mistake"];
 const byId = (id) => document.getElementById(id);
 const mistakeNames = Object.fromEntries([...byId("mistake").options].map((option) => [option.value, option.text]));
 let rows = null;
@@ -27,14 +28,15 @@ function fill(select, all, names) {
   select.selectedIndex = names.indexOf(chosen) + 1;
 }
 
-async function open() {
+async function open(kept) {
   const number = byId("set").value;
   const unpacked = await unpack(number);
   if (number !== byId("set").value) return;
   rows = unpacked;
   fill(byId("model"), "All models", rows.models);
   fill(byId("category"), "All categories", [...new Set(rows.episodes.map((episode) => episode.category))].sort());
-  show(0);
+  for (const id of kept ? FILTERS : []) byId(id).selectedIndex = Math.max(0, Math.min(kept[id], byId(id).length - 1));
+  show(kept?.start ?? 0);
 }
 
 function show(from) {
@@ -53,12 +55,18 @@ function show(from) {
   const episodes = having(byId("mistake").value);
   const shown = episodes.slice(from, from + PAGE);
   start = from;
+  remember();
   byId("count").textContent = shown.length
     ? `Episodes ${from + 1} to ${from + shown.length} of ${episodes.length.toLocaleString("en")}`
     : "No episode fits these filters.";
   byId("back").disabled = from === 0;
   byId("on").disabled = from + PAGE >= episodes.length;
   byId("list").replaceChildren(...shown.map((episode) => card(episode, models)));
+}
+
+// In this tab's history, so that a reload keeps the filters.
+function remember() {
+  history.replaceState({ start, ...Object.fromEntries(FILTERS.map((id) => [id, byId(id).selectedIndex])) }, "");
 }
 
 function card(episode, models) {
@@ -114,9 +122,11 @@ function turn(by) {
   byId("filters").scrollIntoView();
 }
 
-byId("set").onchange = open;
+byId("set").onchange = () => open();
+window.onhashchange = remember;
 for (const id of ["model", "category", "mistake"]) byId(id).onchange = () => show(0);
 byId("back").onclick = () => turn(-PAGE);
 byId("on").onclick = () => turn(PAGE);
 byId("zoom").onclick = () => byId("zoom").close();
-open();
+byId("set").selectedIndex = Math.min(history.state?.set ?? 0, byId("set").length - 1);
+open(history.state);

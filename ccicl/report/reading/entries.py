@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ccicl.experiments.plans.plan import Tuning, Variant
 from ccicl.experiments.record import Named
+from ccicl_core.commands import FUNCTION
 from ccicl_core.vision.methods import METHODS
 from data_prep.manifest import Manifest
 from eval_client.log.answer_log import AnswerLog, Subject
@@ -81,6 +82,10 @@ class Entry:
         return self.model.title in METHODS and not self.model.stands_for
 
     @property
+    def is_function(self) -> bool:
+        return bool(self.answers and self.answers.subject.identity.startswith(FUNCTION))
+
+    @property
     def is_in_domain(self) -> bool:
         return self.trained_on is None or self.trained_on.role == self.data.role
 
@@ -117,6 +122,7 @@ class Study:
     names_training: bool = True  # If not, an adapter's line holds for each data set the one that was trained on it.
     figure: str | None = None  # the kind of chart that it is about
     is_left_over: bool = False  # It holds what a log has beside its plans.
+    repeats: tuple[str, str] | None = None  # the name and title of the plan, if this is one of its seeds
 
 
 Scored = tuple[Entry, Result]

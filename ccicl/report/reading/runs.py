@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import cast
 
 from ccicl.experiments.plans.shipped import SHIPPED
-from ccicl.experiments.record import Cell, read_record
+from ccicl.experiments.record import Cell, Named, read_record
 from ccicl.report.reading.entries import Answers, Entry, Study
 from ccicl.report.reading.labels import told_apart
 from ccicl.report.reading.plain_logs import entries_of
 from ccicl_core.errors import DataError
+from ccicl_core.grouping import grouped
 from ccicl_core.terminal import say
 from data_prep.manifest import find_manifest
 from eval_client.log.answer_log import LOG_NAME, AnswerLog, Subject
@@ -108,10 +109,20 @@ def _of_plans(log: AnswerLog, *, is_alone: bool) -> Iterator[Study]:
             say(f"Warning: {error}")
     for record in sorted(records, key=lambda record: order.index(record.name) if record.name in order else len(order)):
         title = ": ".join(filter(None, [record.paper, record.title])) or record.name
-        yield Study(
-            record.name if is_alone else f"{log.out} {record.name}",
-            title if is_alone else f"{title} ({log.out})",
-            list(map(entry, record.cells)),
-            record.cross_domain,
-            record.figure,
-        )
+        name, title = (record.name, title) if is_alone else (f"{log.out} {record.name}", f"{title} ({log.out})")
+        for seed, cells in grouped(record.cells, lambda cell: cell.seed).items():
+            study = Study(name, title, list(map(entry, cells)), record.cross_domain, record.figure)
+            yield study if seed is None else _of_seed(study, seed)
+
+
+def _of_seed(study: Study, seed: int) -> Study:
+    def named(data: Named) -> Named:
+        return data.model_copy(update={"title": f"{data.title}, seed {seed}"})
+
+    return replace(
+        study,
+        name=f"{study.name} seed {seed}",
+        title=f"Seed {seed}: {study.title}",
+        entries=[replace(entry, data=named(entry.data)) for entry in study.entries],
+        repeats=(study.name, study.title),
+    )

@@ -22,6 +22,7 @@ _LATEX = {
     "\n": r"\newline{}",
     "\t": " ",
     "\u00a0": "~",
+    "\u00b1": r"$\pm$",
     "\u0394": r"$\Delta$",
     "\u2013": "--",
     "\u2014": "---",
@@ -40,7 +41,7 @@ def as_markdown(table: Table, *, titled: bool = True) -> str:
     def cell(value: Value, kind: str) -> str:
         text = markdown_text(value.text.strip())
         text = {"heading": f"**{text}**", "published": f"*{text}*"}.get(kind, text) if text else ""
-        small = markdown_text(value.small)
+        text, small = f"**{text}**" if value.is_best else text, markdown_text(value.small)
         return f"{text}{f'<sup>{value.mark}</sup>' * bool(value.mark)}{f' ({small})' if small and text else small}"
 
     def row(cells: Sequence[str]) -> str:
@@ -72,12 +73,12 @@ def latex_text(text: str) -> str:
     return "".join(map(written, re.sub(r"\n\s*", "\n", without_controls(text).strip())))
 
 
-def as_latex(table: Table) -> str:
+def as_latex(table: Table, name: str) -> str:
     head = [r"\toprule", *(row for values in table.header for row in _latex_rows(Line("ours", values), table))]
     body = [*(row for line in table.lines for row in _latex_rows(line, table)), r"\bottomrule"]
     # LaTeX numbers its tables itself.
     title = re.sub(r"\A((?:Table|Figure) \d+): (.*)", r"\2 (the paper's \1)", table.title)
-    caption = rf"\caption{{{latex_text(title)}}}"
+    caption = rf"\caption{{{latex_text(title)}}}\label{{tab:{name}}}"
     notes = " ".join(rf"\textsuperscript{{{mark}}}" * bool(mark) + latex_text(note) for mark, note in table.notes)
     if table.is_prose:  # It may run over several pages.
         last = max(0.2, 0.72 - 0.125 * (table.width - 2))
@@ -103,7 +104,8 @@ def _latex_rows(line: Line, table: Table) -> Iterator[str]:
         )
 
     texts = [
-        latex_text(value.text) + rf"\rlap{{\textsuperscript{{{value.mark}}}}}" * bool(value.mark)
+        (rf"\textbf{{{latex_text(value.text)}}}" if value.is_best else latex_text(value.text))
+        + rf"\rlap{{\textsuperscript{{{value.mark}}}}}" * bool(value.mark)
         for value in line.values
     ]
     smalls = [value.small and f"{_SMALL} {latex_text(value.small)}" for value in line.values]

@@ -1,15 +1,18 @@
 """A study's table in the paper's layout: ours with intervals, the published figures beneath, and the blind policies."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
 
 from ccicl.report.caveats import caveats
 from ccicl.report.published import SOURCE
 from ccicl.report.reading.entries import Entry, Study
 from ccicl.report.tables.score_cells import FINDINGS, ScoreCell, blind, changes, measures_of, ours, printed, records
-from ccicl.report.tables.table import CsvLine, Line, LineKind, Table, Value, figure_value
+from ccicl.report.tables.table import CsvLine, Line, LineKind, Table, Value, figure_value, with_best_marked
 from ccicl_core.grouping import grouped
-from eval_client.scoring.intervals import Difference
+from eval_client.output.sentences import p_value
+from eval_client.scoring.comparison import beats_blind, lead_over_blind
+from eval_client.scoring.intervals import SIGNIFICANCE, Difference
 
 Across = Mapping[str, ScoreCell]  # one line, by the data set's label
 
@@ -24,7 +27,7 @@ class _TableBuilder:
         self.columns = grouped(study.entries, lambda entry: entry.data.label)
         self.measures = {name: measures_of(entries) for name, entries in self.columns.items()}
         self.widths = {
-            name: len(self.measures[name]) + any(entry.reading for entry in entries)
+            name: len(self.measures[name]) + 1 + any(entry.reading for entry in entries)
             for name, entries in self.columns.items()
         }
         self.has_variants = len({entry.form for entry in study.entries}) > 1
@@ -58,7 +61,7 @@ class _TableBuilder:
             (cell for entries in self.columns.values() for cell in blind(entries)), _policy
         ).items():
             self._add("blind", label, line)
-        return Table(self.study.title, self._header(), self.lines, self.records, self._notes())
+        return Table(self.study.title, self._header(), with_best_marked(self.lines), self.records, self._notes())
 
     def _setting(self, entry: Entry) -> str:
         setting = entry.setting if self.study.names_training else entry.adapter_name
@@ -81,7 +84,12 @@ class _TableBuilder:
         if not scores.figures:
             return [Value("no result", mark=mark, span=len(measures))]
         values = [figure_value(scores.figures.get(key), mark * (key == "overall")) for key in measures]
-        reading = scores.entry.reading if kind == "ours" else None
+        if kind != "ours" or not (result := scores.entry.result):
+            return values
+        if result.failed:  # A partial score competes with none.
+            values = [replace(value, score=None) for value in values]
+        lead, reading = lead_over_blind(result), scores.entry.reading
+        values.append(Value(beats_blind(lead), p_value(lead.p_value)))
         return [*values, Value(small=FINDINGS[reading.finding])] if reading else values
 
     def _line(self, kind: LineKind, label: str, values: Mapping[str, list[Value]]) -> None:
@@ -113,11 +121,19 @@ class _TableBuilder:
             noun = "episodes" if "cs" in self.measures[name] else "questions"
             size = " to ".join(dict.fromkeys(f"{count:,}" for count in (*counts[:1], *counts[-1:])))
             groups.append(Value(name, size and f"{size} {noun}", span=width))
-            names += map(Value, [*self.measures[name].values(), "Controls"][:width])
+            names += map(Value, [*self.measures[name].values(), "Beats blind?", "Controls"][:width])
         return [groups, names]
 
     def _notes(self) -> list[tuple[str, str]]:
-        notes = ["Percent of episodes that are right under every criterion, with 95% intervals."]
+        notes = ["Percent of episodes that are right under every criterion, with 95% intervals. The best is bold."]
+        notes.append(
+            "\u201cBeats blind?\u201d is McNemar's paired test against the best blind policy. "
+            "That policy's score also varies with the episodes drawn, so an interval above it settles nothing."
+        )
+        if any(line.kind == "change" for line in self.lines):
+            notes.append(f"A star marks a change that the same test finds unlikely to be chance (p < {SIGNIFICANCE}).")
+        if any(entry.adapter and entry.adapter.recipe == "mct" for entry in self.study.entries):
+            notes.append("MCT is the paper's multi-criterion training: each episode is trained under every criterion.")
         if any(line.kind == "published" for line in self.lines):
             notes.append(f"Published figures are as printed in {SOURCE}, and are not ours.")
         notes += caveats(self.study.entries)

@@ -125,3 +125,17 @@ def test_the_page_and_its_figures_follow_the_theme(page, tmp_path):
 
     assert share_of_light("light") > 0.8
     assert 0.002 < share_of_light("dark") < 0.1  # Its text is light.
+
+
+def test_filters_last_over_a_reload_and_the_best_score_stands_out(page):
+    page.select_option("#model", "counter")
+    page.select_option("#mistake", "any")
+    count = page.inner_text("#count")
+    page.reload()
+    page.wait_for_selector("article")
+    assert [page.input_value("#model"), page.input_value("#mistake"), page.inner_text("#count")] == [
+        "counter",
+        "any",
+        count,
+    ]
+    assert page.locator("tr", has=page.locator(".best")).first.inner_text().count("yes")

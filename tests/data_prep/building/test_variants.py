@@ -74,3 +74,10 @@ def test_a_crop_gives_other_media_and_must_fit_every_image(source):
 def test_a_bad_option_is_refused_by_name(source, option):
     with pytest.raises(DataError, match=f"^{next(iter(option))}: "):
         build_parts(**option)
+
+
+def test_a_users_own_request_to_reason_stands_alone_and_gets_room(source):
+    Path("parts.yaml").write_text(f'{SPEC}wording: {{query: "{{image}} Think first."}}\n')
+    build_parts(prompt="cot")
+    row = rows_of()[0]
+    assert (row.prompt.endswith("<image> Think first."), row.reply_tokens) == (True, 1024)

@@ -1,6 +1,7 @@
 """A Python function in the place of a model."""
 
 import asyncio
+import math
 from pathlib import Path
 
 import pytest
@@ -84,7 +85,20 @@ def test_a_plan_gives_a_function_controls_a_comparison_and_a_report(capsys):
         "models: ['py:mine.py:lenient', 'py:eval_client.example:answer']\nimage_size: 32\n"
         "data: [{spec: parts.yaml, root: images}]\n"
     )
-    assert ccicl(["reproduce", "plan.yaml", "--out", "run", "--without", "nearest-shot"]) == 0
+    assert ccicl(["reproduce", "plan.yaml", "--out", "run", "--without", "nearest-shot", "--trust-remote-code"]) == 0
     assert calls() > 32
     assert "lenient" in Path("run/report/report.html").read_text()
     assert ccicl(["compare", "run:lenient", "run:answer"]) == 0
+
+
+def test_a_probability_is_an_answer_and_a_new_metric_can_read_it_with_the_shots():
+    def chance(question):
+        return sum(shot.label == "Yes" for shot in question.shots) / 3
+
+    (result,) = eval_client.evaluate(chance)
+    assert (result.scores.cs, result.scores.ci) == (100, 0)
+    outcome = result.outcomes[0]
+    assert [math.exp(logprobs["Yes"]) for logprobs in outcome.logprobs] == pytest.approx([2 / 3, 1 / 3])
+    assert [[shot.label for shot in shots].count("Yes") for shots in outcome.shots] == [2, 1]
+    with pytest.raises(EvalError, match="it returned nan, and a probability is from 0 to 1"):
+        eval_client.evaluate(lambda question: math.nan)
