@@ -89,7 +89,7 @@ def test_ours_stand_beside_the_published_figures_with_the_blind_ones_and_what_fa
         ("blind", ["0.00", "50.00", "25.00"]),
     ]
     text = as_markdown(table)
-    assert "| 100.00 (80.6\u2013100.0) |" in text
+    assert "| **100.00** (80.6\u2013100.0) | yes (p = 0.008) |" in text
     for note in (
         "parts (for industrial) falls short of the paper, with 16 of its 1,000 test episodes.",
         "32 of 32 replies gave no answer",
@@ -143,7 +143,7 @@ def test_a_plain_log_is_traced_to_its_data_its_controls_and_an_adapters_base(bui
         for variant in ("", ", 6 shots")
     ]
     assert all(entry.manifest for entry in study.entries)
-    assert ("change", ["\u0394 against base, paired", "+100.00", "+50.00", "+75.00", ""]) in lines_of(
+    assert ("change", ["\u0394 against base, paired", "+100.00*", "+50.00", "+75.00*", "", ""]) in lines_of(
         score_table(study)
     )
 

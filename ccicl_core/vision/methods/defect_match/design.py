@@ -35,11 +35,11 @@ SIZE_GAP = 1.3  # The examples teach a size if every rejected defect is so many 
 LONE_LEVELS = (9.8, 8.2, 9.7)  # One example shows no variation, so those of typical parts stand in.
 
 # Review
-CLOSE_CALL = (0.1, 0.7)  # An escape costs more than a second look.
+CLOSE_CALL = (0.1, 0.5)  # The second look goes to parts that pass, as an escape costs more than scrap.
 CLOSE_CALL_WITHOUT_REJECTS = (0.33, 0.7)  # No example shows a reject, so even a clean part's score is not low.
 # A defect of this level is rejected if its cosine with the tolerated ones falls so far short of theirs with each other,
 CLEAR, UNLIKE, EXPLAINED = 1.5, 0.1, -0.5  # and its residual ratio by them is above this.
 VISIBLE = 0.35  # A region whose level is this far above the clean examples' may be a defect, even if it passes.
-KNOWN = 0.25  # A defect whose descriptor has a lower cosine with every example's is of a new kind.
+KNOWN = 0.1  # A defect whose descriptor has a lower cosine with every example's is of a new kind.
 FAMILIAR = 10.2  # No picture is unlike the examples below this broad level. Blank ones reach 10.25 or more.
 LEEWAY = {"ok": 0.4, "reject": 0.1}  # Nor is one that is only so much further out than an example.

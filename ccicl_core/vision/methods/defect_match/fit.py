@@ -26,9 +26,8 @@ from ccicl_core.vision.pictures import SIDES, Example, Picture
 
 GOOD = "good"
 ROUNDS, QUERIES, MOST_OF_A_KIND = 8, 8, 24
-# An OK query against a reject: with many examples, with many but no rejects, and with few. A line has more good parts
-# than bad ones, and close calls are reviewed. But the less the examples show, the more an escape must be feared.
-OK_IMPORTANCE = {"many": 2.5, "no rejects": 1.4, "few": 0.85}
+# An OK query against a reject: with many examples, with many but no rejects, and with few
+OK_IMPORTANCE = {"many": 1.0, "no rejects": 1.4, "few": 0.85}
 # Towards START. With many examples, weights fitted freely suit these products alone.
 PULL = {"many": 1e-3, "few": 2e-5}
 START = Weights(
