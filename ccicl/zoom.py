@@ -107,10 +107,11 @@ def _study(
     full_paths = folder.recall_sources(origins)
 
     def sharpest(media: Path) -> tuple[_Source, Image.Image]:
-        with suppress(*FAILURES, KeyError):
-            picture = _Source(media, Path(full_paths.get(media.name) or origins[media.name]["path"]), crop)
-            if Rendering(manifest.image_size).square(image := picture.sharpest()) == media.read_bytes():
-                return picture, image
+        for path in filter(None, (full_paths.get(media.name), origins.get(media.name, {}).get("path"))):
+            with suppress(*FAILURES):
+                picture = _Source(media, Path(path), crop)
+                if Rendering(manifest.image_size).square(image := picture.sharpest()) == media.read_bytes():
+                    return picture, image
         return _Source(media), _Source(media).sharpest()
 
     def study(name: str) -> tuple[_Source, Embeddings]:

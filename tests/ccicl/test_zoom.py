@@ -66,7 +66,8 @@ def test_zoomed_rows_pair_with_the_whole_ones_and_the_report_tells_them_apart():
     assert {entry.wording for entry in read_runs([Path("results")])[0].entries} == {None, "zoomed"}
 
 
-def test_without_the_sources_the_small_copies_are_cropped_with_a_warning(capsys):
+def test_without_the_sources_the_small_copies_are_cropped_with_a_warning(capsys, monkeypatch):
+    monkeypatch.setenv("CCICL_CACHE", "cache")  # The shared one knows where the originals were built from.
     shutil.rmtree("parts")
     assert main(["zoom", "whole", "--out", "small"]) == 0
     assert "is gone or has changed" in capsys.readouterr().err

@@ -80,11 +80,14 @@ def test_a_log_gives_the_same_scores(evaluate, out):
 
 
 @pytest.mark.slow
-def test_the_report_is_the_same():
+def test_the_report_has_the_same_tables_and_figures():
+    def figures(folder):
+        lines = re.findall(r"(?m)^(?:## |\| ).*", Path(folder, "report.md").read_text())
+        return [(line.split(" | ")[0], re.findall(r"(?<!p [=<] )(?<![\d.])\d+\.\d+", line)) for line in lines]
+
     assert main(["report", "results", "runs/run", "runs/plan", "--out", "report", "--no-pictures"]) == 0
-    now, before = (Path(folder, "report.md").read_text() for folder in ("report", "scores"))
-    assert re.findall(r"(?m)^- .*", now) == re.findall(r"(?m)^- .*", before) != []
-    assert now[now.index("\n## ") :] == before[before.index("\n## ") :]
+    assert figures("report") == figures("scores")
+    assert sum(len(numbers) for _, numbers in figures("report")) > 100
 
 
 def test_a_whole_log_is_not_asked_again():

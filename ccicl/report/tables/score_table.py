@@ -128,7 +128,7 @@ class _TableBuilder:
         notes = ["Percent of episodes that are right under every criterion, with 95% intervals. The best is bold."]
         notes.append(
             "\u201cBeats blind?\u201d is McNemar's paired test against the best blind policy. "
-            "That policy's score also varies with the episodes drawn, so an interval above it settles nothing."
+            "It counts the episodes on which the two differ, so a score whose interval is higher may still not pass it."
         )
         if any(line.kind == "change" for line in self.lines):
             notes.append(f"A star marks a change that the same test finds unlikely to be chance (p < {SIGNIFICANCE}).")

@@ -12,14 +12,15 @@ from eval_client.scoring.scores import Scores
 
 NOTE = (
     "The mean over the seeds, \u00b1 the standard deviation. A seed draws the episodes and seeds the training. "
-    "A partial result is left out. The best of each column is bold."
+    "A partial result is left out, and so is a seed that repeats the very same run. The best of each column is bold."
 )
 
 
 def seeds_table(title: str, studies: Sequence[Study]) -> Table:
     entries = [entry for study in studies for entry in study.entries]
     columns = {role: measures_of(group) for role, group in grouped(entries, lambda entry: entry.data.role).items()}
-    whole = [(entry, entry.result) for entry in entries if entry.result and not entry.result.failed]
+    runs = {(entry.label, entry.data.role, entry.answers): entry for entry in entries}.values()
+    whole = [(entry, entry.result) for entry in runs if entry.result and not entry.result.failed]
     lines, records = list[Line](), list[CsvLine]()
 
     def add(kind: LineKind, label: str, by_data: Mapping[str, Sequence[Scores]]) -> None:
@@ -38,8 +39,8 @@ def seeds_table(title: str, studies: Sequence[Study]) -> Table:
         by_data = grouped(group, lambda pair: pair[0].data.role)
         add("ours", label, {role: [result.scores for _, result in pairs] for role, pairs in by_data.items()})
     blind: dict[str, dict[str, Scores]] = {}
-    for entry, result in reversed(whole):  # The first form of each seed's rows stands.
-        blind.setdefault(entry.data.role, {})[entry.data.title] = result.baselines[result.best_blind]
+    for entry, result in (pair for pair in whole if pair[0].form == whole[0][0].form):
+        blind.setdefault(entry.data.role, {})[result.rows] = result.baselines[result.best_blind]
     add("blind", "Best blind policy", {role: list(by_seed.values()) for role, by_seed in blind.items()})
     names = {entry.data.role: entry.data.label.replace(entry.data.title, _unseeded(entry)) for entry in entries}
     header = [

@@ -9,6 +9,7 @@ import yaml
 
 from ccicl.__main__ import main
 from ccicl.report.reading.runs import read_runs
+from ccicl.report.tables.seeds_table import seeds_table
 from data_prep.sharing.export import export
 from tests.support import simulated
 from tests.support.trees import build_parts
@@ -46,6 +47,8 @@ def test_a_built_folder_or_an_export_is_used_as_it_is_and_seeds_vary_only_the_tr
     assert reproduce(data=[name], seeds=[1, 2]) == 0
     assert len(list(Path("run/adapters").iterdir())) == 2
     assert len(server.requests) == 3 * 32
+    table = seeds_table("", read_runs([Path("run")]))
+    assert [line["seeds"] for line in table.records if line["measure"] == "Overall"] == [1, 2, 1]
 
 
 def test_a_built_folder_of_another_form_is_refused(stand_in_engines, capsys):

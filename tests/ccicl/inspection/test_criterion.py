@@ -21,6 +21,7 @@ from data_prep import DataError
 from eval_client import EvalError
 from tests.ccicl.inspection.conftest import table
 from tests.support.fake_server import completion
+from tests.support.plates import draw_plate
 
 pytestmark = pytest.mark.slow
 STAIN = "new/stain/stain3.png"
@@ -82,12 +83,12 @@ def test_any_form_of_a_picture_gets_the_same_verdict_on_any_thread_in_silence(cr
             line.judge(bad)
 
 
-def test_a_defect_of_a_kind_that_no_example_shows_goes_to_review(plate_folders):
+def test_defects_of_a_kind_that_no_example_shows_are_rejected_and_the_strangest_go_to_review(plate_folders):
     line = Criterion.fit(ok="ok", reject="reject/crack")
-    known, unknown = line.judge("new/crack/crack3.png"), line.judge(STAIN)
-    assert known.verdict == unknown.verdict == "reject"
-    assert known.review == ""
-    assert unknown.review == "unfamiliar defect"
+    known, unknown = ([line.judge(draw_plate(kind, number)) for number in range(3, 8)] for kind in ("crack", "stain"))
+    assert {verdict.verdict for verdict in (*known, *unknown)} == {"reject"}
+    assert {verdict.review for verdict in known} == {""}
+    assert "unfamiliar defect" in {verdict.review for verdict in unknown}
 
 
 def test_each_change_is_a_version_and_an_older_one_can_be_restored(run):

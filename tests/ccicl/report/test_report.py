@@ -103,9 +103,7 @@ def test_ours_stand_beside_the_published_figures_with_the_blind_ones_and_what_fa
         ("Qwen2.5-VL-7B-Instruct", "industrial", None)
     }
     opening = " ".join(findings([study], distinct([study])))
-    assert re.search(
-        r"best Overall is 100.0 in 16 episodes, by reader.*clearly above the best blind policy's 50.0", opening
-    )
+    assert re.search(r"best Overall is 100.0 in 16 episodes, by reader.*the best blind policy's 50.0\? Yes", opening)
     assert "it probably reads the examples. Of the other models, none is shown to read the examples." in opening
     assert "3 of 6 cells are missing or partial" in opening
 
