@@ -114,6 +114,7 @@ def _station(folder: Path, store: str = "station.db") -> Iterator[tuple[httpx2.C
         httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, transport=transport) as client,
     ):
         try:
+            client.get("/healthz")
             yield client, psutil.Process(process.pid)
         finally:
             process.terminate()

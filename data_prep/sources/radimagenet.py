@@ -19,7 +19,7 @@ from filelock import FileLock
 
 from ccicl_core.cache import cache_folder, file_hash, keep, recall
 from ccicl_core.errors import DataError
-from ccicl_core.files import as_jsonl, write_whole
+from ccicl_core.files import as_jsonl, with_slashes, write_whole
 from ccicl_core.parallel import for_each, stop_if_cancelled
 from data_prep.files.finder import name_key
 from data_prep.files.parquet import HUB, Shard, extracted_name
@@ -89,7 +89,7 @@ def recognises(root: Root) -> bool:
     """Its labels are in the column `metadata`."""
     if not root.is_parquet:
         return False
-    if any(f"/{CONFIG}/" in f"/{shard.name}" or _index_of(shard).exists() for shard in root.shards):
+    if any(f"/{CONFIG}/" in f"/{with_slashes(shard.name)}" or _index_of(shard).exists() for shard in root.shards):
         return True
     with suppress(DataError):  # Reading them all names each damaged one.
         names = {*root.shards[0].about().schema.to_arrow_schema().names}
@@ -101,7 +101,7 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
     """Images that have a view are chosen first."""
     if spec is None:
         raise DataError(f"{root.name}: is damaged, or is RadImageNet-VQA, whose spec `medical` needs no init")
-    shards = [shard for shard in root.shards if f"/{CONFIG}/" in f"/{shard.name}"] or root.shards
+    shards = [shard for shard in root.shards if f"/{CONFIG}/" in f"/{with_slashes(shard.name)}"] or root.shards
     folder, choice = root.media_folder, _Selection(spec, root.with_views)
     written: set[str] = set()
     writing = threading.Lock()
