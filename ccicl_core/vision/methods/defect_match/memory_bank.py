@@ -98,7 +98,7 @@ class MemoryBank:
         shape, order = tile.embeddings.shape[:2], np.argsort(fine, axis=0)
         return Comparison(
             np.log(blurred(np.sort(fine, axis=0)[:agreeing].mean(axis=0).reshape(shape), FINE_BLUR)),
-            blurred(np.log(_resized(np.min(layout, axis=0), shape)), FINE_BLUR),
+            blurred(np.log(_resized(np.array(layout, np.float32).min(axis=0), shape)), FINE_BLUR),
             np.log(_resized(min(missing, key=lambda distances: top_mean(distances, 10)), shape)),
             np.take_along_axis(self._starts[chosen, None] + nearest, order, axis=0).T.reshape(*shape, -1),
         )
