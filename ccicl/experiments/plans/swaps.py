@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from pydantic import Field
 
-from ccicl.experiments.plans.parts import DataSet, Runner, ShortName, data_fields, runner_fields
+from ccicl.experiments.plans.parts import DataSet, Runner, ShortName, data_fields, is_path, runner_fields
 from ccicl.experiments.plans.plan import Plan, Sizes, checked, read_file
 from ccicl_core.commands import FUNCTION
 from ccicl_core.engines.flag_values import MODEL_NAMES
@@ -107,4 +107,5 @@ def _one_swap(name: str, other: str, *, is_model: bool) -> _SwapFile:
         return _SwapFile(models={name: {"weights": other} if is_weights else other})
     is_folder = path.is_dir() and other not in (*BUILT_IN, *BENCHMARKS)
     is_source = path.suffix.lower() not in (".yaml", ".yml") and ("/" in other or path.suffix or is_folder)
-    return _SwapFile(data={name: {"root": other} if is_source and not DataSet(spec=other).is_built else other})
+    is_built = is_path(other) and DataSet(spec=other).is_built  # An address on the Hub stays a source.
+    return _SwapFile(data={name: {"root": other} if is_source and not is_built else other})

@@ -108,6 +108,7 @@ def test_all_plans_together_train_each_adapter_once_and_serve_each_base_once():
         ("industrial=solar", "Qwen2.5-VL-7B-Instruct", "solar (for industrial)"),
         ("industrial=leaves.yaml", "Qwen2.5-VL-7B-Instruct", "leaves (for industrial)"),
         ("industrial=/mnt/mvtec", "Qwen2.5-VL-7B-Instruct", "industrial"),
+        ("industrial=hf://someone/mvtec", "Qwen2.5-VL-7B-Instruct", "industrial"),
     ],
 )
 def test_a_stand_in_is_named_as_one_and_another_copy_is_not(swap, model, data):
