@@ -8,7 +8,7 @@ from statistics import fmean
 from eval_client import Result, compare
 from eval_client.log.answer_log import AnswerLog
 from eval_client.questions.row_file import load_rows
-from eval_client.scoring.comparison import difference
+from eval_client.scoring.comparison import lead_over_blind
 from eval_client.scoring.intervals import Difference
 
 REFERENCE = "tuned"
@@ -30,7 +30,7 @@ def print_table(results: Mapping[str, Sequence[Result]], out: Path) -> None:
                 *(f"{score or 0:.0f}" for score in (scores.cs, scores.ci)),
                 f"{scores.overall:.0f} ({low:.0f} to {high:.0f})",
                 f"{result.baselines[result.best_blind].overall:.0f}",
-                _in_words(difference(result.blind[result.best_blind], result.outcomes)),
+                _in_words(lead_over_blind(result)),
                 _in_words(compare(result, results[REFERENCE][place]).differences.overall) if has_reference else "",
                 f"{_log_loss(result, log):.2f}",
             ]

@@ -22,10 +22,8 @@ def needs_in_words(work: Pipeline) -> Iterator[str]:
     if not (local := _local(work)):
         return
     models = {model.weights: model for _, model in local}.values()
-    total, here = (
-        sum(model.gigabytes for model in models),
-        sum(gigabytes_on_disk(find_folder(m.weights)) for m in models),
-    )
+    total = sum(model.gigabytes for model in models)
+    here = sum(gigabytes_on_disk(find_folder(model.weights)) for model in models)
     engines = sum(engine.gigabytes for engine in _engines(work, local) if not engine.is_built)
     yield f"\nDisk: {total:.0f} GB of weights, of which {min(here, total):.0f} are here, and {engines} GB of engines."
     most, title = max((_gpus(task, model), task.runner.title) for task, model in local)

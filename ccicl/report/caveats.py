@@ -85,3 +85,7 @@ def doubts(entry: Entry) -> list[str]:
             doubt for answers in (entry.answers, *entry.controls) if answers for doubt in answers.result.doubts
         )
     )
+
+
+def doubts_by_model(entries: Sequence[Entry]) -> list[str]:
+    return list(dict.fromkeys(f"{entry.label}: {doubt}" for entry in entries for doubt in doubts(entry)))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from ccicl.episode_picture import Tile, draw_episode
-from ccicl.report.caveats import doubts, stand_ins_of
+from ccicl.report.caveats import doubts_by_model, stand_ins_of
 from ccicl.report.reading.entries import Scored, Study, plain_ones
 from ccicl_core.errors import DataError
 from ccicl_core.grouping import grouped
@@ -61,8 +61,7 @@ def findings(studies: Sequence[Study], scored: Sequence[Scored]) -> list[str]:
         sentences.append(
             f"{unfinished:,} of {len(entries):,} cells are missing or partial; each table's notes say why."
         )
-    doubted = dict.fromkeys(f"{entry.label}: {doubt}" for entry in entries for doubt in doubts(entry))
-    return [*sentences, *doubted]
+    return [*sentences, *doubts_by_model(entries)]
 
 
 def _on_one_set(data: str, scored: Sequence[Scored]) -> str:

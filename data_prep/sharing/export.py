@@ -39,8 +39,9 @@ def export(data: Path, out: Path) -> None:
     used = {Path(image).name for split in SPLITS for row in rows[split] for image in row.images}
     out.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=out.parent, prefix=f".{out.name}.") as scratch:
+        folder = Path(scratch, "export")
         for inner in ("data", "tasks"):
-            (folder := Path(scratch, "export")).joinpath(inner).mkdir(parents=True)
+            (folder / inner).mkdir(parents=True)
         record = Export(
             manifest=shared,
             media_hashes={name: digest for name, digest in media_hashes(data).items() if name in used},

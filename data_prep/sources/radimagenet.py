@@ -89,7 +89,7 @@ def recognises(root: Root) -> bool:
     """Its labels are in the column `metadata`."""
     if not root.is_parquet:
         return False
-    if any(f"/{CONFIG}/" in f"/{with_slashes(shard.name)}" or _index_of(shard).exists() for shard in root.shards):
+    if any(_is_of_config(shard) or _index_of(shard).exists() for shard in root.shards):
         return True
     with suppress(DataError):  # Reading them all names each damaged one.
         names = {*root.shards[0].about().schema.to_arrow_schema().names}
@@ -101,7 +101,7 @@ def list_items(root: Root, spec: Spec | None, report: InputReport) -> list[Item]
     """Images that have a view are chosen first."""
     if spec is None:
         raise DataError(f"{root.name}: is damaged, or is RadImageNet-VQA, whose spec `medical` needs no init")
-    shards = [shard for shard in root.shards if f"/{CONFIG}/" in f"/{with_slashes(shard.name)}"] or root.shards
+    shards = [shard for shard in root.shards if _is_of_config(shard)] or root.shards
     folder, choice = root.media_folder, _Selection(spec, root.with_views)
     written: set[str] = set()
     writing = threading.Lock()
@@ -220,3 +220,7 @@ def _indexed(shard: Shard) -> Iterator[_IndexedImage]:
     if (index := recall(_index_of(shard))) is None:
         raise DataError(f"{_index_of(shard)}: could not be written; is that disk full?")
     return (_IndexedImage(*line) for line in jsonlines.Reader(index.splitlines()))
+
+
+def _is_of_config(shard: Shard) -> bool:
+    return f"/{CONFIG}/" in f"/{with_slashes(shard.name)}"

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from eval_client.questions.row_file import twins_name
-from eval_client.scoring.comparison import compare, difference, shared_episodes
+from eval_client.scoring.comparison import compare, lead_over_blind, shared_episodes
 from eval_client.scoring.intervals import SIGNIFICANCE, Difference, Share
 from eval_client.scoring.results import Result
 
@@ -144,7 +144,7 @@ class _SpoiledShots:
         self.plain, self.result = plain, result
         self.change = "the shots blanked" if result.control == "blank-shots" else "the labels shuffled"
         self._gain = compare(result, plain).differences.overall
-        self._lead = difference(plain.blind[plain.best_blind], plain.outcomes)
+        self._lead = lead_over_blind(plain)
         self.episodes = self._gain.total
         both = self._gain, self._lead
         self.shows_reading = all(

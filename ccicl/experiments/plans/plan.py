@@ -87,9 +87,8 @@ class Plan(Sizes):
     adapters: list[Tuning] = Field(default=[])
     tests: list[Trial] = Field(default=[Trial()], min_length=1)
     cross_domain: bool = False
-    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(
-        default=[]
-    )  # Each draws the data and seeds the training.
+    # Each draws the data and seeds the training.
+    seeds: list[Annotated[int, Field(ge=0, lt=2**32)]] = Field(default=[])
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from statistics import fmean, stdev
 
-from ccicl.report.caveats import caveats, doubts
+from ccicl.report.caveats import caveats, doubts_by_model
 from ccicl.report.reading.entries import Entry, Study
 from ccicl.report.tables.score_cells import measures_of
 from ccicl.report.tables.table import CsvLine, Line, LineKind, Table, Value, with_best_marked
@@ -47,8 +47,7 @@ def seeds_table(title: str, studies: Sequence[Study]) -> Table:
         [Value(), *(Value(names[role], f"{len(studies)} seeds", span=len(columns[role])) for role in columns)],
         [Value("Model"), *(Value(name) for measures in columns.values() for name in measures.values())],
     ]
-    doubted = dict.fromkeys(f"{entry.label}: {doubt}" for entry in entries for doubt in doubts(entry))
-    notes = [("", note) for note in (NOTE, *caveats(studies[0].entries), *doubted)]
+    notes = [("", note) for note in (NOTE, *caveats(studies[0].entries), *doubts_by_model(entries))]
     return Table(title, header, with_best_marked(lines), records, notes)
 
 

@@ -130,10 +130,8 @@ def _find_clean(embeddings: Mapping[Example, Embeddings]) -> list[Example]:
         return np.array(map_all(ok, levels, COUNTED))
 
     ok = [example for example in embeddings if not example.is_reject]
-    ok, everyone = (
-        [example for example in ok if not example.mask] or ok,
-        _bank_of(embeddings, dict.fromkeys(embeddings)),
-    )
+    ok = [example for example in ok if not example.mask] or ok
+    everyone = _bank_of(embeddings, dict.fromkeys(embeddings))
     if len(ok) == 1:
         return ok
     # A patch is ordinary if several other pictures have one like it, even where they are defective elsewhere.
