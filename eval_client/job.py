@@ -76,6 +76,7 @@ class Job:
     async def run(self) -> tuple[list[Result], EvalError | None]:
         """The scores, and what ended the run early. What has been answered by then is still worth showing."""
         self.backend.check_key()
+        self.backend.check_rows([whole for _, whole in self._samples])
         files = [rows for rows, _ in self._samples]
         # Wherever a limit on cost stops the run, what has been scored is then a fair sample.
         ordered = files if self.options.max_cost is None else [in_fair_order(rows, self.seed) for rows in files]

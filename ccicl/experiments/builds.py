@@ -1,7 +1,6 @@
 """The data that cells need. A build is named after its source and options, so that plans can share it."""
 
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
@@ -9,7 +8,7 @@ from pathlib import Path
 
 from ccicl.experiments.plans.parts import DataSet, is_path
 from ccicl_core.cache import short_hash
-from ccicl_core.errors import FAILURES, DataError
+from ccicl_core.errors import FAILURES
 from ccicl_core.terminal import say
 from data_prep.building.build_plan import BuildPlan, SourcePaths, make_plan
 from data_prep.building.folder import refuse_foreign_files
@@ -21,7 +20,6 @@ from data_prep.manifest import read_manifest
 from data_prep.options import BuildOptions
 from data_prep.problems import InputReport
 from data_prep.recipes import recipe_named
-from data_prep.sharing.unpack import built_folder
 from data_prep.specs.spec_file import load_spec, read_spec
 
 
@@ -53,8 +51,6 @@ class Build:
         """Whether it was built there from the spec as that is now."""
         try:
             built = read_manifest(folder)
-            if self.data.is_built:
-                return built == read_manifest(built_folder(Path(self.data.spec)))
             return self.data.is_general or built.spec == load_spec(self.data.spec).as_stored()
         except FAILURES:
             return False
@@ -65,38 +61,13 @@ class Build:
 
         return HF_HUB_OFFLINE and str(self.data.source).startswith(HUB) and self.is_current(folder)
 
-    def copy_into(self, folder: Path, *, is_trained_on: bool) -> None:
-        """For data that is built already. The run keeps a copy, so that it stays whole if the original goes."""
-        source = self._checked_folder(is_trained_on=is_trained_on)
-        if not self.is_current(folder):
-            shutil.rmtree(folder / "controls", ignore_errors=True)
-        shutil.copytree(source, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(".lock"))
-        say(f"Took {self.data.spec} as it is built: {episodes_in_words(read_manifest(folder).counts)}")
-
-    def _checked_folder(self, *, is_trained_on: bool) -> Path:
-        source = built_folder(Path(self.data.spec))
-        manifest = read_manifest(source)
-        names = ["shots", "criteria", "prompt", *["turns"] * self.options.turns]
-        names += ["recipe", "train_criterion"] * is_trained_on
-        for name in names:
-            has, needs = (getattr(options, name) for options in (manifest.options, self.options))
-            if name == "recipe":  # An export does not keep the path of a function.
-                has, needs = recipe_named(has).name, recipe_named(needs).name
-            if has != needs:
-                raise DataError(f"{self.data.spec}: was built with {name} {has}, and the plan needs {needs}")
-        if self.options.episodes and self.options.episodes < max(c.episodes for c in manifest.counts.values()):
-            raise DataError(f"{self.data.spec}: is built already, so `episodes` cannot make it smaller")
-        return source
-
     @property
     def takes_controls(self) -> bool:
         is_usual = self.options.prompt == "visual" or self.options.recipe != "mct"  # or as usual as its recipe allows
-        return not (self.data.is_general or self.data.is_built) and self.options.shots == 3 and is_usual
+        return not self.data.is_general and self.options.shots == 3 and is_usual
 
     def check_source(self) -> None:
         data, report = self.data, InputReport()
-        if data.is_built:
-            return
         advice = BENCHMARK_SOURCES[data.spec] if data.is_general else read_spec(data.spec, report).source
         for path in filter(None, astuple(self.paths)):
             if is_path(path) and not Path(path).exists():
@@ -108,8 +79,6 @@ class Build:
         """What it would give, in words. It reads the source, and raises what a build would."""
         if self.data.is_general or not is_path(self.data.source or HUB):
             return "Its source was not read."
-        if self.data.is_built:
-            return episodes_in_words(read_manifest(self._checked_folder(is_trained_on=is_trained_on)).counts)
         return episodes_in_words(make_plan(self.data.spec, self.paths, self.options, needs_tests=True).counts)
 
     def write_controls(

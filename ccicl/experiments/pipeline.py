@@ -13,6 +13,7 @@ from ccicl.experiments.layout import Layout
 from ccicl.experiments.local_models import LocalModel
 from ccicl.experiments.plans.plan import Plan
 from ccicl.experiments.plans.swaps import Swaps
+from ccicl.experiments.prebuilt import Prebuilt
 from ccicl.experiments.record import Cell, Place, PlanRecord, earlier_cells
 from ccicl.experiments.tasks import Task, tasks_of
 from ccicl.training.folder import TrainingFolder
@@ -157,9 +158,9 @@ class Pipeline:
         """Its folder, and then those of its controls. An unchanged build writes no image again."""
         build.check_source()
         folder, with_tests = self.layout.data(build), self.layout.is_shared or self.is_tested(build)
-        if build.data.is_built:
+        if isinstance(build, Prebuilt):
             build.copy_into(folder, is_trained_on=self.is_trained_on(build))
-        if build.data.is_built or build.is_out_of_reach(folder):
+        if isinstance(build, Prebuilt) or build.is_out_of_reach(folder):
             controls = sorted(self.layout.controls(build).glob("*/")) if with_controls else []
             return [folder, *controls]
         manifest, plan = write_build(build.data.spec, build.paths, folder, build.options, with_tests=with_tests)

@@ -7,6 +7,7 @@ from ccicl.experiments.builds import Build
 from ccicl.experiments.plans.parts import ENDPOINTS, DataSet, Runner, runner_fields
 from ccicl.experiments.plans.plan import Plan, Trial, Tuning, Variant
 from ccicl.experiments.plans.swaps import Swaps
+from ccicl.experiments.prebuilt import Prebuilt
 from ccicl.experiments.record import Cell, Named
 from ccicl.training.ranks import Ranks
 from ccicl_core.cache import short_hash
@@ -80,7 +81,7 @@ def _of_model(plan: Plan, swaps: Swaps, model: Runner, seed: int | None) -> Iter
         if not data.is_general:
             values |= data.model_dump(include={"crop", "skip_unreadable", "frames", "encoding"})
             values |= form.model_dump(include={"shots", "criteria", "prompt", "train_criterion", "recipe"})
-        return Build(data, BuildOptions.checked(**values))
+        return (Prebuilt if data.is_built else Build)(data, BuildOptions.checked(**values))
 
     def task(trial: Trial, data: DataSet, tuning: Tuning | None, trained_on: DataSet | None) -> Task:
         test = build(data, trial, min(filter(None, (limit, trial.episodes)), default=None))

@@ -51,6 +51,9 @@ class ChatBackend:
         key = f" and {self.endpoint.key_variable}" if self.endpoint.key else ""
         return f"send your pictures{key} to {elsewhere[0]}" if elsewhere else None
 
+    def check_rows(self, files: Sequence[QuestionSet]) -> None:
+        """Any will do."""
+
     def check_key(self) -> None:
         if not self.endpoint.key and self.endpoint.key_variable != OWN_KEY:
             raise EvalError(f"{self.address} needs a key; set {self.endpoint.key_variable}")

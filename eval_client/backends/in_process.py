@@ -20,6 +20,9 @@ class InProcess(ABC):
     def check_key(self) -> None:  # noqa: B027 - There is none to check.
         pass
 
+    def check_rows(self, files: Sequence[QuestionSet]) -> None:  # noqa: B027 - Any will do.
+        pass
+
     async def may_upload(self) -> bool:
         return False
 

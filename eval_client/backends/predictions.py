@@ -21,7 +21,6 @@ from eval_client.backends.protocol import BackendOptions
 from eval_client.log.answer_log import AnswerLog, Subject
 from eval_client.questions.question import QuestionSet
 from eval_client.questions.reply import Reply
-from eval_client.questions.row_file import load_rows
 
 MAX_BYTES = 10**9
 Key = tuple[str, str]  # an episode and a criterion
@@ -53,20 +52,22 @@ class PredictionsBackend(InProcess):
             raise DataError(self._naming(doubled, "are there more than once"))
         return {key: one.reply for key, (one,) in found.items()}
 
+    def check_rows(self, files: Sequence[QuestionSet]) -> None:
+        rows, *others = files
+        if others:
+            raise DataError(f"{self._file}: holds the replies to one file of rows; name that with --data")
+        known = {(question.episode, question.criterion) for question in rows.questions}
+        if unknown := [key for key in self._replies if key not in known]:
+            raise DataError(self._naming(unknown, f"are not in {rows.path}"))
+
     async def models(self) -> list[str]:
-        _ = self._replies
         return [self._name]
 
     async def identify(self, log: AnswerLog) -> list[Subject]:
         return [Subject(self._name, f"{self.address} {file_hash(self._file)[:16]}")]
 
     async def answer(self, subjects: Sequence[Subject], sets: Sequence[QuestionSet], log: AnswerLog) -> None:
-        (subject,), (sample, *others) = subjects, sets
-        if others:
-            raise DataError(f"{self._file}: holds the replies to one file of rows; name that with --data")
-        known = {(question.episode, question.criterion) for question in load_rows(sample.path).questions}
-        if unknown := [key for key in self._replies if key not in known]:
-            raise DataError(self._naming(unknown, f"are not in {sample.path}"))
+        (subject,), (sample,) = subjects, sets
         asked = {(question.episode, question.criterion): question for question in sample.questions}
         if missing := [key for key in asked if key not in self._replies]:
             say(f"Warning: {self._naming(missing, 'are missing')}")

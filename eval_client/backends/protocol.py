@@ -56,7 +56,7 @@ def check_range(name: str, value: float | None) -> None:
 
 
 class Backend(Protocol):
-    """A run calls `check_key`, `models`, `identify` and `answer`, in that order."""
+    """A run calls `check_key`, `check_rows`, `models`, `identify` and `answer`, in that order."""
 
     reads_text: bool  # If not, it can only compare the query's picture with the shots' pictures.
     reads_clips: bool
@@ -74,6 +74,9 @@ class Backend(Protocol):
         """What it would do that only the user may ask for, and a file from someone else may not."""
 
     def check_key(self) -> None: ...
+
+    def check_rows(self, files: Sequence[QuestionSet]) -> None:
+        """Is given the whole files, of which only a sample may be asked. Raises if they are not for this backend."""
 
     async def may_upload(self) -> bool:
         """Like `is_hosted`, but true also for a URL that turns out to be a gateway."""

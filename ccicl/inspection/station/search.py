@@ -13,7 +13,7 @@ from ccicl_core.vision.pictures import Side
 Mark = Literal["ok", "reject", "dismissed"]
 Taught = Mapping[str, Mapping[str, Side]]  # for each criterion that is served: the pictures' labels, by digest
 MOST = 1000  # verdicts in a page
-_AMONG = "IN (SELECT value FROM json_each(?))"
+AMONG = "IN (SELECT value FROM json_each(?))"  # a list, given as JSON
 
 
 def _moment(text: Any, info: ValidationInfo) -> datetime:
@@ -79,12 +79,12 @@ class Search(BaseModel):
 def is_waiting(taught: Taught) -> tuple[Any, ...]:
     """A condition and its values."""
     sql, *values = _is_taught({name: list(labels) for name, labels in taught.items()})
-    return f"is_flagged AND mark IS NULL AND name {_AMONG} AND NOT ({sql})", json.dumps(list(taught)), *values
+    return f"is_flagged AND mark IS NULL AND name {AMONG} AND NOT ({sql})", json.dumps(list(taught)), *values
 
 
 def _is_taught(digests: Mapping[str, list[str]]) -> tuple[Any, ...]:
     values = [value for name, own in digests.items() if own for value in (name, json.dumps(own))]
-    return " OR ".join(["0", *[f"(name = ? AND digest {_AMONG})"] * (len(values) // 2)]), *values
+    return " OR ".join(["0", *[f"(name = ? AND digest {AMONG})"] * (len(values) // 2)]), *values
 
 
 def _holding(text: str) -> str:

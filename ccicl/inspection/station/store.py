@@ -10,13 +10,13 @@ from typing import Any
 
 from ccicl.inspection.station.database import Database
 from ccicl.inspection.station.errors import ConflictError, MissingError
-from ccicl.inspection.station.search import Mark, Search, Taught, is_waiting
+from ccicl.inspection.station.search import AMONG, Mark, Search, Taught, is_waiting
 
 Stored = dict[str, Any]  # a verdict's fields, with its id, picture, digest, criterion's name and mark
 _OLDEST_SPARE = """SELECT rowid FROM pictures WHERE picture != ? AND NOT EXISTS
     (SELECT 1 FROM lookup WHERE picture = pictures.picture AND is_flagged = 1 AND mark IS NULL)
     ORDER BY rowid LIMIT 1"""
-_SET_MARKS = "UPDATE lookup SET mark = ? WHERE id IN (SELECT value FROM json_each(?))"
+_SET_MARKS = f"UPDATE lookup SET mark = ? WHERE id {AMONG}"
 
 
 class Store(Database):
@@ -87,7 +87,7 @@ class Store(Database):
 
     def mark(self, numbers: Sequence[int], mark: Mark, who: str) -> None:
         with self.writing() as db:
-            query = "SELECT mark FROM lookup WHERE id IN (SELECT value FROM json_each(?)) AND mark NOT NULL"
+            query = f"SELECT mark FROM lookup WHERE id {AMONG} AND mark NOT NULL"
             if earlier := self.value(query, listed := json.dumps(numbers)):
                 raise ConflictError(f"someone has marked this part {earlier}; undo that first")
             db.execute(_SET_MARKS, (mark, listed))

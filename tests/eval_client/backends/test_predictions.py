@@ -47,3 +47,9 @@ def test_missing_doubled_and_unknown_rows_are_named(right, score):
         status, said = score(lines)
         assert (status, named in said) == (1, True), said
     assert [(len(result.outcomes), result.failed) for result in rescore()] == [(15, 1)]
+
+
+def test_a_refused_file_leaves_the_earlier_scores_as_the_latest(right, score):
+    score(right)
+    assert score([*right, right[0] | {"episode": "other"}])[0] == 1
+    assert [(result.model, result.scores.overall) for result in rescore()] == [("theirs", 100)]
