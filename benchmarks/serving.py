@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks import generated
 from benchmarks.measure import Measurement, run_python
 from benchmarks.vllm_cpu import vllm_cpu
@@ -41,18 +43,23 @@ def findings(folder: Path) -> Iterator[Measurement]:
     with serving(command, folder / "vllm.log"):
         _empty_caches(url := command.address.url, passes)
         ours = run_python(["-m", "eval_client", "--endpoint", url, "--data", rows.path, "--out", out], {}).seconds
-        our_passes = passes.stat().st_size / len(images)
+        our_passes, our_encoding = np.loadtxt(passes).sum(0)
         _empty_caches(url, passes)
         start = time.perf_counter()
         replies = asyncio.run(_in_stock_order(url, command.models, rows))
         stock = time.perf_counter() - start
+    stock_passes, stock_encoding = np.loadtxt(passes).sum(0)
     log = AnswerLog(out)
     subjects = {subject.name: subject for subject in log.counts}
     unlike = sum(getattr(log.get(subjects[name], question), "text", None) != text for name, question, text in replies)
     yield Measurement("The stock order's time, against our client's", [stock / ours], at_least=2)
-    yield Measurement("  seconds for ours", [ours])
-    yield Measurement(f"  passes of the vision encoder for each of {len(images)} images: ours", [our_passes])
-    yield Measurement("  the stock order's", [passes.stat().st_size / len(images)])
+    for name, seconds, count, encoding in (
+        ("ours", ours, our_passes, our_encoding),
+        ("the stock order", stock, stock_passes, stock_encoding),
+    ):
+        yield Measurement(f"  seconds for {name}", [seconds])
+        yield Measurement("    of those, in the vision encoder", [encoding])
+        yield Measurement(f"    passes of the encoder for each of {len(images)} images", [count / len(images)])
     yield Measurement("  replies that differ", [unlike], at_most=0)
 
 

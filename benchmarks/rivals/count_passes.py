@@ -1,7 +1,8 @@
-"""Runs in vLLM's worker, and adds a byte to the file $PASSES for each image that SmolVLM's vision encoder is given."""
+"""Runs in vLLM's worker, and adds a line to $PASSES for each call of SmolVLM's vision encoder: images and seconds."""
 
 import importlib
 import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +13,11 @@ _features = Idefics3Model.image_pixels_to_features
 
 
 def _counted(self: Any, pixel_values: Any, *args: Any, **kwargs: Any) -> Any:
-    with Path(os.environ["PASSES"]).open("ab") as file:
-        file.write(b"." * len(pixel_values))
-    return _features(self, pixel_values, *args, **kwargs)
+    start = time.perf_counter()
+    features = _features(self, pixel_values, *args, **kwargs)
+    with Path(os.environ["PASSES"]).open("a") as file:
+        print(len(pixel_values), time.perf_counter() - start, file=file)
+    return features
 
 
 Idefics3Model.image_pixels_to_features = _counted
