@@ -111,7 +111,12 @@ def _examples_and_method(parser: argparse.ArgumentParser) -> None:
     add("--masks", action=_Once, type=Path, metavar="DIR", help=_MASKS)
     add("--max-area", type=int, metavar="PIXELS", help="a larger defect is a reject, even of a tolerated kind")
     add("--threshold", type=float, metavar="SCORE", help="reject from this score on; criterion test charts the choice")
-    add("--image-size", type=int, metavar="PX", help="look at as many pixels as a square of this side; default: 448")
+    add(
+        "--image-size",
+        type=int,
+        metavar="PX",
+        help="look at as many pixels as a square of this side; default: 448, or more for small defects",
+    )
     add("--group", metavar="REGEX", help="examples whose file names give the same match are left out together")
     add("--no-self-check", dest="self_check", action="store_false", help="do not estimate the accuracy")
 

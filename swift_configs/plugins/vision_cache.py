@@ -1,8 +1,9 @@
 """Remembers what the frozen vision tower made of each image, for SmolVLM, Qwen2.5-VL and Qwen3-VL.
 
 Each image returns under every criterion, in every epoch and as a shot, and `swift deploy` is shown it for each adapter.
-`model_kwargs: {vision_cache_gb: N}` bounds the main memory that each rank spends on this; the images that were used
-longest ago make room.
+To use it with plain swift, add this file to `external_plugins`, and `vision_cache_gb: N` to `model_kwargs`. That bounds
+the main memory that each rank spends on it; the images that were used longest ago make room. A 448 px image needs
+1.8 MB on Qwen2.5-VL-7B and 6.4 MB on Qwen3-VL-8B.
 """
 
 import atexit

@@ -83,7 +83,7 @@ def test_video_gets_the_length_that_it_needs_one_row_at_a_time_unless_a_length_i
 def test_video_fits_80_gb_as_the_docs_table_shows(title, shape, tokens, answer_logits):
     terms = memory.gigabytes(shape, tokens=tokens, rows=1, answer_logits=answer_logits).values()
     table_8 = sum(memory.gigabytes(shape, tokens=tokens, rows=2, answer_logits=False).values())
-    cells = [title, f"{tokens:,}", *(f"{size:.1f}" for size in terms), f"**{sum(terms):.0f}**", f"{table_8:.0f}"]
+    cells = [title, f"{tokens:,}", f"{sum(terms):.0f}", f"{table_8:.0f}"]
     assert sum(terms) < 40
     assert f"| {' | '.join(cells)} |" in (PACKAGES / "docs" / "training.md").read_text()
 
