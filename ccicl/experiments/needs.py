@@ -25,7 +25,7 @@ def needs_in_words(work: Pipeline) -> Iterator[str]:
     total = sum(model.gigabytes for model in models)
     here = sum(gigabytes_on_disk(find_folder(model.weights)) for model in models)
     engines = sum(engine.gigabytes for engine in _engines(work, local) if not engine.is_built)
-    yield f"\nDisk: {total:.0f} GB of weights, of which {min(here, total):.0f} are here, and {engines} GB of engines."
+    yield f"\nDisk: {total:.1f} GB of weights, of which {min(here, total):.1f} are here, and {engines} GB of engines."
     most, title = max((_gpus(task, model), task.runner.title) for task, model in local)
     yield f"GPUs: {most} of {GPU_GIGABYTES} GB at once, for {title}." if most else "GPUs: none is needed."
 

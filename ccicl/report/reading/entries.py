@@ -92,7 +92,7 @@ class Entry:
     @property
     def adapter_name(self) -> str:
         if not self.adapter:
-            return "Base"
+            return self.model.title if self.is_function else "Base"
         words = Variant(shots=self.adapter.shots, criteria=self.adapter.criteria).words
         return f"{self.adapter.name} ({', '.join(words)})" if words else self.adapter.name
 

@@ -1,6 +1,7 @@
 """Plans with several seeds, plans on data that is built already, and what a plan needs."""
 
 import csv
+import re
 import statistics
 from pathlib import Path
 
@@ -47,8 +48,9 @@ def test_a_built_folder_or_an_export_is_used_as_it_is_and_seeds_vary_only_the_tr
     assert reproduce(data=[name], seeds=[1, 2]) == 0
     assert len(list(Path("run/adapters").iterdir())) == 2
     assert len(server.requests) == 3 * 32
-    table = seeds_table("", read_runs([Path("run")]))
+    table, same = seeds_table("", read_runs([Path("run")])), "no seed changes it"
     assert [line["seeds"] for line in table.records if line["measure"] == "Overall"] == [1, 2, 1]
+    assert [line.values[-1].small for line in table.lines] == [same, "\u00b10.0", same]
 
 
 def test_a_built_folder_of_another_form_is_refused(stand_in_engines, capsys):
@@ -60,7 +62,7 @@ def test_a_built_folder_of_another_form_is_refused(stand_in_engines, capsys):
 def test_the_dry_run_totals_disk_and_gpus_and_says_where_each_set_is(cwd, capsys):
     assert main(["reproduce", "table1", "table3", "--dry-run"]) == 0
     said = capsys.readouterr().out
-    assert "Disk: 135 GB of weights" in said
+    assert re.search(r"Disk: 135\.\d GB of weights", said)
     assert "GPUs: 2 of 80 GB at once, for Qwen2.5-VL-32B-Instruct" in said
     assert all(place in said for place in ("mvtec.com", "open-compass/MMBench", "Lin-Chen/MMStar"))
 
