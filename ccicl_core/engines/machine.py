@@ -138,7 +138,8 @@ class Workload:
 
             left = max(0, self.model.gigabytes - gigabytes_on_disk(find_folder(self.model.weights)))
             cure = "Free some, or set HF_HOME to a folder on another disk."
-            yield _disk_room(f"downloading {self.model.weights}", left, Path(HF_HUB_CACHE), cure)
+            if round(left, 1):
+                yield _disk_room(f"downloading {self.model.weights}", left, Path(HF_HUB_CACHE), cure)
 
 
 def _raise_problems(findings: list[Finding]) -> None:
