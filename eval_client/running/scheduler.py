@@ -91,7 +91,7 @@ async def _take_turns(
     done, count = 0, least
     while done < len(episodes):
         is_last = len(rounds) == 1 or first.reply_tokens or any(this.is_failing for this in rounds)
-        count = len(episodes) if is_last else max(count, throttle.limit // len(episodes[0]))
+        count = len(episodes) if is_last else count
         turn, began = episodes[done : done + count], time.monotonic()
         for this in rounds:
             if not done:

@@ -72,6 +72,13 @@ def test_models_take_turns_on_vllm_and_never_overlap(built, server, evaluate, mo
     assert [len(list(some)) for _, some in groupby(server.requests, lambda one: one["model"])] == turns
 
 
+def test_a_high_concurrency_does_not_make_slow_turns_outgrow_the_cache(built, server, evaluate, monkeypatch):
+    monkeypatch.setattr("eval_client.running.scheduler.TURN_SECONDS", 0)
+    server.models = [{"id": name, "owned_by": "vllm"} for name in ("base", "mct")]
+    assert evaluate("--data", ROWS, "--concurrency", 64)[0] == 0
+    assert max(len(list(turn)) for _, turn in groupby(server.requests, lambda request: request["model"])) == 14
+
+
 def test_one_quick_turn_does_not_leave_the_later_ones_too_long_for_the_cache(built, server, evaluate, monkeypatch):
     monkeypatch.setattr("eval_client.running.scheduler.TURN_PICTURES", 8)
     clock = SimpleNamespace(monotonic=lambda: 2 * max(0, len(server.requests) - 8))  # The first turn takes no time.
