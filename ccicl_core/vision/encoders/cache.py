@@ -3,6 +3,7 @@
 import io
 import itertools
 import os
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -15,6 +16,7 @@ from ccicl_core.vision.pictures import Embeddings, Picture
 CACHE_BYTES = 4_000_000_000
 PRUNE_EVERY = 200  # new pictures
 _encoded = itertools.count()
+_parsing = threading.Lock()  # numpy reads a header with `ast`, which in Python 3.11 can fail in two threads at once.
 
 
 def cached(picture: Picture, name: str, encode: Callable[[], Embeddings]) -> Embeddings:
@@ -38,7 +40,8 @@ def as_bytes(embeddings: Embeddings) -> bytes:
 
 
 def from_bytes(content: bytes) -> Embeddings:
-    return np.asarray(np.load(io.BytesIO(content)), np.int8)
+    with _parsing:
+        return np.asarray(np.load(io.BytesIO(content)), np.int8)
 
 
 def _prune(folder: Path) -> None:
