@@ -1,4 +1,4 @@
-import gc
+import ast
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,19 +7,19 @@ import numpy as np
 from ccicl_core.vision.encoders.cache import as_bytes, from_bytes
 
 
-def test_threads_can_read_embeddings_while_garbage_is_collected():
+def test_threads_that_read_embeddings_never_parse_at_the_same_time(monkeypatch):
     embeddings = np.arange(24, dtype=np.int8).reshape(2, 3, 4)
-    content, threshold = as_bytes(embeddings), gc.get_threshold()
+    literal_eval, parsing, at_once = ast.literal_eval, [], []
 
-    def read(depth):  # Python 3.11 notices only threads that stand at different depths.
-        return read(depth - 1) if depth else from_bytes(content)
+    def slowly(text):
+        parsing.append(text)
+        time.sleep(0.005)
+        at_once.append(len(parsing))
+        parsing.pop()
+        return literal_eval(text)
 
-    gc.callbacks.append(lambda *_: time.sleep(1e-5))  # lets another thread in
-    gc.set_threshold(3, 10**6, 10**6)
-    try:
-        with ThreadPoolExecutor(4) as pool:
-            found = list(pool.map(read, range(40)))
-    finally:
-        gc.set_threshold(*threshold)
-        gc.callbacks.pop()
+    monkeypatch.setattr(ast, "literal_eval", slowly)
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(from_bytes, [as_bytes(embeddings)] * 8))
+    assert set(at_once) == {1}
     assert all(np.array_equal(copy, embeddings) for copy in found)
