@@ -1,7 +1,6 @@
 """Plans with several seeds, plans on data that is built already, and what a plan needs."""
 
 import csv
-import re
 import statistics
 from pathlib import Path
 
@@ -62,7 +61,7 @@ def test_a_built_folder_of_another_form_is_refused(stand_in_engines, capsys):
 def test_the_dry_run_totals_disk_and_gpus_and_says_where_each_set_is(cwd, capsys):
     assert main(["reproduce", "table1", "table3", "--dry-run"]) == 0
     said = capsys.readouterr().out
-    assert re.search(r"Disk: 135\.\d GB of weights", said)
+    assert "Disk: 135.3 GB of weights" in said
     assert "GPUs: 2 of 80 GB at once, for Qwen2.5-VL-32B-Instruct" in said
     assert all(place in said for place in ("mvtec.com", "open-compass/MMBench", "Lin-Chen/MMStar"))
 

@@ -72,18 +72,19 @@ def test_video_gets_the_length_that_it_needs_one_row_at_a_time_unless_a_length_i
 
 
 @pytest.mark.parametrize(
-    ("title", "shape", "tokens", "answer_logits"),
+    ("title", "shape", "tokens", "answer_logits", "sizes"),
     [
-        ("Qwen2.5-VL-7B", QWEN25_7B, 4352, True),
-        ("Qwen3-VL-8B", QWEN3_8B, 3328, True),
-        ("InternVL3.5-8B", QWEN3_8B, 16640, True),
-        ("LLaVA-OneVision-1.5-8B", QWEN3_8B, 4352, False),
+        ("Qwen2.5-VL-7B", QWEN25_7B, 4352, True, "16.6 0.9 2.1 1.1 0.0"),
+        ("Qwen3-VL-8B", QWEN3_8B, 3328, True, "17.8 1.0 1.4 0.9 0.0"),
+        ("InternVL3.5-8B", QWEN3_8B, 16640, True, "17.8 4.9 7.7 4.3 0.0"),
+        ("LLaVA-OneVision-1.5-8B", QWEN3_8B, 4352, False, "17.8 1.3 1.8 1.1 9.3"),
     ],
 )
-def test_video_fits_80_gb_as_the_docs_table_shows(title, shape, tokens, answer_logits):
+def test_video_fits_80_gb_as_the_docs_table_shows(title, shape, tokens, answer_logits, sizes):
     terms = memory.gigabytes(shape, tokens=tokens, rows=1, answer_logits=answer_logits).values()
     table_8 = sum(memory.gigabytes(shape, tokens=tokens, rows=2, answer_logits=False).values())
     cells = [title, f"{tokens:,}", f"{sum(terms):.0f}", f"{table_8:.0f}"]
+    assert [f"{size:.1f}" for size in terms] == sizes.split()
     assert sum(terms) < 40
     assert f"| {' | '.join(cells)} |" in (PACKAGES / "docs" / "training.md").read_text()
 
