@@ -79,6 +79,9 @@ class Build:
         """What it would give, in words. It reads the source, and raises what a build would."""
         if self.data.is_general or not is_path(self.data.source or HUB):
             return "Its source was not read."
+        return self._episodes(is_trained_on=is_trained_on)
+
+    def _episodes(self, *, is_trained_on: bool) -> str:
         return episodes_in_words(make_plan(self.data.spec, self.paths, self.options, needs_tests=True).counts)
 
     def write_controls(

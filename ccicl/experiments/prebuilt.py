@@ -4,7 +4,6 @@ import shutil
 from pathlib import Path
 
 from ccicl.experiments.builds import Build
-from ccicl.experiments.plans.parts import is_path
 from ccicl_core.errors import FAILURES, DataError
 from ccicl_core.terminal import say
 from data_prep.building.summary import episodes_in_words
@@ -27,9 +26,7 @@ class Prebuilt(Build):
     def check_source(self) -> None:
         """It needs none."""
 
-    def try_out(self, *, is_trained_on: bool) -> str:
-        if not is_path(self.data.spec):
-            return "Its source was not read."
+    def _episodes(self, *, is_trained_on: bool) -> str:
         return episodes_in_words(read_manifest(self._checked_folder(is_trained_on=is_trained_on)).counts)
 
     def copy_into(self, folder: Path, *, is_trained_on: bool) -> None:

@@ -90,8 +90,8 @@ async def _take_turns(
     least = max(1, TURN_PICTURES // max(1, len(first.images) // first.frames))
     done, count = 0, least
     while done < len(episodes):
-        is_last = len(rounds) == 1 or first.reply_tokens or any(this.is_failing for this in rounds)
-        count = len(episodes) if is_last else count
+        if len(rounds) == 1 or first.reply_tokens or any(this.is_failing for this in rounds):
+            count = len(episodes)
         turn, began = episodes[done : done + count], time.monotonic()
         for this in rounds:
             if not done:

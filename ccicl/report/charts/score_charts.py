@@ -76,7 +76,7 @@ def _with_criteria(title: str, entry: Entry) -> str:
 
 
 def _kind(entry: Entry) -> str:
-    base = entry.model.title if entry.is_function or entry.is_method else "Base"
+    base = entry.model.title if entry.is_method else entry.adapter_name
     words = [entry.adapter.name if entry.adapter else base, "text shots" * (entry.variant.prompt == "text")]
     return ", ".join(filter(None, [*words, entry.wording]))
 
